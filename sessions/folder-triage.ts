@@ -8,7 +8,6 @@ import { interrupted } from '../common/errors/session';
 import type { TaskOptions } from '../common/progress';
 import type { Args, Operation, Result } from '../engine-worker/protocol';
 import { findDumps } from '../host/files/find-dumps';
-import { SymbolViews } from '../host/symbols/crowded';
 import { Job } from './job';
 import { prepareOpening, type Opening } from './opening';
 import { SymbolPlaces, type SymbolSettings } from './symbols/places';
@@ -18,7 +17,6 @@ export interface TriageOptions extends TaskOptions, Args<'triage'> {
   symbols: SymbolSettings;
   /** For each step on one dump, downloads aside. */
   timeout?: number;
-  views?: SymbolViews;
 }
 
 /** The engine keeps about a megabyte of every dump, so a worker is replaced now and then. */
@@ -49,12 +47,7 @@ export class Triager {
     const { symbols, signal, onProgress, timeout = 60_000, frames, analyze, everything } = this.options;
     using opening = await prepareOpening(
       { kind: 'file', path },
-      (request, beside) =>
-        new SymbolPlaces(
-          symbols,
-          request,
-          beside.map((folder) => this.options.views?.of(folder) ?? folder),
-        ),
+      (request, beside) => new SymbolPlaces(symbols, request, beside),
       this.options,
     );
     if (opening.kind !== 'dump')
@@ -67,7 +60,7 @@ export class Triager {
       return job.answer;
     };
     try {
-      await run('open', { target: opening.spec(worker.launcher.paths), symbols: opening.symbols.setup(worker.launcher) });
+      await run('open', { target: opening.spec(worker.launcher.paths), symbols: opening.symbols.setup(worker.launcher, opening.kind) });
       const report = await run('triage', { frames, analyze, everything });
       await run('close', {});
       if (++this.served % DUMPS_PER_WORKER === 0) await this.close();
@@ -97,11 +90,10 @@ export async function triageMany(
   const { dumps, failed } = await findDumps(paths, options.recursive, options.signal);
   if (dumps.length + failed.length === 0) throw noDumps(paths.join(', '));
   const buckets = new Map<string, BucketReport['buckets'][number]>();
-  using views = new SymbolViews();
   let [next, done] = [0, 0];
   let fatal: FirstChanceError | undefined;
   const lane = async (): Promise<void> => {
-    const triager = new Triager(workers, { ...options, views, frames: 1, onProgress: undefined });
+    const triager = new Triager(workers, { ...options, frames: 1, onProgress: undefined });
     for (let dump; !fatal && (dump = dumps[next++]);) {
       try {
         const { bucket, summary, category, file } = await triager.triage(dump.path);

@@ -144,8 +144,8 @@ export async function prepareOpening(
   const symbols = placesFor(request.symbols ?? {}, folders);
   const hide = (text: string): string => secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
   return {
-    [Symbol.dispose]: () => undefined,
     ...parts,
+    [Symbol.dispose]: () => (symbols[Symbol.dispose](), parts[Symbol.dispose]?.()),
     secure: request.secure && parts.kind === 'dump',
     pinned: request.pinned,
     warnings: [...warnings, ...symbols.warnings],

@@ -139,7 +139,7 @@ export class Session {
     });
     const args = {
       target: this.opening.spec(worker.launcher.paths),
-      symbols: this.opening.symbols.setup(worker.launcher),
+      symbols: this.opening.symbols.setup(worker.launcher, this.opening.kind),
       secure: this.opening.secure,
     };
     const opened = await this.run('open', args, {

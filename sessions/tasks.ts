@@ -27,7 +27,7 @@ export async function setSymbolPath(
   if (path !== undefined) opening.symbols.change([path], append);
   // Someone who asks for one module again means it.
   if (module) (await import('../host/symbols/store')).forgetMisses();
-  await handle.call('set_symbols', { symbols: opening.symbols.setup(worker!.launcher), reload, module }, options);
+  await handle.call('set_symbols', { symbols: opening.symbols.setup(worker!.launcher, opening.kind), reload, module }, options);
   return { symbol_path: opening.symbols.text, warnings: opening.symbols.warnings };
 }
 

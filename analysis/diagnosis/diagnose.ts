@@ -1,65 +1,22 @@
 import { hex } from '../../common/hex';
-import { baseName, shorten } from '../../common/text';
-import { describeBugcheck } from '../codes/bugchecks';
+import { shorten } from '../../common/text';
 import { exceptionName } from '../codes/names';
 import { counted, frameLabel } from '../render/labels';
-import type { Blame, Category, TriageReport } from '../report';
+import type { Category, TriageReport } from '../report';
 import { blameOn, cycleIn, findBlame, isOwn } from './blame';
-import { bucketKey, crashBucket, cycleBucket, frameKey } from './bucket';
+import { bucketKey, crashBucket, cycleBucket } from './bucket';
+import { bugcheckFinding } from './bugcheck';
 import { BREAKPOINT, isBreakIn, judgeException, WOW64_BREAKPOINT, type Verdict } from './exceptions';
-import { publicFrame, type FactFrame, type Facts } from './facts';
+import { publicFrame, type Facts } from './facts';
+import { located, type Finding } from './finding';
 import { findDeadlock, groupThreads } from './hangs';
 import { nextSteps } from './next-steps';
 import { isCrashHandler } from './ownership';
 import { signOn } from './stack-signs';
 
-type Finding = Pick<TriageReport, 'crashed' | 'category' | 'summary' | 'bucket'> & Partial<TriageReport> & { stack?: FactFrame[] };
-
 const DEFAULT_FRAMES = 24;
 /** These say how the process ended, not why; the stack may know better. */
 const VAGUE: Category[] = ['breakpoint', 'exception', 'abort', 'fast-fail', 'illegal-instruction'];
-
-function located(what: string, blame: Blame | undefined, frames: FactFrame[]): string {
-  const frame = frames[blame?.frame ?? -1];
-  if (!blame) return `${what}.`;
-  const place = blame.function ?? (frame ? frameLabel(frame) : blame.module);
-  const detail = blame.file ? `${baseName(blame.file)}:${blame.line}` : blame.function && blame.module;
-  return `${what} in ${shorten(place ?? 'unknown code', 120)}${detail ? ` (${detail})` : ''}.`;
-}
-
-function bugcheckFinding({ bugcheck, frames, exception }: Facts): Finding {
-  const described = describeBugcheck(bugcheck!.code, bugcheck!.parameters);
-  const { culprit } = bugcheck!;
-  const onStack = frames.findIndex((frame) => (culprit && !culprit.system ? frame.module === culprit.module : isOwn(frame)));
-  let blame: Blame | undefined;
-  if (onStack >= 0) blame = blameOn(frames, onStack, 'It is the innermost driver on the stack that is not part of Windows.');
-  else if (culprit)
-    blame = {
-      module: culprit.module,
-      function: culprit.function,
-      file: culprit.file,
-      line: culprit.line,
-      reason: "The bug check's parameters point at it.",
-    };
-  const title = `Bug check ${described.code}${described.name ? ` ${described.name}` : ''}`;
-  return {
-    crashed: true,
-    category: 'bugcheck',
-    bugcheck: described,
-    exception: exception && judgeException(exception).exception,
-    blame,
-    summary: located(`${title}${described.detail ? ` (${described.detail})` : ''}`, blame, frames),
-    bucket: bucketKey(
-      ['bugcheck', hex(bugcheck!.code & 0xfffffff), frameKey(frames[onStack] ?? culprit ?? {})],
-      blame
-        ? []
-        : frames
-            .slice(0, 6)
-            .filter(({ trust }) => trust !== 'scan')
-            .map(frameKey),
-    ),
-  };
-}
 
 function verdictOf({ exception, assertion, frames }: Facts): Verdict & { from: number } {
   const verdict: Verdict = exception ? judgeException(exception) : { category: 'exception', what: 'A crash handler wrote this dump' };

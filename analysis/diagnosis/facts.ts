@@ -32,7 +32,7 @@ export interface Facts {
   /** What the dump records, when `exception` was found on the stack beneath it. */
   outer?: ExceptionRecord;
   assertion?: Assertion;
-  /** `culprit` is the code that a parameter points at. */
+  /** `culprit` is the code or the driver that a parameter points at. */
   bugcheck?: { code: number; parameters: bigint[]; culprit?: Partial<FactFrame> };
   /** The thread has only a few frames, all of the system: a debugger made it. */
   breakInThread: boolean;

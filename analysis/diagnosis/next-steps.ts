@@ -24,9 +24,12 @@ const ADVICE: Partial<Record<Category, string>> = {
   breakpoint: 'A __debugbreak or a failed check ran with no debugger attached; read the condition above it.',
   deadlock: 'Make every thread take these locks in the same order.',
   hang: "Read the stack of the lock's owner to see why it does not release it.",
-  bugcheck: 'If a driver is blamed, update it, or run it under Driver Verifier.',
+  bugcheck: 'Update the blamed driver, or run it under Driver Verifier.',
   none: 'For a hang, take a second dump a little later and compare the threads.',
 };
+
+const NO_DRIVER =
+  'No driver can be blamed from this dump. Compare it with others from the same computer: one recurring bug check suggests a driver, which Driver Verifier can catch; many kinds suggest memory or other hardware.';
 
 export function nextSteps({
   category,
@@ -37,7 +40,7 @@ export function nextSteps({
   const lacks = (code: string): boolean =>
     warnings.some((warning) => warning.code === code && (!blame?.module || warning.modules?.includes(blame.module)));
   const steps = [
-    ADVICE[category],
+    category === 'bugcheck' && !blame ? NO_DRIVER : ADVICE[category],
     blame?.line !== undefined &&
       blame.frame !== undefined &&
       `Read the source and the locals of frame ${frames[blame.frame]?.index ?? blame.frame}.`,

@@ -2,6 +2,7 @@
 import { LAYOUTS, pointerIn, type Context } from './context';
 import { examine, type Evidence } from './return-address';
 import { storedExceptions, type StoredException } from './stored-exceptions';
+import { HANDLER_RBP_OFFSET, isOnOwnStack, TRAP_FRAME_SIZE, trapFrameIn } from './trap-frames';
 import type { CodeModule, PhysicalFrame, StackWorld } from './world';
 
 const LARGEST_STACK = 16 << 20;
@@ -26,6 +27,8 @@ export class Recovery {
   private readonly evidence = new Map<bigint, Evidence | undefined>();
   /** What the frames so far may have pushed, latest first. One of these is a later frame's frame pointer. */
   private pushed: bigint[] = [];
+  /** Trap frames that the walk has passed; a damaged dump must not lead it in a circle. */
+  private readonly crossed = new Set<bigint>();
   private memory?: { base: bigint; bytes: Buffer; stored: StoredException[] };
 
   constructor(
@@ -162,6 +165,18 @@ export class Recovery {
     return evidence.kind !== 'module' || this.isFrameRecord(this.slot(slot - this.step), slot);
   }
 
+  /** An x64 kernel serves an interrupt on a stack of its own. The last slots of that one lead to the trap frame, on the stack it left. */
+  private interruptedVia(context: Context, slot: bigint): PhysicalFrame | undefined {
+    const pointer = this.slot(slot)!;
+    if (slot >> 63n === 0n || slot % 0x1000n < 0xfc0n || this.slot(pointer) !== undefined) return undefined;
+    const trap = [pointer, pointer - HANDLER_RBP_OFFSET]
+      .map((at) => trapFrameIn('x64', at, this.world.read(at, TRAP_FRAME_SIZE)))
+      .find((frame) => frame && isOnOwnStack(frame) && this.world.moduleAt(frame.ip) && !this.crossed.has(frame.at));
+    if (!trap) return undefined;
+    this.crossed.add(trap.at);
+    return { context: context.with(trap), trust: 'context' };
+  }
+
   private byScanning(context: Context, interrupted: boolean): PhysicalFrame | undefined {
     const x64 = this.world.arch === 'x64';
     let start = context.sp + (x64 && !interrupted ? SMALLEST_X64_FRAME : 0n);
@@ -171,6 +186,8 @@ export class Recovery {
     const stored = this.memory?.stored.find((candidate) => candidate.at >= context.sp && candidate.context.sp > context.sp);
     for (let slot = start - (start % this.step); slot < start + BigInt(FURTHEST_SCAN) && this.slot(slot) !== undefined; slot += this.step) {
       if (stored && slot >= stored.at) return { context: stored.context, trust: 'context' };
+      const left = x64 && this.interruptedVia(context, slot);
+      if (left) return left;
       if ((x64 && slot % 16n !== 8n) || !this.isCaller(context, slot)) continue;
       const saved = this.slot(slot - this.step);
       return this.returningThrough(context, slot, 'scan', !x64 && this.isFrameRecord(saved, slot) ? saved : undefined);

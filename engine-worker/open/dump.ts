@@ -35,7 +35,7 @@ function examine(target: Target, path: string): string | undefined {
 export function openFileTarget(target: Target, path: string): void {
   const { client, control } = target.engine;
   const damage = target.spec.kind === 'dump' ? examine(target, path) : undefined;
-  target.symbolFiles.distrust([...(target.minidump?.pdbs.values() ?? [])]);
+  target.symbolFiles.path.distrust([...(target.minidump?.pdbs.values() ?? [])]);
   try {
     target.engine.quiet(true);
     client.OpenDumpFileWide(path, 0n);
@@ -58,6 +58,7 @@ export function openFileTarget(target: Target, path: string): void {
   }
   target.threads.focus = attempt(() => target.threads.current.id);
   if (target.spec.kind !== 'dump') return;
+  target.symbolFiles.reload(target.symbolFiles.gather());
   target.crash = findCrash(target);
   target.threads.focus = target.crash?.thread ?? target.threads.focus;
   target.changed();

@@ -62,6 +62,7 @@ export function execute(target: Target, args: Args<'execute'>): Result<'execute'
   if (!target.present && !/^\s*\.(opendump|attach|create)\s[^;]*$/i.test(args.command)) throw noTarget();
   target.threads.select(args.thread);
   target.symbolFiles.fetchNamedIn(args.command);
+  if (/\.reload\b/i.test(args.command)) target.symbolFiles.gather();
   // A stack listing should have the symbols that `backtrace` would.
   if (/(^|[;\s*~\d])(k|!analyze|dv|\.ecxr)/.test(args.command) && target.spec.kind !== 'image') target.stacks.take(200);
   if (/\bdx\b/.test(args.command)) loadStandardVisualizers(target);

@@ -90,11 +90,12 @@ export const targetHandlers: Handlers<TargetOperations> = {
     const named = name === undefined ? undefined : target.modules.named(name);
     if (name !== undefined && !named) throw noSuchModule(name);
     target.symbolFiles.configure(symbols);
+    const gathered = target.symbolFiles.gather();
     const lacking = target.modules.all.filter(
       (module) =>
         !target.symbolFiles.isDeferred(module) && (!target.symbolFiles.pdbPath(module) || !target.symbolFiles.hasUnwindData(module)),
     );
-    if (reload) target.symbolFiles.reload(named ? [named] : lacking);
+    if (reload) target.symbolFiles.reload(named ? [named] : [...new Set([...gathered, ...lacking])]);
     if (named) target.symbolFiles.fetch([target.modules.named(name!)]);
     target.runner?.breakpoints.bindAll();
     return {};

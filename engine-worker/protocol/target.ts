@@ -34,6 +34,8 @@ export type TargetKind = TargetSpec['kind'];
 export interface SymbolSetup {
   /** Local folders only: the supervisor does all downloading. */
   folders: string[];
+  /** Those of them that the engine is not to search. The supervisor does, and puts links to what it finds into `view`. */
+  crowded?: { folders: string[]; view: string };
   /** There are places, such as servers, that only the supervisor can search. */
   ask: boolean;
   /** Modules whose symbols are not to be loaded, or the only ones that are. */
@@ -48,11 +50,25 @@ export interface ModuleIdentity {
   /** The target's memory lacks the image's code and unwind data. */
   needsImage: boolean;
   hasPdb?: boolean;
+  /** Only the crowded folders are to be searched. */
+  onDisk?: boolean;
   pdb?: { name: string; key: string };
 }
 
-/** For each module's base: whether files have arrived, and why the PDB is missing. `signIn` is a path element for the engine's symsrv, which can use Windows sign-in. */
-export type SymbolAnswer = Record<Hex, { arrived: boolean; reason?: string; signIn?: string }>;
+export interface FilesFound {
+  arrived: boolean;
+  /** Where the PDB really lies. */
+  pdb?: string;
+  /** Folders to add to the symbol path. */
+  folders?: string[];
+  /** Why the PDB is missing. */
+  reason?: string;
+  /** A path element for the engine's symsrv, which can use Windows sign-in. */
+  signIn?: string;
+}
+
+/** By each module's base. */
+export type SymbolAnswer = Record<Hex, FilesFound>;
 
 export interface Opened {
   state: 'stopped' | 'running';

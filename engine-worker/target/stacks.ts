@@ -20,6 +20,8 @@ export interface Frame {
 
 export const DEEPEST_STACK = 100_000;
 const FETCH_ROUNDS = 6;
+/** Frames between a bug check and the trap that led to it. */
+const DEEPEST_TRAP = 16;
 
 /** Every thread's stack, walked as far as it has been asked for. Triage, `backtrace` and the editor all read these. */
 export class Stacks {
@@ -59,7 +61,18 @@ export class Stacks {
   /** The current thread's registers; for the thread that crashed, those of the crash. */
   start(): Context {
     const { crash, threads } = this.target;
-    return crash?.context && crash.thread === threads.current.id ? crash.context : threads.context();
+    if (!crash?.context || crash.thread !== threads.current.id) return threads.context();
+    return (crash.fromTrapFrame && this.unwoundTo(crash.context)) || crash.context;
+  }
+
+  /** A trap frame lacks the registers that functions preserve. Unwinding to it from the bug check restores them. */
+  private unwoundTo({ ip, sp }: Context): Context | undefined {
+    const { target } = this;
+    return target.whileStopped('trap', () => {
+      const [world, own] = [stackWorld(target), attempt(() => target.threads.context())];
+      const walked = own && target.arch !== 'x86' && world.canUnwind(own.ip) ? world.unwind(own, DEEPEST_TRAP) : [];
+      return walked.find(({ context }) => context.ip === ip && context.sp === sp)?.context;
+    });
   }
 
   private get walk(): { found: Frame[]; rest?: Generator<Frame, void> } {

@@ -8,36 +8,31 @@ import { openFile, type OpenFile } from '../../common/open-file';
 import { baseName, matchesWildcard } from '../../common/text';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
-import { SymbolOption } from '../engine';
 import { link } from '../io/link';
-import type { Module, ModuleIdentity, SymbolAnswer, SymbolSetup } from '../protocol';
+import type { FilesFound, Module, ModuleIdentity, SymbolAnswer, SymbolSetup } from '../protocol';
 import type { LoadedModule } from './modules';
+import { SymbolPath } from './symbol-path';
 import type { Target } from './target';
 
 /** The supervisor's downloads have limits of their own; this one is for a supervisor that has gone quiet. */
 const LONGEST_FETCH = 15 * 60_000;
-const isRemote = (path: string): boolean => /^[\\/]{2}(?![?.]\\[a-z]:)/i.test(path);
 
 export class SymbolFiles implements Disposable {
   private setup: SymbolSetup = { folders: [], ask: false };
   private readonly asked = new Map<string, string | undefined>();
   private readonly files = new Map<string, { file: OpenFile; pdb?: Pdb } | undefined>();
+  /** Where each module's PDB really lies, when the engine has it through a link. */
+  private readonly origins = new Map<bigint, string>();
+  readonly path: SymbolPath;
 
-  constructor(private readonly target: Target) {}
+  constructor(private readonly target: Target) {
+    this.path = new SymbolPath(target);
+  }
 
   configure(setup: SymbolSetup): void {
     this.setup = setup;
     this.asked.clear();
-    // No image path is set: the engine searches that one recursively, and looks for images along this one too.
-    this.target.engine.symbols.SetSymbolPathWide(setup.folders.join(';'));
-  }
-
-  /** A dump must not make us contact a host that it names. */
-  distrust(recorded: PdbReference[]): void {
-    const { control, symbols } = this.target.engine;
-    control.AddEngineOptions(C.DEBUG_ENGOPT_DISALLOW_NETWORK_PATHS);
-    if (recorded.length === 0 || recorded.some(({ path }) => isRemote(path))) symbols.AddSymbolOptions(SymbolOption.ignoreRecordedPath);
-    else symbols.RemoveSymbolOptions(SymbolOption.ignoreRecordedPath);
+    this.path.set(setup);
   }
 
   isFilteredOut(module: LoadedModule): boolean {
@@ -91,15 +86,38 @@ export class SymbolFiles implements Disposable {
     return this.target.minidump?.pdbs.get(module.base) ?? this.image(module)?.pdb;
   }
 
-  private identity(module: LoadedModule): ModuleIdentity {
-    const pdb = this.reference(module);
-    return {
-      base: hex(module.base),
-      image: module.name,
-      imageKey: module.key,
-      needsImage: !this.hasUnwindData(module),
-      pdb: pdb && { name: baseName(pdb.path), key: pdb.key },
-    };
+  private lacksFiles(module: LoadedModule): boolean {
+    return this.load(module) !== 'pdb' || !this.hasUnwindData(module);
+  }
+
+  private ask(
+    modules: LoadedModule[],
+    state: (module: LoadedModule) => Pick<ModuleIdentity, 'needsImage' | 'hasPdb' | 'onDisk'>,
+  ): Map<LoadedModule, FilesFound> {
+    const wanted = modules.map((module): ModuleIdentity => {
+      const pdb = this.reference(module);
+      return {
+        base: hex(module.base),
+        image: module.name,
+        imageKey: module.key,
+        pdb: pdb && { name: baseName(pdb.path), key: pdb.key },
+        ...state(module),
+      };
+    });
+    const answer = link.ask<SymbolAnswer>(() => link.send({ wanted }), LONGEST_FETCH);
+    link.checkCancelled();
+    const found = new Map(modules.map((module) => [module, answer?.[hex(module.base)] ?? { arrived: false }]));
+    this.path.add([...found.values()].flatMap(({ folders = [] }) => folders));
+    for (const [{ base }, { pdb }] of found) if (pdb) this.origins.set(base, pdb);
+    return found;
+  }
+
+  /** Has the supervisor search the crowded folders for the modules' files; by default, all. Returns the modules that must be loaded again. */
+  gather(modules?: LoadedModule[]): LoadedModule[] {
+    if (!this.setup.crowded?.folders.length) return [];
+    const found = this.ask(modules ?? this.target.modules.all, () => ({ needsImage: true, onDisk: true }));
+    // Even a module whose symbols are deferred: the engine remembers that a read of its memory found no image.
+    return [...found.keys()].filter((module) => found.get(module)!.arrived && (this.isDeferred(module) || this.lacksFiles(module)));
   }
 
   /** Has the supervisor fetch what these modules lack, all at once and in this order. True when something arrived. */
@@ -111,19 +129,20 @@ export class SymbolFiles implements Disposable {
         !module.unloaded &&
         !this.asked.has(module.name + module.key) &&
         !this.isFilteredOut(module) &&
-        (this.load(module) !== 'pdb' || !this.hasUnwindData(module)),
+        this.lacksFiles(module),
     );
     if (wanted.length === 0) return false;
-    const identities = wanted.map((module) => ({ ...this.identity(module), ...(this.load(module) === 'pdb' && { hasPdb: true }) }));
-    const answer = link.ask<SymbolAnswer>(() => link.send({ wanted: identities }), LONGEST_FETCH);
-    link.checkCancelled();
-    for (const module of wanted) this.asked.set(module.name + module.key, answer?.[hex(module.base)]?.reason);
-    const { symbols } = this.target.engine;
-    for (const { signIn } of Object.values(answer ?? {}))
-      if (signIn && !symbols.GetSymbolPathWide().includes(signIn)) symbols.AppendSymbolPathWide(signIn);
-    const arrived = wanted.filter((module) => answer?.[hex(module.base)]?.arrived || answer?.[hex(module.base)]?.signIn);
-    if (arrived.length) this.reload(arrived);
-    return arrived.length > 0;
+    const found = this.ask(wanted, (module) => ({ needsImage: !this.hasUnwindData(module), hasPdb: this.load(module) === 'pdb' }));
+    for (const [module, { arrived, reason, signIn }] of found) {
+      this.asked.set(module.name + module.key, reason);
+      if (signIn) {
+        // What symsrv brings stays in the cache. The engine drops it when the network is shut again, and loads it from there.
+        this.path.throughServer(signIn, module.path, () => (this.reload([module]), this.load(module)));
+        this.gather([module]);
+      }
+      if (arrived || signIn) this.reload([module]);
+    }
+    return [...found.values()].some(({ arrived, signIn }) => arrived || signIn);
   }
 
   /** The same for each `module!` that an expression or a command names. */
@@ -133,6 +152,7 @@ export class SymbolFiles implements Disposable {
   }
 
   reload(modules: LoadedModule[]): void {
+    if (modules.length === 0) return;
     this.target.symbolsChanged();
     // The file's name comes from the target, and the engine would take switches in it.
     for (const { name, alias } of modules)
@@ -154,15 +174,14 @@ export class SymbolFiles implements Disposable {
 
   pdbPath(module: LoadedModule): string | undefined {
     if (this.load(module) !== 'pdb') return undefined;
-    return this.target.whileLoaded(`pdb ${module.base}`, () =>
-      attempt(() =>
-        this.target.engine.symbols.GetModuleNameStringWide(
-          C.DEBUG_MODNAME_SYMBOL_FILE,
-          C.DEBUG_ANY_ID,
-          this.target.memory.toEngine(module.base),
-        ),
-      ),
-    );
+    const { engine, memory } = this.target;
+    return this.target.whileLoaded(`pdb ${module.base}`, () => {
+      const path = attempt(() =>
+        engine.symbols.GetModuleNameStringWide(C.DEBUG_MODNAME_SYMBOL_FILE, C.DEBUG_ANY_ID, memory.toEngine(module.base)),
+      );
+      const isLink = path !== undefined && dirname(path).toLowerCase() === this.setup.crowded?.view.toLowerCase();
+      return (isLink && this.origins.get(module.base)) || path;
+    });
   }
 
   pdb(module: LoadedModule): Pdb | undefined {

@@ -17,6 +17,8 @@ export interface Crash {
   thread: number;
   record?: ExceptionRecord;
   context?: Context;
+  /** `context` has only the registers that a kernel's trap frame keeps. */
+  fromTrapFrame?: boolean;
   /** The exception was found on the stack; this is the one that the dump records. */
   outer?: ExceptionRecord;
 }

@@ -1,47 +1,20 @@
 // Which thread, exception and registers a dump is about.
-import { bugcheckPointers } from '../../analysis/codes/bugchecks';
 import { isBreakIn, isSecondary } from '../../analysis/diagnosis/exceptions';
 import { parseExceptionRecord, type ExceptionRecord } from '../../analysis/formats/minidump';
-import { Context, LAYOUTS } from '../../analysis/stack/context';
+import { Context } from '../../analysis/stack/context';
 import { storedExceptions, type StoredException } from '../../analysis/stack/stored-exceptions';
-import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Crash, Target } from '../target/target';
+import { bugcheckCrash } from './bugcheck';
 
 const MOST_THREADS_SEARCHED = 512;
 const DEEPEST_SEARCH = 128 << 10;
-
-export function readBugcheck({ engine, isKernel, memory }: Target): { code: number; parameters: bigint[] } | undefined {
-  const [code, ...parameters] = (isKernel && attempt(() => engine.control.ReadBugCheckData())) || [0];
-  return code ? { code, parameters: parameters.map((value) => memory.fromEngine(value)) } : undefined;
-}
 
 export function plainRecord({ memory }: Target, record: ExceptionRecord): ExceptionRecord {
   // 32-bit writers leave rubbish in the upper halves.
   const plain = (value: bigint): bigint => BigInt.asUintN(memory.pointerSize * 8, value);
   return { code: record.code, address: plain(record.address), parameters: record.parameters.map(plain) };
-}
-
-function scopeContext({ engine, arch }: Target): Context | undefined {
-  const bytes = Buffer.alloc(LAYOUTS[arch].size);
-  return attempt(() => engine.symbols.GetScopeEx(null, bytes, bytes.length)) === undefined ? undefined : new Context(arch, bytes);
-}
-
-function kernelCrash(target: Target): Crash | undefined {
-  const { memory, arch, engine } = target;
-  const bugcheck = readBugcheck(target);
-  if (!bugcheck) return undefined;
-  const pointers = bugcheckPointers(bugcheck.code, bugcheck.parameters);
-  let context = pointers.context ? Context.checked(arch, memory.read(pointers.context, LAYOUTS[arch].size)) : undefined;
-  if (!context && pointers.trap && memory.exact(pointers.trap, 0x80)) {
-    // No interface reads a trap frame, whose layout differs between builds.
-    attempt(() => engine.command(`.trap ${hex(pointers.trap!)}`));
-    context = scopeContext(target);
-    engine.symbols.ResetScope();
-  }
-  const record = pointers.record ? parseExceptionRecord(memory.read(pointers.record, 152), memory.pointerSize) : undefined;
-  return { thread: target.threads.current.id, record, context: context && isSane(target, context) ? context : undefined };
 }
 
 /** In a 64-bit dump of a 32-bit process, the stored context can be the other architecture's. */
@@ -81,7 +54,10 @@ function exceptionsOnStack(target: Target, thread: number, from?: Context): Stor
  * The exception that matters is then still on a stack.
  */
 export function findCrash(target: Target): Crash | undefined {
-  if (target.isKernel) return kernelCrash(target);
+  if (target.isKernel) {
+    const crash = bugcheckCrash(target);
+    return crash?.context && !isSane(target, crash.context) ? { ...crash, context: undefined } : crash;
+  }
   const recorded = recordedCrash(target);
   const outer = recorded?.record;
   if (target.minidump?.assertion || (outer && !isSecondary(outer) && !isBreakIn(outer))) return recorded;

@@ -1,9 +1,7 @@
 // Gathers the facts of a crash or hang; analysis/diagnosis draws the conclusions.
-import { bugcheckPointers } from '../../analysis/codes/bugchecks';
 import { diagnose } from '../../analysis/diagnosis/diagnose';
 import { isBreakIn } from '../../analysis/diagnosis/exceptions';
 import type { Facts, FactFrame, ThreadFacts } from '../../analysis/diagnosis/facts';
-import { cString } from '../../analysis/formats/bytes';
 import type { TriageReport, Warning } from '../../analysis/report';
 import { foldRecursion } from '../../analysis/stack/fold';
 import { wrongTarget } from '../../common/errors/target';
@@ -11,11 +9,10 @@ import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import type { Args } from '../protocol';
 import type { LoadedModule } from '../target/modules';
-import { frameAt, placeOf } from '../target/places';
 import type { Frame } from '../target/stacks';
 import { processOf, systemVersion } from '../target/summary';
 import type { Target } from '../target/target';
-import { readBugcheck } from './crash';
+import { bugcheckFacts } from './bugcheck';
 import { exceptionFacts } from './exception';
 import { waitOf } from './waits';
 
@@ -68,6 +65,13 @@ function symbolWarnings(target: Target, frames: Frame[]): Warning[] {
   ];
 }
 
+function registerWarnings({ crash, arch }: Target, [first]: Frame[]): Warning[] {
+  if (!crash?.fromTrapFrame || arch === 'x86' || !first || first.physical.context !== crash.context) return [];
+  const message =
+    "The registers come from a trap frame, which lacks those that functions preserve, so locals kept in them may be wrong. With the kernel's image they are recovered.";
+  return [{ code: 'trap-frame', message }];
+}
+
 function analyzeOutput({ engine }: Target): string {
   for (const command of ['!analyze -v', '!ext.analyze -v']) {
     const output = attempt(() => engine.command(command));
@@ -76,24 +80,13 @@ function analyzeOutput({ engine }: Target): string {
   return "This engine has no !analyze. WinDbg's engine has it; `firstchance doctor` says how to get that one.";
 }
 
-function bugcheckFacts(target: Target): Facts['bugcheck'] {
-  const bugcheck = readBugcheck(target);
-  if (!bugcheck) return undefined;
-  const { code, driverName } = bugcheckPointers(bugcheck.code, bugcheck.parameters);
-  const named = driverName && cString(target.memory.read(driverName, 64));
-  const culprit =
-    code && target.modules.at(code)
-      ? { ...frameAt(target, code, placeOf(target, code)), system: target.modules.at(code)!.system }
-      : undefined;
-  return { ...bugcheck, culprit: culprit ?? (named ? { module: named, system: false } : undefined) };
-}
-
 export function triage(target: Target, { frames: limit, analyze, everything }: Args<'triage'>): TriageReport {
   if (target.spec.kind === 'image')
     throw wrongTarget('Triage', 'a dump or a process, and this is a program file', 'Use disassemble, lookup_symbol or type_layout on it.');
   const { crash, minidump, modules, threads, stacks } = target;
   const record = crash?.record ?? target.runner?.exception;
   const thread = threads.current;
+  const bugcheck = bugcheckFacts(target);
   const stack = stacks.take(DEEPEST_FOLDED);
   const quiet = !target.isKernel && !minidump?.assertion && (!record || isBreakIn(record));
   const facts: Facts = {
@@ -110,9 +103,9 @@ export function triage(target: Target, { frames: limit, analyze, everything }: A
     exception: record && exceptionFacts(target, record, stack[0]?.physical.context),
     outer: crash?.outer,
     assertion: minidump?.assertion,
-    bugcheck: bugcheckFacts(target),
+    bugcheck,
     breakInThread: stack.length <= 4 && stack.every(({ site }) => modules.at(site)?.system),
-    warnings: [...target.warnings, ...symbolWarnings(target, stack)],
+    warnings: [...target.warnings, ...symbolWarnings(target, stack), ...registerWarnings(target, stack)],
     threads: quiet || everything ? threadFacts(target) : undefined,
   };
   const report = diagnose(facts, limit);

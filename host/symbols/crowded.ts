@@ -1,36 +1,94 @@
-// For each image that it lacks, the engine lists every symbol folder. In a folder of many dumps, that would grow with the square.
-import { linkSync, readdirSync, symlinkSync } from 'node:fs';
+// For each image that a dump lacks, the engine lists every symbol folder and all that is below it, which can take minutes.
+// So it is not shown a crowded folder. Such a folder is searched here, by name.
+import { opendirSync } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { removeQuietly, scratchFolder } from '../scratch';
+import type { WantedFile } from './store';
 
+/** Entries, at any depth. */
 const CROWDED = 40;
-const SYMBOL_FILE = /\.(pdb|dbg|exe|dll|sys|ocx|cpl|drv|scr|com|pyd|node)$/i;
+/** Where the search of subfolders stops. The top level is always read whole. */
+const MOST = { folders: 200, entries: 20_000 };
+const LISTINGS_KEPT = 16;
+/** A store has a folder for each file name. */
+const STORE_ENTRY = /\.(pdb|dbg|exe|dll|sys)$/i;
 
-/** Stands in for crowded folders with ones that link to their symbol files alone. */
-export class SymbolViews implements Disposable {
-  private readonly views = new Map<string, string>();
-
-  of(folder: string): string {
+export function isCrowded(folder: string): boolean {
+  let count = 0;
+  const folders = [folder];
+  for (const current of folders) {
+    let listing;
     try {
-      return this.views.get(folder) ?? this.make(folder);
+      listing = opendirSync(current);
+      for (let entry; (entry = listing.readSync());) {
+        if (++count >= CROWDED) return true;
+        if (entry.isDirectory() || entry.isSymbolicLink()) folders.push(join(current, entry.name));
+      }
     } catch {
-      this.views.set(folder, folder);
-      return folder;
+      // A link to a file, or a folder that the engine cannot read either.
+    } finally {
+      listing?.closeSync();
     }
   }
+  return false;
+}
 
-  private make(folder: string): string {
-    const names = readdirSync(folder);
-    if (names.length < CROWDED) return folder;
-    const view = scratchFolder();
-    // A symbolic link needs a privilege on Windows.
-    const link = process.platform === 'win32' ? linkSync : symlinkSync;
-    for (const name of names) if (SYMBOL_FILE.test(name)) link(join(folder, name), join(view, name));
-    this.views.set(folder, view);
-    return view;
-  }
+interface Listing {
+  /** The folders that hold each name, nearest first. Keys are in lower case. */
+  places: Map<string, [folder: string, name: string][]>;
+  changed: Map<string, number | undefined>;
+}
 
-  [Symbol.dispose](): void {
-    for (const [folder, view] of this.views) if (view !== folder) removeQuietly(view);
+const listings = new Map<string, Listing>();
+const changedAt = (folder: string): Promise<number | undefined> =>
+  stat(folder).then(
+    ({ mtimeMs }) => mtimeMs,
+    () => undefined,
+  );
+
+async function list(top: string): Promise<Listing> {
+  const { places, changed }: Listing = { places: new Map(), changed: new Map() };
+  const folders = [top];
+  let count = 0;
+  for (const folder of folders) {
+    if (count > MOST.entries) break;
+    changed.set(folder, await changedAt(folder));
+    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+      const key = entry.name.toLowerCase();
+      (places.get(key) ?? places.set(key, []).get(key)!).push([folder, entry.name]);
+      count++;
+      const descends = (entry.isDirectory() || entry.isSymbolicLink()) && !STORE_ENTRY.test(key) && !key.startsWith('.');
+      if (descends && folders.length < MOST.folders) folders.push(join(folder, entry.name));
+    }
   }
+  return { places, changed };
+}
+
+/** A folder of dumps is asked about once for each of them, so a listing is kept until a folder in it changes. */
+async function listingOf(top: string): Promise<Listing> {
+  const kept = listings.get(top);
+  const same = kept && (await Promise.all([...kept.changed].map(async ([folder, time]) => (await changedAt(folder)) === time)));
+  const listing = kept && same?.every(Boolean) ? kept : await list(top);
+  listings.delete(top);
+  listings.set(top, listing);
+  if (listings.size > LISTINGS_KEPT) listings.delete(listings.keys().next().value!);
+  return listing;
+}
+
+async function entryOf(folder: string, name: string): Promise<string | undefined> {
+  const found = (await readdir(folder).catch(() => [])).find((entry) => entry.toLowerCase() === name.toLowerCase());
+  return found && join(folder, found);
+}
+
+/** Gives a search for files that lie loose or in a store's layout. Case is ignored, as on Windows. */
+export async function searchIn(folders: string[]): Promise<(file: WantedFile) => Promise<string | undefined>> {
+  const all = await Promise.all(folders.map(listingOf));
+  return async (file) => {
+    for (const parts of all.flatMap(({ places }) => places.get(file.name.toLowerCase()) ?? [])) {
+      const keyed = await entryOf(join(...parts), file.key);
+      const path = keyed ? await entryOf(keyed, file.name) : join(...parts);
+      if (path && (await stat(path).catch(() => undefined))?.isFile() && file.verify(path)) return path;
+    }
+    return undefined;
+  };
 }

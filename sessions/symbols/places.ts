@@ -1,16 +1,16 @@
 // Where one session's symbols come from.
 import { existsSync, mkdirSync, statSync } from 'node:fs';
-import { Pdb } from '../../analysis/formats/pdb';
-import { parseImage } from '../../analysis/formats/pe';
+import { dirname, join, sep } from 'node:path';
 import type { Warning } from '../../analysis/report';
-import { openFile } from '../../common/open-file';
 import type { TaskOptions } from '../../common/progress';
-import { baseName } from '../../common/text';
-import type { ModuleIdentity, SymbolAnswer, SymbolSetup } from '../../engine-worker/protocol';
+import type { ModuleIdentity, SymbolAnswer, SymbolSetup, TargetKind } from '../../engine-worker/protocol';
 import { homeFolder, isOffline } from '../../host/home';
 import type { Launcher } from '../../host/launcher';
+import { isCrowded, searchIn } from '../../host/symbols/crowded';
 import { isShare, isUrl, MICROSOFT_SERVER, parseSymbolPath, type SymbolSource } from '../../host/symbols/path';
 import type { Fetched, WantedFile } from '../../host/symbols/store';
+import { SymbolView } from '../../host/symbols/view';
+import { getFilesOf } from './wanted';
 
 export interface SymbolRequest {
   /** Each may be a `;`-joined list. */
@@ -30,6 +30,12 @@ export interface SymbolSettings {
   onDefaultServer?(notice: string): void;
 }
 
+interface Got {
+  path?: string;
+  reason?: string;
+  signIn?: string;
+}
+
 const PARALLEL = 6;
 const NOTICE = `No symbol server is configured, so Microsoft's is used (${MICROSOFT_SERVER}); it learns the names and versions of the modules on the stack. --offline turns this off.`;
 /** Sessions that want the same file share one download. */
@@ -38,23 +44,13 @@ const underWay = new Map<string, Promise<Fetched>>();
 const isFolder = (path: string): boolean =>
   !isShare(path) && !path.includes('\0') && path.length < 4000 && existsSync(path) && statSync(path).isDirectory();
 
-function imageIn(path: string): { key?: string; pdb?: { path: string; key: string } } {
-  using file = openFile(path);
-  return parseImage(file.read, 'file') ?? {};
-}
-
-function pdbMatches(path: string, key: string): boolean {
-  using file = openFile(path);
-  // The oldest format has a short key, and is not read here.
-  if (key.length < 32) return file.read(0, 32).toString('latin1').startsWith('Microsoft C/C++');
-  return Pdb.open(file.read)?.key?.slice(0, 32) === key.slice(0, 32);
-}
-
-export class SymbolPlaces {
+export class SymbolPlaces implements Disposable {
   warnings: Warning[] = [];
   private folders: string[] = [];
   private sources: Required<SymbolSource>[] = [];
   private byDefault = false;
+  private crowded: string[] = [];
+  private view?: SymbolView;
 
   constructor(
     private readonly settings: SymbolSettings,
@@ -102,7 +98,7 @@ export class SymbolPlaces {
     return Boolean(this.settings.offline) || isOffline();
   }
 
-  setup({ paths }: Launcher): SymbolSetup {
+  setup({ paths }: Launcher, kind: TargetKind): SymbolSetup {
     const caches = [...this.sources.map(({ cache }) => cache), this.defaultCache].filter((cache) => {
       try {
         mkdirSync(cache, { recursive: true });
@@ -112,14 +108,19 @@ export class SymbolPlaces {
       }
     });
     const ask = this.sources.some(({ location }) => !this.offline || !(isUrl(location) || isShare(location)));
+    const folders = [...new Set([...this.folders, ...caches])];
+    // Other targets have their images in memory, so the engine searches for none.
+    this.crowded = kind === 'dump' ? folders.filter((folder) => !isShare(folder) && isCrowded(folder)) : [];
+    if (this.crowded.length) this.view ??= new SymbolView();
     return {
-      folders: [...new Set([...this.folders, ...caches])].map((folder) => paths.toEngine(folder)),
+      folders: folders.map(paths.toEngine),
+      crowded: this.view && { folders: this.crowded.map(paths.toEngine), view: paths.toEngine(this.view.folder) },
       ask,
       filter: this.request.filter,
     };
   }
 
-  private async get(file: WantedFile, launcher: Launcher, task: TaskOptions): Promise<{ path?: string; reason?: string; signIn?: string }> {
+  private async get(file: WantedFile, launcher: Launcher, task: TaskOptions): Promise<Got> {
     const { fetchFromStore, isSafe, storePath } = await import('../../host/symbols/store');
     if (!isSafe(file)) return { reason: 'Its name is not a plain file name, so it was not looked for.' };
     const problems: string[] = [];
@@ -143,26 +144,40 @@ export class SymbolPlaces {
     return { reason: `${file.name} is in none of the symbol folders; ${problems.join('; ')}.`, signIn };
   }
 
-  private async fetchModule(module: ModuleIdentity, launcher: Launcher, task: TaskOptions): Promise<SymbolAnswer[string]> {
-    const sameKey = (path: string): boolean => imageIn(path).key?.toLowerCase() === module.imageKey.toLowerCase();
-    const image = module.needsImage ? this.get({ name: module.image, key: module.imageKey, verify: sameKey }, launcher, task) : undefined;
-    // In a small kernel dump only the image names the PDB.
-    const imagePath = module.pdb ? undefined : (await image)?.path;
-    const recorded = imagePath ? imageIn(imagePath).pdb : undefined;
-    const wanted = module.pdb ?? (recorded && { name: baseName(recorded.path), key: recorded.key });
-    const pdb =
-      wanted && !module.hasPdb ? await this.get({ ...wanted, verify: (path) => pdbMatches(path, wanted.key) }, launcher, task) : undefined;
-    return { arrived: Boolean((await image)?.path ?? pdb?.path), reason: pdb?.reason, signIn: pdb?.signIn };
+  /** Makes a file visible to the engine. Returns its folder, if that must be added to the engine's path. */
+  private show(file: WantedFile, path: string): string | undefined {
+    const hidden = this.crowded.some((folder) => path.startsWith(join(folder, sep)));
+    return hidden && !this.view?.add(file, path) ? dirname(path) : undefined;
   }
 
-  /** Fetches what the modules lack, several at a time and in their order. */
+  /** Finds or fetches what the modules lack, several at a time and in their order. */
   async fetch(modules: ModuleIdentity[], launcher: Launcher, task: TaskOptions): Promise<SymbolAnswer> {
+    const { toEngine } = launcher.paths;
+    const search = await searchIn(this.crowded);
     const answer: SymbolAnswer = {};
     const left = [...modules];
     const lane = async (): Promise<void> => {
-      for (let module; (module = left.shift());) answer[module.base] = await this.fetchModule(module, launcher, task);
+      for (let module: ModuleIdentity | undefined; (module = left.shift());) {
+        const { onDisk } = module;
+        const { image, pdb } = await getFilesOf(module, async (file): Promise<Got & { folder?: string }> => {
+          const path = await search(file);
+          const got = path || onDisk ? { path } : await this.get(file, launcher, task);
+          return { ...got, folder: got.path && this.show(file, got.path) };
+        });
+        answer[module.base] = {
+          arrived: Boolean(image?.path ?? pdb?.path),
+          pdb: pdb?.path && toEngine(pdb.path),
+          folders: [image?.folder, pdb?.folder].flatMap((folder) => (folder ? [toEngine(folder)] : [])),
+          reason: pdb?.reason,
+          signIn: pdb?.signIn ?? image?.signIn,
+        };
+      }
     };
     await Promise.all(Array.from({ length: PARALLEL }, lane));
     return answer;
+  }
+
+  [Symbol.dispose](): void {
+    this.view?.[Symbol.dispose]();
   }
 }

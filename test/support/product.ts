@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
@@ -16,6 +16,12 @@ export const hasPublicDumps = existsSync(publicDumps);
 const scratch = mkdtempSync(join(tmpdir(), 'firstchance-test-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 export const temporary = () => mkdtempSync(join(scratch, 't'));
+
+/** Fills a folder with subfolders, as a download folder or a symbol cache is. */
+export function crowd(folder) {
+  for (let index = 0; index < 60; index++) mkdirSync(join(folder, `other${index}`, 'deep'), { recursive: true });
+  return folder;
+}
 
 export function cli(args: string[], env = {}, input = ''): Promise<{ status: number; stdout: string; stderr: string }> {
   return new Promise((done) => {

@@ -1,15 +1,16 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { Pdb } from '../../analysis/formats/pdb';
+import { findLauncher } from '../../host/engine';
 import { compile } from '../../scripts/compile.mjs';
 import { startAgent } from '../support/agent';
 import { fixture, sourceOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
-import { cliJson, sampleDump, temporary } from '../support/product';
+import { cliJson, crowd, sampleDump, temporary } from '../support/product';
 
 const pdbPath = sampleDump.replace(/dmp$/, 'pdb');
 const pdb = readFileSync(pdbPath);
@@ -139,6 +140,35 @@ describe('symbol servers', () => {
     } finally {
       await agent.close();
     }
+  });
+
+  (process.platform === 'win32' ? it.skip : it)('that want a Windows sign-in are left to symsrv, here a stand-in', async () => {
+    const [engine, served, { engine: installed, paths }] = [temporary(), temporary(), await findLauncher()];
+    cpSync(installed.folder, engine, { recursive: true });
+    copyFileSync(fixture('symsrv.c', { kind: 'dll' }), join(engine, 'symsrv.dll'));
+    writeFileSync(join(served, 'inventory.pdb'), pdb);
+    routes['*'] = (response) => response.writeHead(401, { 'www-authenticate': 'Negotiate' }).end();
+    const env = { FIRSTCHANCE_ENGINE_DIR: engine, STAND_IN_SERVER: paths.toEngine(served) };
+    const requests = () => readFileSync(join(served, 'asked.txt'), 'utf8').toLowerCase();
+    assertHas(await triage(env), named);
+    assert.ok(requests().includes(`inventory.pdb ${paths.toEngine(cache)}*${url}`.toLowerCase()), requests());
+    cache = crowd(temporary());
+    assertHas(await triage(env), named);
+
+    // The engine would try the module's own path too, so the network stays shut unless that is plainly local.
+    cache = temporary();
+    writeFileSync(join(served, 'asked.txt'), '');
+    const bytes = readFileSync(dump);
+    bytes.write('\\\\.\\nobody', bytes.indexOf('C:\\samples\\inventory.exe', 0, 'utf16le'), 'utf16le');
+    writeFileSync(dump, bytes);
+    assertHas(await triage(env), lacking(/sign-in/));
+    assert.doesNotMatch(requests(), /inventory/);
+  });
+
+  it('fill a cache that has grown large', async () => {
+    routes[entry] = send(pdb);
+    crowd(cache);
+    assertHas([await triage(), await triage({ FIRSTCHANCE_OFFLINE: '1' })], [named, named]);
   });
 
   it('may be a local store, and a PDB of another build is called that', async () => {
