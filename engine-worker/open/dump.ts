@@ -48,7 +48,7 @@ export function openFileTarget(target: Target, path: string): void {
     const text = target.engine
       .takeOutput()
       .split('\n')
-      .filter((line) => /error|unable|corrupt|invalid|fail|not /i.test(line))
+      .filter((line) => /error|unable|corrupt|invalid|fail|not /i.test(line) && !/network path/i.test(line))
       .slice(0, 4)
       .join('\n');
     attempt(() => client.EndSession(C.DEBUG_END_PASSIVE));

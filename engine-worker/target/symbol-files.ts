@@ -86,22 +86,29 @@ export class SymbolFiles implements Disposable {
     return this.target.minidump?.pdbs.get(module.base) ?? this.image(module)?.pdb;
   }
 
+  /** The same from the dump alone. In a small one, a read of an image's headers would start the engine's search for the file. */
+  private recordedReference(module: LoadedModule): PdbReference | undefined {
+    const { minidump, engine } = this.target;
+    if (minidump) return minidump.pdbs.get(module.base);
+    return engine.control.GetDebuggeeType()[1] === C.DEBUG_DUMP_SMALL ? undefined : this.reference(module);
+  }
+
   private lacksFiles(module: LoadedModule): boolean {
     return this.load(module) !== 'pdb' || !this.hasUnwindData(module);
   }
 
-  private ask(
-    modules: LoadedModule[],
-    state: (module: LoadedModule) => Pick<ModuleIdentity, 'needsImage' | 'hasPdb' | 'onDisk'>,
-  ): Map<LoadedModule, FilesFound> {
+  private ask(modules: LoadedModule[], onDisk: boolean): Map<LoadedModule, FilesFound> {
     const wanted = modules.map((module): ModuleIdentity => {
-      const pdb = this.reference(module);
+      const needs = onDisk
+        ? { needsImage: true, onDisk }
+        : { needsImage: !this.hasUnwindData(module), hasPdb: this.load(module) === 'pdb' };
+      const pdb = onDisk ? this.recordedReference(module) : this.reference(module);
       return {
         base: hex(module.base),
         image: module.name,
         imageKey: module.key,
         pdb: pdb && { name: baseName(pdb.path), key: pdb.key },
-        ...state(module),
+        ...needs,
       };
     });
     const answer = link.ask<SymbolAnswer>(() => link.send({ wanted }), LONGEST_FETCH);
@@ -115,7 +122,7 @@ export class SymbolFiles implements Disposable {
   /** Has the supervisor search the crowded folders for the modules' files; by default, all. Returns the modules that must be loaded again. */
   gather(modules?: LoadedModule[]): LoadedModule[] {
     if (!this.setup.crowded?.folders.length) return [];
-    const found = this.ask(modules ?? this.target.modules.all, () => ({ needsImage: true, onDisk: true }));
+    const found = this.ask(modules ?? this.target.modules.all, true);
     // Even a module whose symbols are deferred: the engine remembers that a read of its memory found no image.
     return [...found.keys()].filter((module) => found.get(module)!.arrived && (this.isDeferred(module) || this.lacksFiles(module)));
   }
@@ -132,7 +139,7 @@ export class SymbolFiles implements Disposable {
         this.lacksFiles(module),
     );
     if (wanted.length === 0) return false;
-    const found = this.ask(wanted, (module) => ({ needsImage: !this.hasUnwindData(module), hasPdb: this.load(module) === 'pdb' }));
+    const found = this.ask(wanted, false);
     for (const [module, { arrived, reason, signIn }] of found) {
       this.asked.set(module.name + module.key, reason);
       if (signIn) {
