@@ -79,7 +79,11 @@ function crashFinding(facts: Facts): Finding {
     category,
     exception,
     blame,
-    summary: located(shorten(what, 300), blame, frames),
+    summary: located(
+      shorten(frames[0]?.unloaded && exception?.access === 'execute' ? 'Call into an unloaded DLL' : what, 300),
+      blame,
+      frames,
+    ),
     bucket: crashBucket(category, frames, blame?.frame, extra),
   };
 }

@@ -56,7 +56,11 @@ export function signOn(frames: FactFrame[]): Sign | undefined {
     const frame = top.findLastIndex(
       ({ function: name = '' }) => runtime.test(name) || (handler?.test(name) && /handle|(^|::)on|hook|callback/i.test(name)),
     );
-    if (frame >= 0) return { category, what, frame };
+    if (frame < 0) continue;
+    // libstdc++'s operator new throws by itself.
+    if (category === 'cpp-exception' && top[frame + 1]?.function?.startsWith('operator new'))
+      return { category: 'out-of-memory', what: 'Out of memory', frame: frame + 1 };
+    return { category, what, frame };
   }
   return undefined;
 }

@@ -30,14 +30,32 @@ function callBefore(world: StackWorld, address: bigint, code: Buffer): Evidence 
   return undefined;
 }
 
+/** The bytes before an address. Generated code may start at the edge of readable memory. */
+function codeBefore(world: StackWorld, address: bigint): Buffer | undefined {
+  const inPage = Number(address % 0x1000n);
+  const code = world.read(address - 8n, 8);
+  const whole =
+    code.length < 8 && inPage >= 2 && inPage < 8
+      ? Buffer.concat([Buffer.alloc(8 - inPage), world.read(address - BigInt(inPage), inPage)])
+      : code;
+  return whole.length === 8 ? whole : undefined;
+}
+
+/** For an address in no module that exact unwinding gave. It is a smashed stack's, unless the memory or the bytes there vouch for it. */
+export function isGeneratedCode(world: StackWorld, address: bigint): boolean {
+  const executable = address >= 0x10000n && world.isExecutable(address - 1n);
+  const code = executable === false ? undefined : codeBefore(world, address);
+  return code ? callBefore(world, address, code) !== undefined : executable === true;
+}
+
 /** `undefined` when `address` cannot be a return address. */
 export function examine(world: StackWorld, address: bigint): Evidence | undefined {
   const module = world.moduleAt(address);
   if (address < 0x10000n || (module && address - module.base < 0x400n) || (world.arch === 'arm64' && address % 4n)) return undefined;
   const executable = module?.unloaded ? undefined : world.isExecutable(address - 1n);
   if (executable === false || (!module && !executable)) return undefined;
-  const code = world.read(address - 8n, 8);
-  if (code.length === 8) return callBefore(world, address, code);
+  const code = codeBefore(world, address);
+  if (code) return callBefore(world, address, code);
   if (!module) return undefined;
   const inside = world.functionAt(address - 1n);
   if (inside) return address - inside.start > Math.max(1, inside.bodyStart) ? { kind: 'function' } : undefined;

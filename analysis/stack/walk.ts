@@ -1,5 +1,6 @@
 import type { Context } from './context';
 import { Recovery } from './recover';
+import { isGeneratedCode } from './return-address';
 import type { PhysicalFrame, StackWorld } from './world';
 
 const [FIRST_BATCH, LARGEST_BATCH] = [16, 2048];
@@ -32,8 +33,9 @@ export function* walkStack(world: StackWorld, start: Context, stackEnd?: bigint)
     const interrupted = world.arch !== 'x86' && world.moduleAt(ip)?.system && next.context.sp - sp > 0x100n;
     if (advances && recovery.examine(next.context.ip)) return next;
     if (advances && interrupted) return { ...next, trust: 'context' };
+    if (advances && !world.moduleAt(next.context.ip)) return isGeneratedCode(world, next.context.ip) ? next : undefined;
     // A thread's first function returns to an address that was planted, and hand-written code does likewise.
-    return advances && world.moduleAt(next.context.ip) && world.isExecutable(next.context.ip) ? next : undefined;
+    return advances && world.isExecutable(next.context.ip) ? next : undefined;
   };
 
   while (frame) {

@@ -1,5 +1,6 @@
 // Names and source lines for code addresses.
 import { isRuntime } from '../../analysis/diagnosis/ownership';
+import { demangleFunction } from '../../analysis/expression/demangle';
 import type { ReportFrame } from '../../analysis/report';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
@@ -65,7 +66,7 @@ export function frameAt(target: Target, address: bigint, place: Place): Omit<Rep
     address: hex(address),
     module: module?.name,
     offset: module && hex(address - module.base),
-    function: place.function,
+    function: place.function && !place.file ? demangleFunction(place.function) : place.function,
     file: place.file,
     line: place.line,
     unloaded: module?.unloaded,

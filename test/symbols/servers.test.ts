@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Pdb } from '../../analysis/formats/pdb';
 import { findLauncher } from '../../host/engine';
 import { compile } from '../../scripts/compile.mjs';
@@ -85,6 +85,22 @@ describe('symbol servers', () => {
     execFileSync('gcab', ['-czn', cabinet, pdbPath]);
     routes[entry.replace(/b$/, '_')] = send(readFileSync(cabinet));
     assertHas(await triage(), named);
+  });
+
+  it('are asked for several files at once', async () => {
+    const waiting = [];
+    // Nothing is answered until two requests are open together.
+    routes['*'] = (response) => waiting.push(response) >= 2 && waiting.forEach((held) => held.headersSent || held.writeHead(404).end());
+    assertHas(await triage({ FIRSTCHANCE_SYMBOL_TIMEOUT_MS: '20000' }), lacking(/does not have it/));
+  });
+
+  it('are not asked for a name that would lead out of the store', async () => {
+    const bytes = readFileSync(dump);
+    const name = bytes.indexOf('inventory.pdb\0', bytes.indexOf('RSDS'));
+    bytes.write('..\0', name);
+    writeFileSync(dump, bytes);
+    assertHas(await triage(), lacking(/not a plain file name/));
+    assert.deepEqual([asked.filter((path) => !/^\/\w+\.(exe|dll)\//.test(path)), readdirSync(cache)], [[], []]);
   });
 
   it('are not asked again for what they lack', async () => {
@@ -180,28 +196,53 @@ describe('symbol servers', () => {
     assertHas(await cliJson(['triage', dump]), { warnings: [{ code: 'symbols-mismatched', message: /another build/ }] });
   });
 
-  (process.platform === 'win32' ? it.skip : it)('give source through Source Link, with consent', async () => {
-    const [built, home] = [temporary(), new URL(url).host];
-    const [source, link] = [join(built, 'gone', 'plugin.cpp'), join(built, 'link.json')];
-    mkdirSync(join(built, 'gone'));
-    copyFileSync(sourceOf('plugin'), source);
-    writeFileSync(link, JSON.stringify({ documents: { [`${built}/gone/*`]: `${url}/src/*` } }));
-    const library = compile(source, join(built, 'plugin.dll'), { kind: 'dll', flags: [`-Wl,-Xlink=-pdbstream:sourcelink=${link}`] });
-    rmSync(join(built, 'gone'), { recursive: true });
-    routes['/src/plugin.cpp'] = send(readFileSync(sourceOf('plugin')));
-    copyFileSync(fixture('app'), join(built, 'app.exe'));
-    for (const consent of [[], ['--source-host', home]]) {
-      const agent = await startAgent(['--symbols', `srv*${cache}*${url}`, ...consent], online);
-      try {
-        await agent.call('launch', { program: join(library, '..', 'app.exe'), args: ['plugin'] });
-        await agent.call('set_breakpoint', { expression: 'plugin!plugin_entry' });
-        await agent.call('go');
-        if (consent.length) assertHas(await agent.call('source'), { lines: [{ text: /plugin-body/ }] });
-        else await agent.refused('source', {}, /need consent/);
-        assert.equal(asked.includes('/src/plugin.cpp'), consent.length > 0);
-      } finally {
-        await agent.close();
+  const sourceServer = (source, command) =>
+    [
+      'SRCSRV: variables ---',
+      `ROOT=${url}`,
+      'SRCSRVTRG=%root%/%var2%/%fnfile%(%var1%)',
+      `SRCSRVCMD=${command}`,
+      'SRCSRV: source files ---',
+      `${source}*src`,
+      'SRCSRV: end ---',
+    ].join('\r\n');
+  const indexes = {
+    'Source Link, with consent': {
+      stream: 'sourcelink',
+      index: (source) => JSON.stringify({ documents: { [`${dirname(source)}/*`]: `${url}/src/*` } }),
+    },
+    'a source-server entry that is a URL, with consent': { stream: 'srcsrv', index: (source) => sourceServer(source, '') },
+    'no source-server entry that needs a command': {
+      stream: 'srcsrv',
+      index: (source) => sourceServer(source, 'cmd /c echo'),
+      command: true,
+    },
+  };
+  for (const [kind, { stream, index, command }] of Object.entries(indexes)) {
+    (process.platform === 'win32' ? it.skip : it)(`give source through ${kind}`, async () => {
+      const [built, home] = [temporary(), new URL(url).host];
+      const [source, link] = [join(built, 'gone', 'plugin.cpp'), join(built, 'link.json')];
+      mkdirSync(join(built, 'gone'));
+      copyFileSync(sourceOf('plugin'), source);
+      writeFileSync(link, index(source));
+      const library = compile(source, join(built, 'plugin.dll'), { kind: 'dll', flags: [`-Wl,-Xlink=-pdbstream:${stream}=${link}`] });
+      rmSync(join(built, 'gone'), { recursive: true });
+      routes['/src/plugin.cpp'] = send(readFileSync(sourceOf('plugin')));
+      copyFileSync(fixture('app'), join(built, 'app.exe'));
+      for (const consent of [[], ['--source-host', home]]) {
+        const agent = await startAgent(['--symbols', `srv*${cache}*${url}`, ...consent], online);
+        try {
+          await agent.call('launch', { program: join(library, '..', 'app.exe'), args: ['plugin'] });
+          await agent.call('set_breakpoint', { expression: 'plugin!plugin_entry' });
+          await agent.call('go');
+          const fetches = consent.length > 0 && !command;
+          if (fetches) assertHas(await agent.call('source'), { lines: [{ text: /plugin-body/ }] });
+          else await agent.refused('source', {}, command ? /plugin\.cpp/ : /need consent/);
+          assert.equal(asked.includes('/src/plugin.cpp'), fetches);
+        } finally {
+          await agent.close();
+        }
       }
-    }
-  });
+    });
+  }
 });

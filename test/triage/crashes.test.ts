@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { useAgent } from '../support/agent';
 import { beside, crashDump, isolated } from '../support/dumps';
 import { lineOf, onlyWithClang } from '../support/fixtures';
@@ -27,6 +27,10 @@ const EXPECTED = {
   verifier: { category: 'verifier-stop' },
   throw: { category: 'cpp-exception', crashed: true, ...blames('throw_error') },
   abort: { category: 'abort', crashed: true, ...blames('give_up') },
+  terminate: { category: 'abort', summary: /std::terminate/, ...blames('lose_hope') },
+  memory: { category: 'out-of-memory', frames: [{ function: 'operator new' }], ...blames('too_large') },
+  parameter: { category: 'invalid-parameter' },
+  filtered: { category: 'null-dereference', exception: { detail: /found on the stack/ }, ...blames('null_write') },
   pure: { category: 'pure-call', ...blames('Shape::describe') },
   overflow: { category: 'stack-overflow', exception: { detail: /p[io]ng → p[io]ng/ }, frames: [{ function: 'main' }] },
 };
@@ -38,6 +42,30 @@ onlyWithClang('triage of our own crashes', () => {
 
   for (const [kind, expected] of Object.entries(EXPECTED)) {
     it(`names ${kind}`, async () => assertHas(await triage(await crashDump(agent, kind)), expected));
+  }
+
+  it('names a call into a DLL that was unloaded', async () => {
+    const [bytes, path] = [readFileSync(await crashDump(agent, 'unloaded')), join(temporary(), 'unloaded.dmp')];
+    // Under Wine the list of unloaded modules is written with 65,536 entries, and the engine then ignores it.
+    const header = bytes.indexOf(Buffer.from(Uint32Array.of(12, 24, 0x10000).buffer));
+    const entry = bytes.indexOf(Buffer.from(Uint32Array.of(14, 12 + 24 * 0x10000).buffer));
+    if (header >= 0) bytes.writeUInt32LE(2, header + 8);
+    if (entry >= 0) bytes.writeUInt32LE(12 + 24 * 2, entry + 4);
+    writeFileSync(path, bytes);
+    assertHas(await triage(path, dirname(await crashDump(agent, 'unloaded'))), {
+      summary: /^Call into an unloaded DLL in version\.dll/,
+      frames: [{ module: 'version.dll', unloaded: true }, { function: 'call_unloaded' }],
+    });
+  });
+
+  for (const full of [true, false]) {
+    it(`shows generated code, and its caller, in a ${full ? 'full' : 'small'} dump`, async () => {
+      const { frames } = await triage(await crashDump(agent, 'generated', { full }));
+      assert.deepEqual(
+        frames.slice(0, 4).map((frame) => frame.function ?? frame.module),
+        ['null_write', undefined, 'through_generated', 'crash'],
+      );
+    });
   }
 
   it('names a deadlock, with its locks and owners, and groups the idle threads', async () => {
