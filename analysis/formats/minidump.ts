@@ -9,6 +9,7 @@ const Stream = {
   exception: 6,
   system: 7,
   memory64: 9,
+  regions: 16,
   misc: 15,
   threadNames: 24,
   breakpad: 0x47670001,
@@ -42,6 +43,8 @@ export interface Assertion {
 }
 
 export interface Minidump {
+  /** It says how memory is protected. Otherwise the engine calls whatever the dump holds plain data. */
+  hasRegions?: boolean;
   /** Set when it was not written on Windows. */
   foreignSystem?: string;
   /** How long the file should be, at least. */
@@ -102,6 +105,7 @@ export function parseMinidump(read: ReadBytes): Minidump | undefined {
   ];
 
   dump.time = header.readUInt32LE(20);
+  dump.hasRegions = directory.some((entry) => entry.readUInt32LE(0) === Stream.regions);
   stream(Stream.system, (bytes) => (dump.foreignSystem = FOREIGN[bytes.readUInt32LE(20)]), 'system information');
   stream(
     Stream.threads,

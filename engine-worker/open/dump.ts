@@ -58,6 +58,7 @@ export function openFileTarget(target: Target, path: string): void {
   }
   target.threads.focus = attempt(() => target.threads.current.id);
   if (target.spec.kind !== 'dump') return;
+  if (target.isKernel) target.threads.dropAbsentProcessors();
   target.symbolFiles.reload(target.symbolFiles.gather());
   target.crash = findCrash(target);
   target.threads.focus = target.crash?.thread ?? target.threads.focus;

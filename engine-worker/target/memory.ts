@@ -67,6 +67,7 @@ export class Memory {
 
   /** `undefined` where the target does not say. */
   isExecutable(address: bigint): boolean | undefined {
+    if (this.target.minidump && !this.target.minidump.hasRegions) return undefined;
     const information = Buffer.alloc(48);
     if (attempt(() => this.target.engine.data.QueryVirtual(this.toEngine(address), information)) === undefined) return undefined;
     const [base, size] = [this.fromEngine(information.readBigUInt64LE(0)), information.readBigUInt64LE(24)];

@@ -108,7 +108,7 @@ export class Target implements Disposable {
 
   /** A raw command has put another target in this one's place. */
   forget(): void {
-    this.crash = this.minidump = this.threads.focus = this.process = undefined;
+    this.crash = this.minidump = this.threads.focus = this.threads.sole = this.process = undefined;
     this.warnings.length = 0;
     this.resumed();
     this.symbolsChanged();

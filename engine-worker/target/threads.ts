@@ -21,6 +21,8 @@ function idPairs(count: number, fill: (indexes: Buffer, ids: Buffer) => unknown)
 export class Threads {
   /** The one that the last stop is about, and that operations mean when they name none. */
   focus?: number;
+  /** The engine's index of the one processor that a small kernel dump holds, when it lists others too. */
+  sole?: number;
   /** Names that a program announced by raising an exception. */
   readonly announcedNames = new Map<number, string>();
 
@@ -46,8 +48,18 @@ export class Threads {
         }));
       });
       if (processes.length > 1 && before !== undefined) attempt(() => system.SetCurrentThreadId(before));
-      return threads;
+      return this.sole === undefined ? threads : threads.filter(({ index }) => index === this.sole);
     });
+  }
+
+  /** Nothing says whether a kernel dump holds the other processors, except that the engine refuses to switch to one. */
+  dropAbsentProcessors(): void {
+    const { system } = this.target.engine;
+    const { index } = this.current;
+    const other = this.all.find((thread) => thread.index !== index);
+    if (other && attempt(() => system.SetCurrentThreadId(other.index)) === undefined) this.sole = index;
+    else if (other) system.SetCurrentThreadId(index);
+    this.target.changed();
   }
 
   get current(): ThreadRef {

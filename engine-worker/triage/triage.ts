@@ -72,6 +72,11 @@ function registerWarnings({ crash, arch }: Target, [first]: Frame[]): Warning[] 
   return [{ code: 'trap-frame', message }];
 }
 
+function stackWarnings({ memory }: Target, [first, second]: Frame[]): Warning[] {
+  if (second || (first && memory.exact(first.physical.context.sp, 4))) return [];
+  return [{ code: 'stack-missing', message: "The thread's stack is not in the dump, so its callers cannot be found." }];
+}
+
 function analyzeOutput({ engine }: Target): string {
   for (const command of ['!analyze -v', '!ext.analyze -v']) {
     const output = attempt(() => engine.command(command));
@@ -105,7 +110,7 @@ export function triage(target: Target, { frames: limit, analyze, everything }: A
     assertion: minidump?.assertion,
     bugcheck,
     breakInThread: stack.length <= 4 && stack.every(({ site }) => modules.at(site)?.system),
-    warnings: [...target.warnings, ...symbolWarnings(target, stack), ...registerWarnings(target, stack)],
+    warnings: [...target.warnings, ...symbolWarnings(target, stack), ...registerWarnings(target, stack), ...stackWarnings(target, stack)],
     threads: quiet || everything ? threadFacts(target) : undefined,
   };
   const report = diagnose(facts, limit);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { findLauncher } from '../../host/engine';
 import { findBuiltInEngine } from '../../host/windows/locate';
 import { generate } from '../../scripts/generate-bindings.mjs';
+import { fixture } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { cliJson, root, sampleDump, temporary } from '../support/product';
 
@@ -24,6 +25,14 @@ describe('the engine', () => {
     const env = { FIRSTCHANCE_ENGINE_DIR: folder };
     assertHas(await cliJson(['doctor'], env), { engine: { origin: 'configured', folder } });
     assertHas(await cliJson(['triage', sampleDump], env), { blame: { function: 'take', line: 26 } });
+  });
+
+  (process.platform === 'win32' ? it.skip : it)('gives `!analyze` on request where it has one, here a stand-in', async () => {
+    const [folder, args] = [temporary(), ['triage', sampleDump, '--analyze']];
+    assertHas(await cliJson(args), { analyze: /has no !analyze/ });
+    cpSync((await findLauncher()).engine.folder, folder, { recursive: true });
+    cpSync(fixture('ext.c', { kind: 'dll' }), join(folder, 'winext', 'ext.dll'));
+    assertHas(await cliJson(args, { FIRSTCHANCE_ENGINE_DIR: folder }), { analyze: /analysed with -v/, blame: { function: 'take' } });
   });
 
   it('has bindings that match its headers', async function () {

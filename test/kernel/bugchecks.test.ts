@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { useAgent } from '../support/agent';
 import { fixture, onlyWithClang } from '../support/fixtures';
 import { assertHas } from '../support/match';
-import { crowd, temporary } from '../support/product';
+import { cli, crowd, temporary } from '../support/product';
 import { useTriager } from '../support/triager';
 import { context, smallDump, struct } from './small-dump';
 
@@ -127,6 +127,21 @@ describe('bug checks, in small dumps that the tests write', () => {
     const stack = { [trapAt]: trap({ memory: pool }) };
     assertHas(await triage(dump(0x50, [pool, 0n, 0n, 2n], stack)), { ...startsAtFault, warnings: [{ code: 'trap-frame' }] });
     assertHas(await triage(dump(0x7f, [8n, at(trapAt), 0n, 0n], stack)), startsAtFault);
+  });
+
+  it('list only the processor that the dump holds, and make a page', async () => {
+    const { modules, registers } = machine('x64');
+    const [path, page] = [
+      smallDump('x64', { code: 0xe2, parameters: [0n, 0n, 0n, 0n], registers, modules, processorCount: 8 }),
+      join(temporary(), 'page.html'),
+    ];
+    await agent.call('open_dump', { path });
+    assert.deepEqual(
+      (await agent.call('threads')).threads.map(({ name }) => name),
+      ['Processor 0'],
+    );
+    assert.equal((await cli(['triage', path, '--html', page])).status, 0);
+    assert.match(readFileSync(page, 'utf8'), /MANUALLY_INITIATED_CRASH/);
   });
 
   it('believe no trap frame that nothing points at, and no pointer to rubbish', async () => {

@@ -62,7 +62,11 @@ export function context(arch, { ip, sp, fp = 0n, ...general }) {
  * `stack` is a struct's fields, from the stack pointer on. `memory` is a list of `[address, bytes]`.
  * The first of `modules` is the kernel.
  */
-export function smallDump(arch, { code, parameters, registers, stack = {}, memory = [], modules }, folder = temporary()) {
+export function smallDump(
+  arch,
+  { code, parameters, registers, stack = {}, memory = [], modules, processorCount = 1 },
+  folder = temporary(),
+) {
   const { pointerSize } = LAYOUTS[arch];
   const shape = SHAPES[pointerSize];
   // Some fields have 64 bits on every machine, and the sign is extended.
@@ -105,7 +109,7 @@ export function smallDump(arch, { code, parameters, registers, stack = {}, memor
       ),
     ),
   );
-  const blocks = [[processors, struct(arch, 8, { 0: prcb })], [prcb, processor], ...memory].map(([address, bytes]) =>
+  const blocks = [[prcb, processor], ...memory].map(([address, bytes]) =>
     struct(arch, 16, { 0: wide(address), 8: add(bytes), 12: bytes.length }),
   );
   const blocksAt = add(Buffer.concat(blocks));
@@ -119,14 +123,14 @@ export function smallDump(arch, { code, parameters, registers, stack = {}, memor
     12: 19041,
     [0x10 + 2 * pointerSize]: list,
     [shape.machine]: MACHINE[arch],
-    [shape.machine + 4]: 1,
+    [shape.machine + 4]: processorCount,
     [shape.code]: code,
     ...Object.fromEntries(parameters.map((value, index) => [shape.code + pointerSize * (index + 1), value])),
     [shape.data]: data,
     [shape.context]: context(arch, registers),
     [shape.type]: 4,
     // Which parts the dump has.
-    [shape.parts]: 0xcff,
+    [shape.parts]: 0xdff,
   };
   const offsets = [
     0,
@@ -146,7 +150,7 @@ export function smallDump(arch, { code, parameters, registers, stack = {}, memor
     names[0],
     namesEnd - names[0],
     0,
-    0xffffffff,
+    0x41,
   ];
   const directory = struct(arch, 0x100, {
     ...Object.fromEntries(offsets.map((value, index) => [4 * index, value])),

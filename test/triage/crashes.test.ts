@@ -68,6 +68,17 @@ onlyWithClang('triage of our own crashes', () => {
     });
   }
 
+  it('takes captured code for code, in a dump that does not say how memory is protected', async () => {
+    const dump = await crashDump(agent, 'generated', { full: true });
+    const [bytes, path] = [readFileSync(dump), join(temporary(), 'plain.dmp')];
+    for (let at = bytes.readUInt32LE(12), left = bytes.readUInt32LE(8); left--; at += 12)
+      if (bytes.readUInt32LE(at) === 16) bytes.fill(0, at, at + 12);
+    writeFileSync(path, bytes);
+    assertHas(await triage(path, dirname(dump)), {
+      frames: [{ function: 'null_write' }, { module: undefined }, { function: 'through_generated' }],
+    });
+  });
+
   it('names a deadlock, with its locks and owners, and groups the idle threads', async () => {
     const report = await triage(await crashDump(agent, 'deadlock', { full: true }));
     assertHas(report, { category: 'deadlock', crashed: false, thread_groups: [{ count: 3 }] });

@@ -46,6 +46,18 @@ describe('files as people have them', () => {
     });
   });
 
+  it('says so when a dump holds no stack', async () => {
+    const bytes = Buffer.from(dump);
+    const startOf = (wanted) => streams().find(({ type }) => type === wanted).start;
+    bytes.writeUInt32LE(0, startOf(5));
+    bytes.fill(0, startOf(3) + 28, startOf(3) + 44);
+    assertHas(await triage(saved('bare.dmp', bytes)), {
+      category: 'null-dereference',
+      frame_count: 1,
+      warnings: [{ code: 'stack-missing' }],
+    });
+  });
+
   it('names what is wrong with a file that is no dump', async () => {
     const linux = Buffer.from(dump);
     linux.writeUInt32LE(0x8201, streams().find(({ type }) => type === 7).start + 20);
