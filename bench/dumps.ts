@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onPath } from '../scripts/prepare.mjs';
@@ -34,6 +34,13 @@ async function folderOf(count) {
   return { time, peak };
 }
 
+function inLargeTree() {
+  const folder = temporary();
+  for (let index = 0; index < 2000; index++) mkdirSync(join(folder, `${index % 40}`, `${index}`), { recursive: true });
+  for (const name of ['inventory.pdb', 'inventory.dmp']) copyFileSync(join(dirname(sampleDump), name), join(folder, name));
+  return join(folder, 'inventory.dmp');
+}
+
 export async function dumps(agent) {
   const served = async () => {
     const time = await timed(() => agent.call('open_dump', { path: sampleDump }).then(() => agent.call('triage')));
@@ -46,6 +53,8 @@ export async function dumps(agent) {
   const [base, fromCold, fromServer, byLldb] = await inTurns(9, [bare, () => cold(sampleDump), served, lldb]);
   row('cold `triage`', fromCold, base, 'floor', 2.5, `lldb, without the PDB: ${(byLldb / base).toFixed(2)}`);
   row('`open_dump` + `triage`, server running', fromServer, base, 'floor', 0.5);
+  const buried = inLargeTree();
+  row('cold `triage` among 2,000 folders', ...(await inTurns(5, [() => cold(buried), () => cold(sampleDump)])), 'in a folder of its own', 2);
   const [few, many] = [await folderOf(100), await folderOf(1000)];
   row('a folder of 1,000, per dump', many.time / 1000, base, 'floor', 0.25);
   row('a folder of 1,000', many.time, few.time, 'one of 100', 12, `peak memory ${many.peak} MB against ${few.peak} MB`);
