@@ -54,7 +54,12 @@ export async function dumps(agent) {
   row('cold `triage`', fromCold, base, 'floor', 2.5, `lldb, without the PDB: ${(byLldb / base).toFixed(2)}`);
   row('`open_dump` + `triage`, server running', fromServer, base, 'floor', 0.5);
   const buried = inLargeTree();
-  row('cold `triage` among 2,000 folders', ...(await inTurns(5, [() => cold(buried), () => cold(sampleDump)])), 'in a folder of its own', 2);
+  row(
+    'cold `triage` among 2,000 folders',
+    ...(await inTurns(5, [() => cold(buried), () => cold(sampleDump)])),
+    'in a folder of its own',
+    2,
+  );
   const [few, many] = [await folderOf(100), await folderOf(1000)];
   row('a folder of 1,000, per dump', many.time / 1000, base, 'floor', 0.25);
   row('a folder of 1,000', many.time, few.time, 'one of 100', 12, `peak memory ${many.peak} MB against ${few.peak} MB`);
