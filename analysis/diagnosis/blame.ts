@@ -3,7 +3,8 @@ import type { Blame } from '../report';
 import type { FactFrame } from './facts';
 import { isCrashHandler, isRuntime } from './ownership';
 
-export const SCAN_DOUBT = ' It was found by scanning the stack.';
+export const doubtAbout = ({ trust }: FactFrame): string => (trust === 'scan' ? ' It was found by scanning the stack.' : '');
+export const reachedUnloaded = ({ module }: FactFrame): string => `Code of ${module} was reached after it had been unloaded.`;
 
 export const isOwn = (frame: FactFrame): boolean =>
   frame.module !== undefined && !frame.system && !isRuntime(frame) && !isCrashHandler(frame);
@@ -34,12 +35,11 @@ export function findBlame(frames: FactFrame[], from = 0): Blame | undefined {
       : blameOn(frames, first, "No frame of the program's own code is on the stack; this is the innermost one in a module.");
   }
   const frame = frames[index]!;
-  const doubt = frame.trust === 'scan' ? SCAN_DOUBT : '';
-  if (frame.unloaded) return blameOn(frames, index, `Code of ${frame.module} was reached after it had been unloaded.`);
+  if (frame.unloaded) return blameOn(frames, index, reachedUnloaded(frame));
   if (index === 0) return blameOn(frames, 0, 'It is the frame that failed.');
   const above = frames[index - 1]!;
   const reason = above.module
     ? `It is the innermost frame outside the system, the runtime and crash handlers; it called ${frameLabel(above)}.`
     : `It called ${above.address}, which is in no module.`;
-  return blameOn(frames, index, reason + doubt);
+  return blameOn(frames, index, reason + doubtAbout(frame));
 }

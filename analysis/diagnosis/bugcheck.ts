@@ -1,7 +1,7 @@
 import { hex } from '../../common/hex';
 import { describeBugcheck } from '../codes/bugchecks';
 import type { Blame } from '../report';
-import { blameOn, isOwn, SCAN_DOUBT } from './blame';
+import { blameOn, doubtAbout, isOwn, reachedUnloaded } from './blame';
 import { bucketKey, frameKey } from './bucket';
 import { judgeException } from './exceptions';
 import type { FactFrame, Facts } from './facts';
@@ -13,11 +13,11 @@ const POINTED_AT = "The bug check's parameters point at it.";
 function driverToBlame(frames: FactFrame[], culprit: Partial<FactFrame> | undefined): Blame | undefined {
   const own = frames.findIndex(isOwn);
   if (own >= 0 && culprit?.system !== false) {
-    const { unloaded, module, trust } = frames[own]!;
-    const reason = unloaded
-      ? `Code of ${module} was reached after it had been unloaded.`
+    const frame = frames[own]!;
+    const reason = frame.unloaded
+      ? reachedUnloaded(frame)
       : "It is the innermost driver on the stack, apart from the kernel and the parts of Windows that pass on other drivers' work.";
-    return blameOn(frames, own, reason + (trust === 'scan' ? SCAN_DOUBT : ''));
+    return blameOn(frames, own, reason + doubtAbout(frame));
   }
   if (!culprit) return undefined;
   const { module, function: name, file, line, address, system, unloaded } = culprit;
