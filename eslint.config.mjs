@@ -4,13 +4,17 @@ import tseslint from 'typescript-eslint';
 
 /** Who may import whom. Every folder may also import `common`. docs/architecture.md explains the table. */
 const mayImport = {
-  extension: ['adapter', 'mcp', 'sessions', 'host', 'analysis'],
-  cli: ['adapter', 'mcp', 'sessions', 'host', 'analysis'],
-  adapter: ['sessions', 'analysis'],
-  mcp: ['sessions', 'analysis'],
-  sessions: ['host', 'analysis', 'engine-worker/protocol'],
-  'engine-worker': ['analysis'],
-  analysis: [],
+  extension: ['adapter', 'mcp', 'crashes', 'sessions', 'symbols', 'protocol', 'host', 'analysis', 'reports'],
+  cli: ['adapter', 'mcp', 'crashes', 'sessions', 'symbols', 'protocol', 'host', 'analysis', 'reports'],
+  adapter: ['sessions', 'symbols', 'protocol', 'analysis', 'reports'],
+  mcp: ['crashes', 'sessions', 'symbols', 'protocol', 'analysis', 'reports'],
+  crashes: ['sessions', 'symbols', 'protocol', 'host', 'analysis', 'reports'],
+  sessions: ['symbols', 'protocol', 'host', 'analysis', 'reports'],
+  symbols: ['protocol', 'host', 'analysis', 'reports'],
+  protocol: ['analysis', 'reports'],
+  'engine-worker': ['protocol', 'analysis', 'reports'],
+  analysis: ['reports'],
+  reports: [],
   host: [],
   common: [],
 };
@@ -35,6 +39,12 @@ export default tseslint.config(
     languageOptions: { globals: globals.node },
     rules: {
       eqeqeq: 'error',
+      'no-nested-ternary': 'warn',
+      'no-restricted-syntax': [
+        'warn',
+        { selector: 'SequenceExpression', message: 'Write two statements, not a comma expression.' },
+        { selector: 'VariableDeclarator[id.type=ArrayPattern][init.type=ArrayExpression]', message: 'Declare each variable by itself.' },
+      ],
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', varsIgnorePattern: '^_', ignoreRestSiblings: true }],
     },
   },

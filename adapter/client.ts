@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { noSession, staleHandle } from '../common/errors/session';
 import type { TaskOptions } from '../common/progress';
-import type { Actor } from '../sessions/actor';
+import type { Actor } from '../sessions/access/actor';
 import type { Handle } from '../sessions/handle';
-import type { Breakpoint, StopSettings, Where } from '../sessions/protocol';
+import type { Breakpoint, StopSettings, Where } from '../protocol';
 import type { Registry } from '../sessions/registry';
 import type { Configuration } from './configuration';
 

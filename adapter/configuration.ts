@@ -2,12 +2,12 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { badArgument } from '../common/errors/session';
-import { commandLine } from '../sessions/command-line';
-import { readEnvFile } from '../sessions/env-file';
-import type { OpenRequest } from '../sessions/opening';
-import { PROFILE_NAME, profileConnection } from '../sessions/profiles';
+import { commandLine } from '../sessions/open/command-line';
+import { readEnvFile } from '../sessions/open/env-file';
+import type { OpenRequest } from '../sessions/open/opening';
+import { PROFILE_NAME, profileConnection } from '../sessions/open/profiles';
 import type { Registry } from '../sessions/registry';
-import type { SymbolRequest } from '../sessions/symbols/places';
+import type { SymbolRequest } from '../symbols/places';
 
 const strings = z.array(z.string());
 const word = z.union([z.string(), z.number(), z.boolean()]).transform(String);

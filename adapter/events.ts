@@ -2,10 +2,10 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { hex } from '../common/hex';
 import { baseName, stripEscapes } from '../common/text';
-import type { Actor } from '../sessions/actor';
+import type { Actor } from '../sessions/access/actor';
 import type { SessionEvent } from '../sessions/journal';
-import type { Breakpoint, Stop, StopReason } from '../sessions/protocol';
-import { localSource } from '../sessions/source';
+import type { Breakpoint, Stop, StopReason } from '../protocol';
+import { localSource } from '../symbols/source';
 import type { Client } from './client';
 
 const REASONS: Partial<Record<StopReason, string>> = {

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { within } from '../common/time';
-import type { LaunchSpec } from '../sessions/protocol';
-import { newPipeName } from '../sessions/windows';
+import type { LaunchSpec } from '../protocol';
+import { newPipeName } from '../sessions/access/editor-windows';
 import type { Client } from './client';
 
 const START_LIMIT = 20_000;

@@ -3,7 +3,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { asFirstChanceError } from '../common/errors/error';
 import { VERSION } from '../common/version';
-import { ACCESS_LEVELS } from '../sessions/actor';
+import { ACCESS_LEVELS } from '../sessions/access/actor';
 import { notice } from './terminal';
 
 const EXIT = { input: 1, usage: 2, engine: 3 };

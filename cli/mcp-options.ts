@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { messageOf } from '../common/errors/error';
 import { badTextFile } from '../common/errors/files';
 import { readText } from '../host/files/text';
-import { ACCESS_LEVELS } from '../sessions/actor';
+import { ACCESS_LEVELS } from '../sessions/access/actor';
 
 const list = z.union([z.string().transform((item) => [item]), z.array(z.string())]);
 

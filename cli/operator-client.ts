@@ -8,8 +8,8 @@ import { VERSION } from '../common/version';
 import { parseGroups } from '../mcp/catalog';
 import { Cursors } from '../mcp/cursors';
 import { LineTransport, serveStream } from '../mcp/transports/stream';
-import { OPERATOR, type Access } from '../sessions/actor';
-import { joinWindow } from '../sessions/windows';
+import { OPERATOR, type Access } from '../sessions/access/actor';
+import { joinWindow } from '../sessions/access/editor-windows';
 import { createRegistry, readToken } from './service';
 import { stopSignal } from './terminal';
 

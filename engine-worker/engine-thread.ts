@@ -5,7 +5,7 @@ import { Engine } from './engine';
 import { link } from './io/link';
 import { handlers } from './operations';
 import type { Handler, Slot } from './operations/handler';
-import type { Operation, Request } from './protocol';
+import type { Operation, Request } from '../protocol';
 
 const EXIT_POLL = 100;
 const slot: Slot = { engine: Engine.create() };

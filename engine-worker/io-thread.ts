@@ -11,7 +11,7 @@ import { implement } from './com/implement';
 import type { IDebugControl7 } from './com/interfaces.generated';
 import { Cell, type Callbacks, type Internal, type ThreadData, type Wake } from './io/shared';
 import { TargetStreams } from './io/streams';
-import { PORT_VARIABLE, type FromWorker, type OutputCategory, type ToWorker } from './protocol';
+import { PORT_VARIABLE, type FromWorker, type OutputCategory, type ToWorker } from '../protocol';
 import { exitNow } from './win32/library';
 import { prepareThread, wake } from './wine';
 

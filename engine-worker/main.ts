@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { Cell, type ThreadData } from './io/shared';
-import { TOKEN_VARIABLE } from './protocol/messages';
+import { TOKEN_VARIABLE } from '../protocol/messages';
 
 const token = process.env[TOKEN_VARIABLE] ?? '';
 delete process.env[TOKEN_VARIABLE];

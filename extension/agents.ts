@@ -4,7 +4,7 @@ import { VERSION } from '../common/version';
 import { parseGroups } from '../mcp/catalog';
 import { Cursors } from '../mcp/cursors';
 import { serveWindow } from '../mcp/transports/window';
-import type { Access, Actor } from '../sessions/actor';
+import type { Access, Actor } from '../sessions/access/actor';
 import { setting, showError, workspaceFolders, type Product } from './product';
 
 interface CursorApi {

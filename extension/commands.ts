@@ -4,10 +4,10 @@ import { LICENSE_NOTICE, setup } from '../host/setup/setup';
 import { WINGET_ARGUMENTS } from '../host/windows/locate';
 import { CaseLog, caseFolder, readCase } from '../sessions/cases/case';
 import { caseMarkdown } from '../sessions/cases/markdown';
-import { parseKernelConnection } from '../sessions/connections';
-import { diagnoseHost, renderDiagnosis, type Diagnosis } from '../sessions/doctor';
-import { PROFILE_NAME } from '../sessions/profiles';
-import { writeDump } from '../sessions/tasks';
+import { parseKernelConnection } from '../sessions/open/connections';
+import { diagnoseHost, renderDiagnosis, type Diagnosis } from '../sessions/worker/doctor';
+import { PROFILE_NAME } from '../sessions/open/profiles';
+import { writeDump } from '../sessions/actions/tasks';
 import { command, setting, withProgress, type Product } from './product';
 
 const ask = (prompt: string, check: (text: string) => unknown, password = false): Thenable<string | undefined> =>

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import { DebugAdapter } from '../adapter/debug-adapter';
 import { baseName } from '../common/text';
-import { withoutSession } from '../sessions/tasks';
-import { loadVisualizers } from '../sessions/visualizers';
+import { withoutSession } from '../sessions/actions/tasks';
+import { loadVisualizers } from '../sessions/actions/visualizers';
 import { command, showError, type Product } from './product';
 
 export const TYPE = 'firstchance';

@@ -1,14 +1,14 @@
 // A dump opens as its report, and a folder as its buckets.
 import { dirname } from 'node:path';
 import * as vscode from 'vscode';
-import { renderBucketsMarkdown } from '../analysis/render/buckets';
-import { renderMarkdown } from '../analysis/render/markdown';
-import { FILES_PER_BUCKET, renderMessage, renderPage } from '../analysis/render/page/page';
-import type { BucketReport, TriageReport } from '../analysis/report';
+import { renderBucketsMarkdown } from '../reports/buckets';
+import { renderMarkdown } from '../reports/markdown';
+import { FILES_PER_BUCKET, renderMessage, renderPage } from '../reports/page/page';
+import type { BucketReport, TriageReport } from '../reports/schema';
 import { asFirstChanceError } from '../common/errors/error';
 import { baseName } from '../common/text';
-import { triageMany, Triager } from '../sessions/folder-triage';
-import { blamedSource, findSource } from '../sessions/source';
+import { triageMany, Triager } from '../crashes/folder-triage';
+import { blamedSource, findSource } from '../symbols/source';
 import { configurationFor } from './debugging';
 import { command, showError, withProgress, workspaceFolders, type Product } from './product';
 

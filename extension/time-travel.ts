@@ -1,10 +1,10 @@
 // The timeline, and the reverse commands that DAP has no buttons for.
 import * as vscode from 'vscode';
-import { renderMessage } from '../analysis/render/page/page';
-import { renderTimeline, type Timeline } from '../analysis/render/page/timeline';
+import { renderMessage } from '../reports/page/page';
+import { renderTimeline, type Timeline } from '../reports/page/timeline';
 import { badExpression } from '../common/errors/target';
 import type { Session } from '../sessions/session';
-import { readTimeline, seek } from '../sessions/time-travel';
+import { readTimeline, seek } from '../sessions/actions/time-travel';
 import { command, showError, type Product } from './product';
 import { onAction } from './reports';
 

@@ -1,10 +1,10 @@
 // The Sessions and Modules views.
 import * as vscode from 'vscode';
 import { baseName } from '../common/text';
-import { OPERATOR } from '../sessions/actor';
-import type { Module } from '../sessions/protocol';
+import { OPERATOR } from '../sessions/access/actor';
+import type { Module } from '../protocol';
 import type { Session } from '../sessions/session';
-import { setSymbolPath } from '../sessions/tasks';
+import { setSymbolPath } from '../sessions/actions/tasks';
 import { TYPE } from './debugging';
 import { command, withProgress, type Product } from './product';
 

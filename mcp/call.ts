@@ -5,7 +5,7 @@ import { asFirstChanceError } from '../common/errors/error';
 import { badArgument } from '../common/errors/session';
 import type { TaskOptions } from '../common/progress';
 import { mapStrings, shorten, stripEscapes } from '../common/text';
-import type { Actor } from '../sessions/actor';
+import type { Actor } from '../sessions/access/actor';
 import type { Handle } from '../sessions/handle';
 import type { Registry } from '../sessions/registry';
 import { TOOLS, whyWithheld, withheldTools } from './catalog';

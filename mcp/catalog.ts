@@ -2,7 +2,7 @@
 import type { Tool as Listed } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { badArgument } from '../common/errors/session';
-import type { Actor } from '../sessions/actor';
+import type { Actor } from '../sessions/access/actor';
 import { GROUPS, type Group, type Tool } from './tool';
 import { crashTools } from './tools/crash';
 import { etwTools } from './tools/etw';

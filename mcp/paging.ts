@@ -1,9 +1,9 @@
 // Keeps default results under the size at which clients move them to a file, and gives a cursor for the rest.
-import type { TriageReport } from '../analysis/report';
+import type { TriageReport } from '../reports/schema';
 import { badArgument } from '../common/errors/session';
 import { mapStrings, shorten } from '../common/text';
 import type { Handle } from '../sessions/handle';
-import type { Value } from '../sessions/protocol';
+import type { Value } from '../protocol';
 import type { Session } from '../sessions/session';
 import type { ListPlace } from './cursors';
 import type { CallContext } from './tool';

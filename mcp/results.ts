@@ -1,12 +1,12 @@
 // Results that several tools give in the same shape.
 import { shorten } from '../common/text';
 import type { Handle } from '../sessions/handle';
-import type { OpenRequest } from '../sessions/opening';
-import type { Resume, Where } from '../sessions/protocol';
-import { execute } from '../sessions/raw';
-import { resume, runResult, waitForStop, type RunResult } from '../sessions/run-control';
-import { excerpt, findSource } from '../sessions/source';
-import { describeProblem, loadVisualizers } from '../sessions/visualizers';
+import type { OpenRequest } from '../sessions/open/opening';
+import type { Resume, Where } from '../protocol';
+import { execute } from '../sessions/actions/raw';
+import { resume, runResult, waitForStop, type RunResult } from '../sessions/actions/run-control';
+import { excerpt, findSource } from '../symbols/source';
+import { describeProblem, loadVisualizers } from '../sessions/actions/visualizers';
 import { textPage } from './paging';
 import type { CallContext } from './tool';
 

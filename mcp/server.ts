@@ -2,7 +2,7 @@ import { ProtocolError, ProtocolErrorCode, ResourceNotFoundError, Server } from 
 import { COMMANDS } from '../analysis/commands/catalogue';
 import type { Progress } from '../common/progress';
 import { VERSION } from '../common/version';
-import type { Actor } from '../sessions/actor';
+import type { Actor } from '../sessions/access/actor';
 import type { Registry } from '../sessions/registry';
 import { callTool } from './call';
 import { listed, TOOLS, whyWithheld } from './catalog';

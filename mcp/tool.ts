@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { TaskOptions } from '../common/progress';
-import type { Actor } from '../sessions/actor';
+import type { Actor } from '../sessions/access/actor';
 import type { Handle } from '../sessions/handle';
 import type { Registry } from '../sessions/registry';
 import type { Cursors } from './cursors';

@@ -1,10 +1,10 @@
 import { FirstChanceError } from '../common/errors/error';
 import { handleRetired, noTarget, stillOpening, targetExited, targetRunning } from '../common/errors/session';
-import { effectOf, type Args, type Operation, type Result } from '../engine-worker/protocol';
+import { effectOf, type Args, type Operation, type Result } from '../protocol';
 import { authorize } from './access/policy';
-import type { Actor } from './actor';
-import type { CallOptions } from './job';
-import { linkAdvice } from './kernel-link';
+import type { Actor } from './access/actor';
+import type { CallOptions } from './worker/job';
+import { linkAdvice } from './open/kernel-link';
 import type { Session } from './session';
 
 /** A call may wait this many times its own limit for its turn. */

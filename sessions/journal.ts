@@ -1,5 +1,5 @@
-import type { WorkerEvent } from '../engine-worker/protocol';
-import type { Actor } from './actor';
+import type { WorkerEvent } from '../protocol';
+import type { Actor } from './access/actor';
 
 export type SessionChange =
   | Exclude<WorkerEvent, { type: 'guard' }>

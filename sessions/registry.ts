@@ -4,15 +4,15 @@ import { handleRetired, noSession, sessionEnded, tooManySessions, unknownSession
 import { badConnection } from '../common/errors/target';
 import { within } from '../common/time';
 import { checkPaths, mayOpen, noSessionFor } from './access/policy';
-import type { Actor } from './actor';
+import type { Actor } from './access/actor';
 import type { CaseLog } from './cases/case';
 import { Handle } from './handle';
-import type { CallOptions } from './job';
+import type { CallOptions } from './worker/job';
 import type { SessionEvent } from './journal';
 import { DEFAULT_LIMITS, type Limits } from './limits';
-import { prepareOpening, type Opening, type OpenRequest } from './opening';
+import { prepareOpening, type Opening, type OpenRequest } from './open/opening';
 import { Session, type Ending } from './session';
-import { SymbolPlaces, type SymbolSettings } from './symbols/places';
+import { SymbolPlaces, type SymbolSettings } from '../symbols/places';
 import type { WorkerSource } from './worker/worker';
 
 export interface RegistryOptions {

@@ -1,6 +1,6 @@
-import type { TargetKind } from '../engine-worker/protocol';
-import type { Actor } from './actor';
-import { linkAdvice } from './kernel-link';
+import type { TargetKind } from '../protocol';
+import type { Actor } from './access/actor';
+import { linkAdvice } from './open/kernel-link';
 import type { Registry } from './registry';
 import type { Session, State } from './session';
 

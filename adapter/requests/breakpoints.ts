@@ -1,8 +1,8 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { hex } from '../../common/hex';
 import { baseName } from '../../common/text';
-import type { Breakpoint, BreakpointSpec, ExceptionFilter } from '../../sessions/protocol';
-import { mapPath } from '../../sessions/source';
+import type { Breakpoint, BreakpointSpec, ExceptionFilter } from '../../protocol';
+import { mapPath } from '../../symbols/source';
 import type { Client, Feature } from '../client';
 import { toDapBreakpoint } from '../events';
 

@@ -4,8 +4,8 @@ import { COMMANDS } from '../../analysis/commands/catalogue';
 import type { TaskOptions } from '../../common/progress';
 import { stripEscapes } from '../../common/text';
 import { effectsFor } from '../../sessions/access/policy';
-import type { Where } from '../../sessions/protocol';
-import { execute } from '../../sessions/raw';
+import type { Where } from '../../protocol';
+import { execute } from '../../sessions/actions/raw';
 import type { Client, Feature } from '../client';
 import { toDapVariable, wantsHex } from './variables';
 

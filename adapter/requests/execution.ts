@@ -1,7 +1,7 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { staleHandle } from '../../common/errors/session';
-import type { Resume } from '../../sessions/protocol';
-import { interrupt, resume } from '../../sessions/run-control';
+import type { Resume } from '../../protocol';
+import { interrupt, resume } from '../../sessions/actions/run-control';
 import type { Client, Feature, RequestHandler } from '../client';
 
 const step =

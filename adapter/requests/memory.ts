@@ -2,7 +2,7 @@ import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { tooLarge } from '../../common/errors/session';
 import { hex } from '../../common/hex';
 import { baseName } from '../../common/text';
-import { localSource } from '../../sessions/source';
+import { localSource } from '../../symbols/source';
 import type { Feature } from '../client';
 
 const [LARGEST_READ, MOST_INSTRUCTIONS] = [4 << 20, 10_000];

@@ -1,8 +1,8 @@
 // Modules and source files.
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { baseName } from '../../common/text';
-import type { Where } from '../../sessions/protocol';
-import { findSource, localSource } from '../../sessions/source';
+import type { Where } from '../../protocol';
+import { findSource, localSource } from '../../symbols/source';
 import type { Client, Feature } from '../client';
 
 const STATUS = {

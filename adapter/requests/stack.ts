@@ -1,8 +1,8 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
-import { frameLabel } from '../../analysis/render/labels';
+import { frameLabel } from '../../reports/labels';
 import { baseName, stripEscapes } from '../../common/text';
-import type { StackFrame } from '../../sessions/protocol';
-import { localSource } from '../../sessions/source';
+import type { StackFrame } from '../../protocol';
+import { localSource } from '../../symbols/source';
 import type { Client, Feature } from '../client';
 import { warnIfDifferent } from './sources';
 

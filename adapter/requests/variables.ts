@@ -1,6 +1,6 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { stripEscapes } from '../../common/text';
-import type { Register, Value, Where } from '../../sessions/protocol';
+import type { Register, Value, Where } from '../../protocol';
 import type { Client, Feature } from '../client';
 
 /** Longer containers are shown in ranges, and read only when a range is opened. */

@@ -1,5 +1,5 @@
 import type * as Iced from 'iced-x86';
-import type { Architecture } from '../report';
+import type { Architecture } from '../../reports/schema';
 import type { Context } from '../stack/context';
 
 let loaded: typeof Iced | undefined;

@@ -1,5 +1,5 @@
 import { hex } from '../../common/hex';
-import type { ReportBugcheck } from '../report';
+import type { ReportBugcheck } from '../../reports/schema';
 import { FAST_FAIL } from './fast-fail';
 import { bugcheckName, exceptionName } from './names';
 

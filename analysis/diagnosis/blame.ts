@@ -1,5 +1,5 @@
-import { frameLabel } from '../render/labels';
-import type { Blame } from '../report';
+import { frameLabel } from '../../reports/labels';
+import type { Blame } from '../../reports/schema';
 import type { FactFrame } from './facts';
 import { isCrashHandler, isRuntime } from './ownership';
 

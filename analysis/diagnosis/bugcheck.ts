@@ -1,6 +1,6 @@
 import { hex } from '../../common/hex';
 import { describeBugcheck } from '../codes/bugchecks';
-import type { Blame } from '../report';
+import type { Blame } from '../../reports/schema';
 import { blameOn, doubtAbout, isOwn, reachedUnloaded } from './blame';
 import { bucketKey, frameKey } from './bucket';
 import { judgeException } from './exceptions';

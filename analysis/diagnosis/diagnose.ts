@@ -1,8 +1,8 @@
 import { hex } from '../../common/hex';
 import { shorten } from '../../common/text';
 import { exceptionName } from '../codes/names';
-import { counted, frameLabel } from '../render/labels';
-import type { Category, TriageReport } from '../report';
+import { counted, frameLabel } from '../../reports/labels';
+import type { Category, TriageReport } from '../../reports/schema';
 import { blameOn, cycleIn, findBlame, isOwn } from './blame';
 import { bucketKey, crashBucket, cycleBucket } from './bucket';
 import { bugcheckFinding } from './bugcheck';

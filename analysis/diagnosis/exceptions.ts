@@ -3,7 +3,7 @@ import { hex } from '../../common/hex';
 import { FAST_FAIL, VERIFIER_STOPS } from '../codes/fast-fail';
 import { exceptionName, nameIn } from '../codes/names';
 import type { ExceptionRecord } from '../formats/minidump';
-import type { Category, ReportException } from '../report';
+import type { Category, ReportException } from '../../reports/schema';
 
 export const ACCESS_VIOLATION = 0xc0000005;
 export const BREAKPOINT = 0x80000003;

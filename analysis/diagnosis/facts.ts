@@ -1,5 +1,5 @@
 import type { Assertion, ExceptionRecord } from '../formats/minidump';
-import type { Architecture, LockWait, ReportFrame, TriageReport, Warning } from '../report';
+import type { Architecture, LockWait, ReportFrame, TriageReport, Warning } from '../../reports/schema';
 import type { ExceptionFacts } from './exceptions';
 
 export interface FactFrame extends ReportFrame {

@@ -1,6 +1,6 @@
 import { baseName, shorten } from '../../common/text';
-import { frameLabel } from '../render/labels';
-import type { Blame, TriageReport } from '../report';
+import { frameLabel } from '../../reports/labels';
+import type { Blame, TriageReport } from '../../reports/schema';
 import type { FactFrame } from './facts';
 
 export type Finding = Pick<TriageReport, 'crashed' | 'category' | 'summary' | 'bucket'> & Partial<TriageReport> & { stack?: FactFrame[] };

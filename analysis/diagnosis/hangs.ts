@@ -1,4 +1,4 @@
-import type { LockWait, ThreadGroup } from '../report';
+import type { LockWait, ThreadGroup } from '../../reports/schema';
 import { publicFrame, type ThreadFacts } from './facts';
 
 const MOST_IDS = 16;

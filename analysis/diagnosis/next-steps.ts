@@ -1,4 +1,4 @@
-import type { Category, TriageReport } from '../report';
+import type { Category, TriageReport } from '../../reports/schema';
 
 const ADVICE: Partial<Record<Category, string>> = {
   'null-dereference': 'Find which pointer is null, and where it should have been set or checked.',

@@ -1,5 +1,5 @@
 // Whose code a frame is: the system's, the runtime's, a crash handler's, or the program's own.
-import type { ReportFrame } from '../report';
+import type { ReportFrame } from '../../reports/schema';
 
 const SYSTEM_NAMES =
   /^(ntdll|kernel32|kernelbase|user32|win32u|gdi32(full)?|advapi32|sechost|rpcrt4|combase|ole32|oleaut32|shell32|shlwapi|comctl32|uxtheme|ws2_32|mswsock|wow64\w*|verifier|vrfcore|vfbasics|dbghelp|dbgcore|faultrep|ucrtbased?|msvcrt|msvc[rp]\d+\w*|vcruntime\d+\w*|concrt\d+d?|vcomp\d+d?|mfc\d+\w*|libstdc\+\+-6|libc\+\+|libgcc_s\S*|libwinpthread-1|clang_rt\S*|clr|coreclr|mscorwks)\.dll$/i;

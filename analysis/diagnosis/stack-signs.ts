@@ -1,5 +1,5 @@
 // What the functions on a stack say about a crash whose exception says little.
-import type { Category } from '../report';
+import type { Category } from '../../reports/schema';
 import type { FactFrame } from './facts';
 import { isCrashHandler, isRuntime } from './ownership';
 

@@ -1,4 +1,4 @@
-import type { Architecture } from '../report';
+import type { Architecture } from '../../reports/schema';
 
 interface Layout {
   size: number;

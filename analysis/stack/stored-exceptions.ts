@@ -1,5 +1,5 @@
 import { parseExceptionRecord, type ExceptionRecord } from '../formats/minidump';
-import type { Architecture } from '../report';
+import type { Architecture } from '../../reports/schema';
 import { Context, LAYOUTS, pointerIn } from './context';
 
 export interface StoredException {

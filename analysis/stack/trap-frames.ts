@@ -1,5 +1,5 @@
 // What a kernel saves when a fault or an interrupt stops its own code: KTRAP_FRAME.
-import type { Architecture } from '../report';
+import type { Architecture } from '../../reports/schema';
 import { LAYOUTS, pointerIn } from './context';
 
 export interface TrapFrame {

@@ -1,4 +1,4 @@
-import type { Architecture, Trust } from '../report';
+import type { Architecture, Trust } from '../../reports/schema';
 import type { Procedure } from '../formats/pdb';
 import type { Context } from './context';
 

@@ -1,15 +1,15 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { renderText } from '../../analysis/render/text';
+import { renderText } from '../../reports/text';
 import { badCase } from '../../common/errors/access';
 import { messageOf } from '../../common/errors/error';
 import { fileError } from '../../common/errors/files';
 import { stripEscapes } from '../../common/text';
-import { OPERATOR } from '../../sessions/actor';
+import { OPERATOR } from '../../sessions/access/actor';
 import { CaseLog, caseFolder, createCase, readCase, readCaseInfo, type CaseRecord } from '../../sessions/cases/case';
 import { caseMarkdown } from '../../sessions/cases/markdown';
-import { completeReport } from '../../sessions/folder-triage';
-import { execute } from '../../sessions/raw';
+import { completeReport } from '../../crashes/folder-triage';
+import { execute } from '../../sessions/actions/raw';
 import { createRegistry } from '../service';
 import { notice, print, printJson, stopSignal } from '../terminal';
 

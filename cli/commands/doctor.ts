@@ -1,4 +1,4 @@
-import { diagnoseHost, renderDiagnosis } from '../../sessions/doctor';
+import { diagnoseHost, renderDiagnosis } from '../../sessions/worker/doctor';
 import { print, printJson } from '../terminal';
 
 export async function doctor({ json }: { json?: boolean }): Promise<number> {

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { LICENSE_NOTICE, setup as install } from '../../host/setup/setup';
-import { diagnoseHost, renderDiagnosis } from '../../sessions/doctor';
+import { diagnoseHost, renderDiagnosis } from '../../sessions/worker/doctor';
 import { notice, print, stopSignal } from '../terminal';
 
 async function askToAccept(): Promise<boolean> {

@@ -1,10 +1,10 @@
 import { statSync, writeFileSync } from 'node:fs';
-import { renderBucketsMarkdown, renderBucketsText } from '../../analysis/render/buckets';
-import { renderMarkdown } from '../../analysis/render/markdown';
-import { renderText } from '../../analysis/render/text';
-import type { BucketReport, TriageReport } from '../../analysis/report';
+import { renderBucketsMarkdown, renderBucketsText } from '../../reports/buckets';
+import { renderMarkdown } from '../../reports/markdown';
+import { renderText } from '../../reports/text';
+import type { BucketReport, TriageReport } from '../../reports/schema';
 import { fileError } from '../../common/errors/files';
-import { triageMany, Triager, type TriageOptions } from '../../sessions/folder-triage';
+import { triageMany, Triager, type TriageOptions } from '../../crashes/folder-triage';
 import { WorkerPool } from '../../sessions/worker/pool';
 import { notice, noticeOnce, print, printJson, progressBar, stopSignal } from '../terminal';
 
@@ -39,10 +39,7 @@ async function many(pool: WorkerPool, paths: string[], options: TriageOptions, r
 }
 
 async function writePage(path: string, report: TriageReport | BucketReport): Promise<void> {
-  const [{ renderPage }, { blamedSource }] = await Promise.all([
-    import('../../analysis/render/page/page'),
-    import('../../sessions/source'),
-  ]);
+  const [{ renderPage }, { blamedSource }] = await Promise.all([import('../../reports/page/page'), import('../../symbols/source')]);
   const page = renderPage(report, { source: 'buckets' in report ? undefined : await blamedSource(report) });
   try {
     writeFileSync(path, page);

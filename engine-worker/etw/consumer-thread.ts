@@ -4,7 +4,7 @@ import koffi from 'koffi';
 import { guidDigits, records, wideString } from '../../analysis/formats/bytes';
 import { pointerArray, textIn, wide } from '../com/call';
 import { copyFrom } from '../com/implement';
-import type { EtwEvent } from '../protocol';
+import type { EtwEvent } from '../../protocol';
 import { lastError } from '../win32/library';
 import { prepareThread } from '../wine';
 import { formatProperty, getEventInformation, openTrace, processTrace, sized } from './api';

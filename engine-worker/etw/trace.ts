@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import { etwFailed } from '../../common/errors/target';
 import { reasonFor } from '../engine';
-import type { EtwEvent, Result, TargetSpec } from '../protocol';
+import type { EtwEvent, Result, TargetSpec } from '../../protocol';
 import { controlTrace, enableTrace, startTrace } from './api';
 import type { ConsumerData } from './consumer-thread';
 import { Counter } from './counters';

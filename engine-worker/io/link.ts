@@ -1,6 +1,6 @@
 import { parentPort, receiveMessageOnPort, workerData, type MessagePort } from 'node:worker_threads';
 import { interrupted } from '../../common/errors/session';
-import type { FromWorker, Request, WorkerEvent } from '../protocol';
+import type { FromWorker, Request, WorkerEvent } from '../../protocol';
 import { Cell, type Callbacks, type Internal, type ThreadData } from './shared';
 
 const { cells, requests, answers, output } = workerData as ThreadData;

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { within } from '../../common/time';
-import type { OutputCategory } from '../protocol';
+import type { OutputCategory } from '../../protocol';
 
 /** UTF-8 where the bytes are that, else the usual Western code page. A character may be split between chunks. */
 function decoder(): (chunk: Buffer) => string {

@@ -3,7 +3,7 @@ import { deviceTypeName, MAJOR_FUNCTIONS } from '../../analysis/kernel/ioctl';
 import { decodeSecurity } from '../../analysis/kernel/security';
 import { badArgument } from '../../common/errors/session';
 import { hex } from '../../common/hex';
-import type { CodeAddress, Device, DeviceObject, DriverObject, IrpStack } from '../protocol';
+import type { CodeAddress, Device, DeviceObject, DriverObject, IrpStack } from '../../protocol';
 import { symbolAt } from '../target/places';
 import { refuse } from '../values/arithmetic';
 import { findObject, objectName } from './objects';

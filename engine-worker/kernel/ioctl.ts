@@ -9,7 +9,7 @@ import { noSuchModule, unreadable, wrongTarget } from '../../common/errors/targe
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import { link } from '../io/link';
-import type { Args } from '../protocol';
+import type { Args } from '../../protocol';
 import { addressOf } from '../target/operands';
 import { symbolAt } from '../target/places';
 import { functionAt } from '../target/stack-world';

@@ -5,7 +5,7 @@ import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import { link } from '../io/link';
 import { pageOf } from '../operations/handler';
-import type { Args, Page, Result } from '../protocol';
+import type { Args, Page, Result } from '../../protocol';
 import type { Target } from '../target/target';
 import type { Datum } from '../values/datum';
 import { bodyOffset, objectName, objectType } from './objects';

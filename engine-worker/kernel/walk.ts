@@ -1,7 +1,7 @@
 // Reading the kernel's structures through its own symbols, where any page may be missing.
 import { needsKernelSymbols } from '../../common/errors/target';
 import { link } from '../io/link';
-import type { Walked } from '../protocol';
+import type { Walked } from '../../protocol';
 import { tryAddress } from '../target/operands';
 import type { Target } from '../target/target';
 import { Datum, Unavailable } from '../values/datum';

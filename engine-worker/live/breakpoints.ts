@@ -5,7 +5,7 @@ import { hex } from '../../common/hex';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import { logIoctl } from '../kernel/ioctl';
-import type { Args, Breakpoint, BreakpointSpec, Result } from '../protocol';
+import type { Args, Breakpoint, BreakpointSpec, Result } from '../../protocol';
 import { addressOf, checkOperand, tryAddress } from '../target/operands';
 import type { Target } from '../target/target';
 import { Describer } from '../values/describe';

@@ -1,7 +1,7 @@
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
-import type { Args, Result } from '../protocol';
+import type { Args, Result } from '../../protocol';
 import type { Target } from '../target/target';
 import { reportExceptions } from '../wine';
 import { isStep, isTrap } from './judge';

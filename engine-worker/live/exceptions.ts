@@ -4,7 +4,7 @@ import { CPP_EXCEPTION, GCC_EXCEPTION } from '../../analysis/diagnosis/exception
 import { cString } from '../../analysis/formats/bytes';
 import type { ExceptionRecord } from '../../analysis/formats/minidump';
 import { matchesWildcard } from '../../common/text';
-import type { ExceptionFilter } from '../protocol';
+import type { ExceptionFilter } from '../../protocol';
 import type { Target } from '../target/target';
 import { thrownBy } from '../triage/thrown';
 

@@ -1,6 +1,6 @@
 import { hex } from '../../common/hex';
 import { link } from '../io/link';
-import type { Guard } from '../protocol';
+import type { Guard } from '../../protocol';
 import type { Target } from '../target/target';
 import { stepAt } from './locations';
 import type { Site } from './traps';

@@ -5,7 +5,7 @@ import type { ExceptionRecord } from '../../analysis/formats/minidump';
 import { hex } from '../../common/hex';
 import { matchesWildcard } from '../../common/text';
 import { link } from '../io/link';
-import type { Breakpoint, Stop } from '../protocol';
+import type { Breakpoint, Stop } from '../../protocol';
 import type { Place } from '../target/places';
 import type { Target } from '../target/target';
 import { exceptionStop } from '../triage/exception';

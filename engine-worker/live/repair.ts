@@ -1,7 +1,7 @@
 // Undoes what a dead or hung worker had done to a process. It uses Win32 alone: the process still has, or had, a debugger.
 import koffi from 'koffi';
 import { LAYOUTS } from '../../analysis/stack/context';
-import type { Args, Guard } from '../protocol';
+import type { Args, Guard } from '../../protocol';
 import { closeHandle, imported, kernel32, openProcess, type Handle } from '../win32/library';
 
 const openThread = kernel32<Handle>('void *OpenThread(uint32, int, uint32)');

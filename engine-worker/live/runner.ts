@@ -6,7 +6,7 @@ import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import { reportExit, type Launched } from '../open/launch';
-import type { Resume, Stop, StopSettings } from '../protocol';
+import type { Resume, Stop, StopSettings } from '../../protocol';
 import { addressOf } from '../target/operands';
 import type { Target } from '../target/target';
 import { describeInTrace, reverseStatus } from '../trace/navigate';

@@ -3,7 +3,7 @@ import { attempt, ComError, wide } from '../com/call';
 import { DEBUG_ECREATE_PROCESS_INHERIT_HANDLES } from '../com/constants.generated';
 import { reasonFor, type Engine } from '../engine';
 import { link } from '../io/link';
-import type { LaunchSpec } from '../protocol';
+import type { LaunchSpec } from '../../protocol';
 import { closeHandle, kernel32, lastError, openProcess, terminateProcess, type Handle } from '../win32/library';
 
 const createFile = kernel32<bigint>('void *CreateFileW(str16, uint32, uint32, void *, uint32, uint32, void *)');

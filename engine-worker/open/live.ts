@@ -3,7 +3,7 @@ import { attempt, ComError, wide } from '../com/call';
 import * as C from '../com/constants.generated';
 import { Engine, reasonFor } from '../engine';
 import { Runner } from '../live/runner';
-import type { TargetSpec } from '../protocol';
+import type { TargetSpec } from '../../protocol';
 import type { Target } from '../target/target';
 import { canAdoptChildren } from '../wine';
 import { Launched } from './launch';

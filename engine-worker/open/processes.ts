@@ -3,7 +3,7 @@ import { baseName } from '../../common/text';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Engine } from '../engine';
-import type { Result } from '../protocol';
+import type { Result } from '../../protocol';
 
 const MOST_PROCESSES = 16_384;
 

@@ -5,7 +5,7 @@ import { hex } from '../../common/hex';
 import { matchesWildcard } from '../../common/text';
 import { attempt } from '../com/call';
 import { link } from '../io/link';
-import type { Args, Instruction, Result } from '../protocol';
+import type { Args, Instruction, Result } from '../../protocol';
 import type { LoadedModule } from '../target/modules';
 import { addressOf, checkOperand, loadProgramSymbols } from '../target/operands';
 import { placeOf, symbolAt } from '../target/places';

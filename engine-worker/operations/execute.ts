@@ -4,7 +4,7 @@ import { commandFailed } from '../../common/errors/target';
 import { attempt, ComError } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
-import type { Args, Result } from '../protocol';
+import type { Args, Result } from '../../protocol';
 import type { Target } from '../target/target';
 import { loadStandardVisualizers } from '../values/natvis-files';
 

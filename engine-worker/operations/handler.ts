@@ -2,7 +2,7 @@ import { noTarget, targetExited } from '../../common/errors/session';
 import type { Engine } from '../engine';
 import type { EtwTrace } from '../etw/trace';
 import type { Launched } from '../open/launch';
-import type { Args, Operation, Page, Result, Where } from '../protocol';
+import type { Args, Operation, Page, Result, Where } from '../../protocol';
 import type { Target } from '../target/target';
 
 /** What the worker holds between requests. */

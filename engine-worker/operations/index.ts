@@ -1,4 +1,4 @@
-import type { Operations } from '../protocol';
+import type { Operations } from '../../protocol';
 import type { Handlers } from './handler';
 import { inspectHandlers } from './inspect';
 import { kernelHandlers } from './kernel';

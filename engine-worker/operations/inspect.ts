@@ -3,7 +3,7 @@ import { hex } from '../../common/hex';
 import { matchesWildcard } from '../../common/text';
 import { attempt } from '../com/call';
 import { kernelProcesses } from '../kernel/processes';
-import type { InspectOperations, Module, Result } from '../protocol';
+import type { InspectOperations, Module, Result } from '../../protocol';
 import type { LoadedModule } from '../target/modules';
 import { addressOf } from '../target/operands';
 import { isOwnCode } from '../target/places';

@@ -6,7 +6,7 @@ import { deviceObject, driverObject, irpStack } from '../kernel/devices';
 import { ioctlMap, irpArgument, reachability } from '../kernel/ioctl';
 import { findProcess, kernelHandles } from '../kernel/processes';
 import { Walk } from '../kernel/walk';
-import type { KernelOperations } from '../protocol';
+import type { KernelOperations } from '../../protocol';
 import { addressOf, quoted } from '../target/operands';
 import type { Target } from '../target/target';
 import { onTarget, pageOf, type Handlers } from './handler';

@@ -7,7 +7,7 @@ import { lineAddresses, stepAt } from '../live/locations';
 import { repair } from '../live/repair';
 import type { Runner } from '../live/runner';
 import { placesAt } from '../live/stepper';
-import type { LiveOperations, Result } from '../protocol';
+import type { LiveOperations, Result } from '../../protocol';
 import { addressOf } from '../target/operands';
 import { placeOf, symbolAt } from '../target/places';
 import { functionAt } from '../target/stack-world';

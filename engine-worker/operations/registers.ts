@@ -2,7 +2,7 @@ import { badArgument } from '../../common/errors/session';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
-import type { Args, Register } from '../protocol';
+import type { Args, Register } from '../../protocol';
 import type { Target } from '../target/target';
 
 const X86_FLAGS = { CF: 0, PF: 2, AF: 4, ZF: 6, SF: 7, TF: 8, IF: 9, DF: 10, OF: 11 };

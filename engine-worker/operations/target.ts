@@ -11,7 +11,7 @@ import { Launched } from '../open/launch';
 import { connectRemote, openLive } from '../open/live';
 import { openEngineImage } from '../open/pdb';
 import { runningProcesses } from '../open/processes';
-import type { Args, Opened, Result, TargetOperations } from '../protocol';
+import type { Args, Opened, Result, TargetOperations } from '../../protocol';
 import { summaryOf } from '../target/summary';
 import { Target } from '../target/target';
 import { startReplay } from '../trace/navigate';

@@ -1,7 +1,7 @@
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
-import type { TraceOperations } from '../protocol';
+import type { TraceOperations } from '../../protocol';
 import type { Target } from '../target/target';
 import { expressionFor, lastWrite, lifetime, moveTo, requireTrace } from '../trace/navigate';
 import { readRecords } from '../trace/records';

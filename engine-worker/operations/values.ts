@@ -1,7 +1,7 @@
 import { badExpression } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { loadBarePdb, openEngineImage } from '../open/pdb';
-import type { Args, Effects, ValueOperations, ValueOptions, Where } from '../protocol';
+import type { Args, Effects, ValueOperations, ValueOptions, Where } from '../../protocol';
 import type { Target } from '../target/target';
 import { refuse } from '../values/arithmetic';
 import type { Datum } from '../values/datum';

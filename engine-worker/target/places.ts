@@ -1,7 +1,7 @@
 // Names and source lines for code addresses.
 import { isRuntime } from '../../analysis/diagnosis/ownership';
 import { demangleFunction } from '../../analysis/expression/demangle';
-import type { ReportFrame } from '../../analysis/report';
+import type { ReportFrame } from '../../reports/schema';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import type { Target } from './target';

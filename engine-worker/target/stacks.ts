@@ -1,4 +1,4 @@
-import type { ReportFrame } from '../../analysis/report';
+import type { ReportFrame } from '../../reports/schema';
 import type { Context } from '../../analysis/stack/context';
 import { walkStack } from '../../analysis/stack/walk';
 import type { PhysicalFrame } from '../../analysis/stack/world';

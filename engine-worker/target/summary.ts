@@ -1,5 +1,5 @@
 import { attempt } from '../com/call';
-import type { Opened } from '../protocol';
+import type { Opened } from '../../protocol';
 import type { Target } from './target';
 
 export function systemVersion({ engine, spec }: Target): string | undefined {

@@ -9,7 +9,7 @@ import { baseName, matchesWildcard } from '../../common/text';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
-import type { FilesFound, Module, ModuleIdentity, SymbolAnswer, SymbolSetup } from '../protocol';
+import type { FilesFound, Module, ModuleIdentity, SymbolAnswer, SymbolSetup } from '../../protocol';
 import type { LoadedModule } from './modules';
 import { SymbolPath } from './symbol-path';
 import type { Target } from './target';

@@ -2,7 +2,7 @@
 import type { PdbReference } from '../../analysis/formats/pe';
 import * as C from '../com/constants.generated';
 import { SymbolOption } from '../engine';
-import type { SymbolSetup } from '../protocol';
+import type { SymbolSetup } from '../../protocol';
 import type { Target } from './target';
 
 const isRemote = (path: string): boolean => /^[\\/]{2}(?![?.]\\[a-z]:)/i.test(path);

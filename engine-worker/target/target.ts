@@ -1,11 +1,11 @@
 import type { ExceptionRecord, Minidump } from '../../analysis/formats/minidump';
-import type { Architecture, Warning } from '../../analysis/report';
+import type { Architecture, Warning } from '../../reports/schema';
 import { MACHINES, type Context } from '../../analysis/stack/context';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Engine } from '../engine';
 import type { Runner } from '../live/runner';
-import type { TargetSpec } from '../protocol';
+import type { TargetSpec } from '../../protocol';
 import { Memory } from './memory';
 import { Modules } from './modules';
 import { Stacks } from './stacks';

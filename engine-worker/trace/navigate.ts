@@ -5,7 +5,7 @@ import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { INFINITE } from '../engine';
 import { Runner } from '../live/runner';
-import type { Json, ModelRecord, Resume, Stop, TraceQuery } from '../protocol';
+import type { Json, ModelRecord, Resume, Stop, TraceQuery } from '../../protocol';
 import { addressOf, quoted, withEngineModuleNames } from '../target/operands';
 import type { Target } from '../target/target';
 import { Arena } from '../values/model';

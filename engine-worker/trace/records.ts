@@ -4,7 +4,7 @@ import { hex } from '../../common/hex';
 import { attempt, ComError, E_BOUNDS } from '../com/call';
 import type { IModelIterator, IModelObject } from '../com/interfaces.generated';
 import { link } from '../io/link';
-import type { Args, Json, ModelRecord, RecordFilter, Result } from '../protocol';
+import type { Args, Json, ModelRecord, RecordFilter, Result } from '../../protocol';
 import type { Target } from '../target/target';
 import { Arena, conceptOf, CURRENT_CONTEXT, dataModel, displayOf, ObjectKind, readVariant } from '../values/model';
 import { exact } from '../values/scalars';

@@ -1,7 +1,7 @@
 import { memoryOperands } from '../../analysis/code/decode';
 import { ACCESS_VIOLATION, judgeException, type ExceptionFacts } from '../../analysis/diagnosis/exceptions';
 import type { ExceptionRecord } from '../../analysis/formats/minidump';
-import type { ReportException } from '../../analysis/report';
+import type { ReportException } from '../../reports/schema';
 import type { Context } from '../../analysis/stack/context';
 import type { Target } from '../target/target';
 import { thrownBy } from './thrown';

@@ -2,12 +2,12 @@
 import { diagnose } from '../../analysis/diagnosis/diagnose';
 import { isBreakIn } from '../../analysis/diagnosis/exceptions';
 import type { Facts, FactFrame, ThreadFacts } from '../../analysis/diagnosis/facts';
-import type { TriageReport, Warning } from '../../analysis/report';
+import type { TriageReport, Warning } from '../../reports/schema';
 import { foldRecursion } from '../../analysis/stack/fold';
 import { wrongTarget } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
-import type { Args } from '../protocol';
+import type { Args } from '../../protocol';
 import type { LoadedModule } from '../target/modules';
 import type { Frame } from '../target/stacks';
 import { processOf, systemVersion } from '../target/summary';

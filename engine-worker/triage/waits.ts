@@ -1,6 +1,6 @@
 // Which critical section a thread waits for. It needs no symbols: the waiter's registers and innermost frames
 // point at the lock, and a lock that is held and contended has a shape that little else has.
-import type { LockWait } from '../../analysis/report';
+import type { LockWait } from '../../reports/schema';
 import { pointerIn } from '../../analysis/stack/context';
 import { hex } from '../../common/hex';
 import { placeOf } from '../target/places';

@@ -2,7 +2,7 @@ import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import type { IModelObject } from '../com/interfaces.generated';
 import { float80 } from '../operations/registers';
-import type { Value } from '../protocol';
+import type { Value } from '../../protocol';
 import type { Target } from '../target/target';
 import { CURRENT_CONTEXT, dataModel, displayOf, ObjectKind, readVariant } from './model';
 import { builtInType, typesOf, type CType, type Member } from './types';

@@ -5,7 +5,7 @@ import { staleHandle } from '../../common/errors/session';
 import { hex } from '../../common/hex';
 import { shorten } from '../../common/text';
 import { link } from '../io/link';
-import type { Value, ValueOptions } from '../protocol';
+import type { Value, ValueOptions } from '../../protocol';
 import type { Target } from '../target/target';
 import { elementsOf } from './containers';
 import { Datum, Unavailable } from './datum';

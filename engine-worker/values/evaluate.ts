@@ -1,7 +1,7 @@
 import { parseExpression, type Expression, type Format } from '../../analysis/expression/parse';
 import { badExpression, notReadOnly } from '../../common/errors/target';
 import { callInTarget } from '../live/call';
-import type { Effects } from '../protocol';
+import type { Effects } from '../../protocol';
 import type { Target } from '../target/target';
 import { addressOf, binary, convert, isTrue, refuse, scalar, unary } from './arithmetic';
 import { elementsOf, viewOf } from './containers';

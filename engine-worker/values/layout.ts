@@ -4,7 +4,7 @@ import { attempt, query } from '../com/call';
 import { link } from '../io/link';
 import { splitSymbol } from '../operations/code';
 import { pageOf } from '../operations/handler';
-import type { Args, Field, TypeLayout } from '../protocol';
+import type { Args, Field, TypeLayout } from '../../protocol';
 import type { Target } from '../target/target';
 import { each, SymbolKind } from './model';
 import { exact } from './scalars';

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../com/call';
-import type { Args, VisualizerProblem } from '../protocol';
+import type { Args, VisualizerProblem } from '../../protocol';
 import { quoted } from '../target/operands';
 import type { Target } from '../target/target';
 import { engineFolder } from '../win32/load-engine';

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { Format } from '../../analysis/expression/parse';
 import { hex } from '../../common/hex';
-import type { Value } from '../protocol';
+import type { Value } from '../../protocol';
 import { placeOf } from '../target/places';
 import type { Target } from '../target/target';
 import type { TextRange } from './containers/view';

@@ -1,6 +1,6 @@
 import type { CommandEntry } from '../../analysis/commands/catalogue';
 import { checkCommandLine } from '../../sessions/access/gate';
-import type { Access } from '../../sessions/actor';
+import type { Access } from '../../sessions/access/actor';
 
 /** The gate itself is asked, so the catalogue cannot disagree with it. */
 export function accessFor(command: string): Access {

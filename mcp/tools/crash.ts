@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { explainCode } from '../../analysis/codes/explain';
-import type { BucketReport } from '../../analysis/report';
+import type { BucketReport } from '../../reports/schema';
 import { noDumps } from '../../common/errors/files';
 import { shorten } from '../../common/text';
 import { checkPaths } from '../../sessions/access/policy';
-import { completeReport, systemDumpPlaces, triageMany } from '../../sessions/folder-triage';
-import { setSymbolPath, withoutSession } from '../../sessions/tasks';
+import { completeReport, systemDumpPlaces, triageMany } from '../../crashes/folder-triage';
+import { setSymbolPath, withoutSession } from '../../sessions/actions/tasks';
 import { fitReport, largestThatFits, paged, resumed, textPage } from '../paging';
 import { open } from '../results';
 import * as s from '../schemas';

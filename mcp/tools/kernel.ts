@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { decodeIoctl } from '../../analysis/kernel/ioctl';
 import { badArgument } from '../../common/errors/session';
-import { profileConnection } from '../../sessions/profiles';
+import { profileConnection } from '../../sessions/open/profiles';
 import { statusOf } from '../../sessions/status';
 import { paged } from '../paging';
 import { open } from '../results';

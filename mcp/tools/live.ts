@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { badArgument } from '../../common/errors/session';
 import { shorten } from '../../common/text';
-import type { BreakpointSpec, Resume } from '../../sessions/protocol';
-import { waitForStop } from '../../sessions/run-control';
-import { writeDump } from '../../sessions/tasks';
+import type { BreakpointSpec, Resume } from '../../protocol';
+import { waitForStop } from '../../sessions/actions/run-control';
+import { writeDump } from '../../sessions/actions/tasks';
 import { largestThatFits, paged } from '../paging';
 import { open, run, withSource } from '../results';
 import * as s from '../schemas';

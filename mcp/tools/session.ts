@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { searchCommands } from '../../analysis/commands/search';
 import { badArgument } from '../../common/errors/session';
 import { mayOpen } from '../../sessions/access/policy';
-import { interrupt, runResult } from '../../sessions/run-control';
+import { interrupt, runResult } from '../../sessions/actions/run-control';
 import { listSessions } from '../../sessions/status';
 import { describeCommand } from '../guidance/commands';
 import { largestThatFits, textPage } from '../paging';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { Resume, TraceQuery } from '../../sessions/protocol';
-import { recordTrace } from '../../sessions/recording';
-import { runResult } from '../../sessions/run-control';
-import { indexTrace, seek } from '../../sessions/time-travel';
+import type { Resume, TraceQuery } from '../../protocol';
+import { recordTrace } from '../../sessions/open/recording';
+import { runResult } from '../../sessions/actions/run-control';
+import { indexTrace, seek } from '../../sessions/actions/time-travel';
 import { paged, textPage, type PageArgs } from '../paging';
 import { open, run, withSource } from '../results';
 import * as s from '../schemas';

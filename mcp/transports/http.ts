@@ -11,7 +11,7 @@ import { messageOf } from '../../common/errors/error';
 import { badArgument } from '../../common/errors/session';
 import { isLoopback } from '../../common/loopback';
 import { sameSecret } from '../../common/secret';
-import type { Actor } from '../../sessions/actor';
+import type { Actor } from '../../sessions/access/actor';
 import { createServer, type Service } from '../server';
 
 export interface HttpOptions {

@@ -2,7 +2,7 @@ import type { Readable, Writable } from 'node:stream';
 import { deserializeMessage, type JSONRPCMessage, type Transport } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { readLines } from '../../common/lines';
-import type { Actor } from '../../sessions/actor';
+import type { Actor } from '../../sessions/access/actor';
 import { createServer, type Service } from '../server';
 
 const LONGEST_LINE = 16 << 20;

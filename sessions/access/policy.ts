@@ -2,9 +2,9 @@
 import { operatorsStep, refusedPath, withheld } from '../../common/errors/access';
 import type { FirstChanceError } from '../../common/errors/error';
 import { tooLarge } from '../../common/errors/session';
-import { effectOf, type Args, type Effects, type Operation } from '../../engine-worker/protocol';
-import { isShare } from '../../host/symbols/path';
-import type { Actor } from '../actor';
+import { effectOf, type Args, type Effects, type Operation } from '../../protocol';
+import { isShare } from '../../symbols/path';
+import type { Actor } from './actor';
 import { checkCommandLine } from './gate';
 import { checkModelExpression } from './model-expression';
 

@@ -7,8 +7,8 @@ import { fileError, newerFormat } from '../../common/errors/files';
 import { mapStrings } from '../../common/text';
 import { writeAtomically } from '../../host/files/atomic';
 import { homeFolder } from '../../host/home';
-import type { Actor } from '../actor';
-import { maskConnection } from '../connections';
+import type { Actor } from '../access/actor';
+import { maskConnection } from '../open/connections';
 
 export interface CaseInfo {
   format: 1;

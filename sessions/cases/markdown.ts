@@ -1,4 +1,4 @@
-import { escaped } from '../../analysis/render/markdown';
+import { escaped } from '../../reports/markdown';
 import { stripEscapes } from '../../common/text';
 import type { CaseRecord, readCase } from './case';
 

@@ -7,15 +7,7 @@ import { readLines } from '../../common/lines';
 import { sameSecret } from '../../common/secret';
 import { mapStrings } from '../../common/text';
 import { within } from '../../common/time';
-import {
-  PORT_VARIABLE,
-  TOKEN_VARIABLE,
-  type Args,
-  type FromWorker,
-  type Operation,
-  type Result,
-  type ToWorker,
-} from '../../engine-worker/protocol';
+import { PORT_VARIABLE, TOKEN_VARIABLE, type Args, type FromWorker, type Operation, type Result, type ToWorker } from '../../protocol';
 import type { Launcher, WindowsProcess } from '../../host/launcher';
 import { WorkerGone, type CallListener, type PendingCall, type Worker } from './worker';
 

@@ -1,5 +1,5 @@
 import { within } from '../../common/time';
-import type { Guard } from '../../engine-worker/protocol';
+import type { Guard } from '../../protocol';
 import type { Worker, WorkerSource } from './worker';
 
 const STEP_LIMIT = 10_000;

@@ -1,5 +1,5 @@
 import type { Progress } from '../../common/progress';
-import type { Args, ModuleIdentity, Operation, Result, SymbolAnswer, WorkerEvent } from '../../engine-worker/protocol';
+import type { Args, ModuleIdentity, Operation, Result, SymbolAnswer, WorkerEvent } from '../../protocol';
 import type { Launcher } from '../../host/launcher';
 
 export interface CallListener {

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { OPERATOR } from '../../sessions/actor';
-import { profileConnection, readProfiles } from '../../sessions/profiles';
-import { execute } from '../../sessions/raw';
+import { OPERATOR } from '../../sessions/access/actor';
+import { profileConnection, readProfiles } from '../../sessions/open/profiles';
+import { execute } from '../../sessions/actions/raw';
 import { Registry } from '../../sessions/registry';
 import { WorkerPool } from '../../sessions/worker/pool';
 import { startAgent, useAgent } from '../support/agent';

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { FirstChanceError } from '../../common/errors/error';
-import { OPERATOR } from '../../sessions/actor';
-import { execute } from '../../sessions/raw';
+import { OPERATOR } from '../../sessions/access/actor';
+import { execute } from '../../sessions/actions/raw';
 import { Registry } from '../../sessions/registry';
 import { WorkerGone } from '../../sessions/worker/worker';
 

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { Pdb } from '../../analysis/formats/pdb';
 import { openFile } from '../../common/open-file';
 import { findLauncher } from '../../host/engine';
-import { SymbolPlaces } from '../../sessions/symbols/places';
+import { SymbolPlaces } from '../../symbols/places';
 import { useAgent } from '../support/agent';
 import { crashDump } from '../support/dumps';
 import { fixture } from '../support/fixtures';

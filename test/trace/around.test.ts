@@ -8,7 +8,7 @@ import { findLauncher } from '../../host/engine';
 import { callTool } from '../../mcp/call';
 import { Cursors } from '../../mcp/cursors';
 import { GROUPS } from '../../mcp/tool';
-import { OPERATOR } from '../../sessions/actor';
+import { OPERATOR } from '../../sessions/access/actor';
 import { Registry } from '../../sessions/registry';
 import { WorkerPool } from '../../sessions/worker/pool';
 import { useAgent } from '../support/agent';

@@ -1,0 +1,90 @@
+import type { ReportFrame, TriageReport } from '../reports/schema';
+import type { Hex } from '../common/hex';
+import type { Page, Where } from './target';
+
+export interface Thread {
+  id: number;
+  index: number;
+  name?: string;
+  current?: boolean;
+  /** When the session holds several processes. */
+  process?: number;
+}
+
+export interface Module {
+  name: string;
+  base: Hex;
+  size: number;
+  image_path?: string;
+  version?: string;
+  symbols: 'pdb' | 'exports' | 'none' | 'deferred' | 'mismatched';
+  pdb_path?: string;
+  /** Why there is no PDB. */
+  reason?: string;
+}
+
+export interface Register {
+  name: string;
+  /** Hex for integers and vectors; a number for floating point, or `NaN`, `Infinity` or `-Infinity` as text. */
+  value: Hex | number;
+  kind?: 'float' | 'vector';
+  flags?: string[];
+  float32?: (number | string)[];
+  float64?: (number | string)[];
+}
+
+export interface Instruction {
+  address: Hex;
+  bytes?: string;
+  /** Absent where the memory cannot be read. */
+  text?: string;
+  symbol?: string;
+  file?: string;
+  line?: number;
+}
+
+export interface SourceOrigin {
+  /** As the PDB names it. */
+  file?: string;
+  line?: number;
+  function?: string;
+  checksum?: { algorithm: 'md5' | 'sha1' | 'sha256'; value: string };
+  /** From Source Link, or from a source-server entry that is a plain URL. */
+  url?: string;
+}
+
+export interface StackFrame extends ReportFrame {
+  /** Not the user's own code. */
+  external?: boolean;
+}
+
+export interface InspectOperations {
+  triage(args: { frames?: number; analyze?: boolean; everything?: boolean }): TriageReport;
+  /** `total` is absent when `lazy` and the stack goes on. */
+  backtrace(args: Page & { thread?: number; lazy?: boolean }): { thread: number; frames: StackFrame[]; total?: number };
+  threads(args: Page): { threads: Thread[]; total: number };
+  modules(args: Page & { name?: string; load?: boolean }): { modules: Module[]; total: number };
+  processes(args: Page): {
+    processes: { id: number; name?: string; address?: Hex; current?: boolean }[];
+    total: number;
+    partial?: boolean;
+    warnings?: string[];
+  };
+  registers(args: Where & { all?: boolean; names?: string[] }): { registers: Register[] };
+  /** `hex` has `??` for each byte that cannot be read. */
+  read_memory(args: Where & { address: string; size: number }): {
+    address: Hex;
+    size: number;
+    hex: string;
+    unreadable?: { address: Hex; size: number }[];
+  };
+  disassemble(args: Where & { address?: string; count: number; offset?: number }): { instructions: Instruction[] };
+  lookup_symbol(args: Where & Page & { symbol?: string; address?: string }): {
+    symbols: { name: string; module?: string; address: Hex; displacement?: Hex; type?: string; file?: string; line?: number }[];
+    total: number;
+  };
+  source_origin(args: Where): SourceOrigin;
+  /** The source files of every module whose PDB is loaded. */
+  source_files(args: object): { sources: { file: string }[] };
+  complete(args: Where & { text: string }): { names: string[] };
+}

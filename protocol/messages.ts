@@ -1,0 +1,45 @@
+import type { ErrorData } from '../common/errors/error';
+import type { Progress } from '../common/progress';
+import type { Breakpoint, Guard, Stop } from './live';
+import type { ModuleIdentity, SymbolAnswer } from './target';
+
+export const PORT_VARIABLE = 'FIRSTCHANCE_WORKER_PORT';
+export const TOKEN_VARIABLE = 'FIRSTCHANCE_WORKER_TOKEN';
+
+export type OutputCategory = 'stdout' | 'stderr' | 'debug' | 'log' | 'notice';
+
+export type WorkerEvent =
+  | { type: 'running' }
+  | { type: 'stopped'; stop: Stop }
+  | { type: 'exited'; exit_code?: number }
+  | { type: 'output'; category: OutputCategory; text: string }
+  | { type: 'module'; change: 'loaded' | 'unloaded'; name: string; base: string; image_path?: string }
+  | { type: 'thread'; change: 'started' | 'exited'; thread: number; exit_code?: number }
+  | { type: 'process'; change: 'started' | 'exited'; pid: number; name?: string; exit_code?: number }
+  | { type: 'exception'; code: string; name?: string; detail?: string; address: string; thread: number }
+  | { type: 'breakpoint'; change: 'added' | 'changed' | 'removed'; breakpoint: Breakpoint }
+  | { type: 'ioctl'; code: string; input_length: number; output_length: number; irp: string }
+  | { type: 'guard'; guard: Guard };
+
+export interface Request {
+  id: number;
+  op: string;
+  args: unknown;
+}
+
+export type ToWorker =
+  | Request
+  | { cancel: number }
+  | { symbols: SymbolAnswer }
+  /** For the target's standard input. */
+  | { input: string };
+
+export type FromWorker =
+  | { token: string }
+  | { id: number; result: unknown }
+  | { id: number; error: ErrorData }
+  | { id: number; output: string }
+  | { id: number; progress: Progress }
+  | { event: WorkerEvent }
+  /** The engine thread waits until `symbols` answers. */
+  | { wanted: ModuleIdentity[] };

@@ -1,0 +1,84 @@
+import type { LockWait, ReportFrame, TriageReport } from './schema';
+
+/** Control characters and the marks that reorder text would let a dump repaint the terminal or disguise a name. */
+export function plain(text: string): string {
+  // eslint-disable-next-line no-control-regex
+  return text.replace(/[\t\r\n]+/g, ' ').replace(/[\u0000-\u001f\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g, '');
+}
+
+/** `app.exe!parse`, else `app.exe+0x429e`, else the address. */
+export function frameLabel(frame: Pick<ReportFrame, 'address' | 'module' | 'offset' | 'function'>): string {
+  if (!frame.module) return frame.function ?? frame.address;
+  return frame.function ? `${frame.module}!${frame.function}` : `${frame.module}+${frame.offset ?? '0x0'}`;
+}
+
+export function sourceLabel(place: { file?: string; line?: number }): string | undefined {
+  return place.file && place.line !== undefined ? `${place.file}:${place.line}` : place.file;
+}
+
+/** What a reader should know about a frame beyond its name. */
+export function frameNotes(frame: ReportFrame): string[] {
+  const notes: string[] = [];
+  if (frame.inline) notes.push('inline');
+  if (frame.trust === 'scan' || frame.trust === 'frame-pointer') notes.push(frame.trust);
+  if (frame.unloaded) notes.push('unloaded');
+  if (frame.recursion) {
+    const { frames, times } = frame.recursion;
+    notes.push(frames === 1 ? `repeats ${times} times` : `cycle of ${frames} frames, repeats ${times} times`);
+  }
+  return notes;
+}
+
+export function waitLabel(wait: LockWait): string {
+  if (wait.kind === 'thread') return `Thread ${wait.thread} waits for thread ${wait.owner} to end`;
+  const lock = `${wait.kind.replace('-', ' ')} ${wait.name ?? wait.lock}`;
+  const owner = wait.owner === undefined ? '' : `, held by thread ${wait.owner}${wait.orphaned ? ', which has exited' : ''}`;
+  return `Thread ${wait.thread} waits for ${lock}${owner}`;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+function joined(separator: string, ...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(separator);
+}
+
+/** The report's facts as labelled rows, in the order that every rendering shows them. */
+export function factRows(report: TriageReport): [label: string, value: string][] {
+  const { exception, bugcheck, blame, process } = report;
+  const blamed = blame && report.frames[blame.frame ?? -1];
+  const rows: [string, string | undefined][] = [
+    ['Category', report.category],
+    ['Bug check', bugcheck && joined(' ', bugcheck.code, bugcheck.name)],
+    ...(bugcheck?.parameters ?? []).map((value, i): [string, string] => [
+      `Parameter ${i + 1}`,
+      joined('  ', value, bugcheck?.parameter_meanings?.[i]),
+    ]),
+    ['Meaning', bugcheck?.detail],
+    ['Exception', exception && joined(' ', exception.code, exception.name, exception.address && `at ${exception.address}`)],
+    ['Access', exception && joined(' at ', exception.access, exception.accessed_address)],
+    ['Detail', exception?.detail],
+    ['Blame', blame && joined('  ', blamed ? frameLabel(blamed) : blame.module, sourceLabel(blame))],
+    ['Reason', blame?.reason],
+    ['Process', process && joined(' ', process.name, process.id !== undefined && `(id ${process.id})`)],
+    ['System', joined(', ', report.os && `Windows ${report.os}`, report.arch, `${report.kind} mode`)],
+    ['Written', report.time],
+    ['Contents', `${counted(report.thread_count, 'thread')}, ${counted(report.module_count, 'module')}`],
+    ['Bucket', report.bucket],
+    ['File', report.file],
+  ];
+  return rows.filter((row): row is [string, string] => Boolean(row[1]));
+}
+
+export function stackTitle(report: TriageReport): string {
+  const { thread } = report;
+  return thread ? joined(' ', `Stack of thread ${thread.id}`, thread.name && `"${thread.name}"`) : 'Stack';
+}
+
+/** How many frames lie below the last one that the report holds. */
+export function framesLeftOut(report: TriageReport): number {
+  const held = report.frames.reduce((sum, { recursion }) => sum + 1 + (recursion ? recursion.frames * (recursion.times - 1) : 0), 0);
+  const last = report.frames.at(-1)?.index;
+  return Math.max(0, (report.frame_count ?? 0) - Math.max(held, last === undefined ? 0 : last + 1));
+}

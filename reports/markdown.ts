@@ -1,0 +1,57 @@
+import type { ReportFrame, TriageReport } from './schema';
+import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, waitLabel } from './labels';
+
+/** Text from a dump must not become a link, an image, HTML, a mention or a table cell of its own. */
+export function escaped(text: string): string {
+  return plain(text)
+    .replace(/[\\`*_[\]<>|~&#$]/g, '\\$&')
+    .replace(/@|:(?=\/\/)|(?<=\bwww)\./gi, '$&\u200b');
+}
+
+export function table(header: string[], rows: string[][]): string[] {
+  const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
+  return rows.length === 0 ? [] : [line(header), line(header.map(() => '---')), ...rows.map(line)];
+}
+
+function frameTable(frames: ReportFrame[], blamed?: number): string[] {
+  const rows = frames.map((frame, i) => {
+    const label = escaped(frameLabel(frame));
+    const notes = [...(i === blamed ? ['blamed'] : []), ...frameNotes(frame)].join(', ');
+    return [String(frame.index ?? i), i === blamed ? `**${label}**` : label, escaped(sourceLabel(frame) ?? ''), notes];
+  });
+  return table(['#', 'Frame', 'Source', 'Notes'], rows);
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length === 0 ? [] : ['', `## ${escaped(title)}`, '', ...lines];
+}
+
+const list = (items: string[]): string[] => items.map((item) => `- ${escaped(item)}`);
+
+/** The report for an issue tracker or a chat. */
+export function renderMarkdown(report: TriageReport): string {
+  const leftOut = framesLeftOut(report);
+  const stack = frameTable(report.frames, report.blame?.frame);
+  if (leftOut > 0) stack.push('', `${counted(leftOut, 'more frame')} not shown.`);
+  const groups = (report.thread_count > 1 ? (report.thread_groups ?? []) : []).flatMap((group) => [
+    `### ${counted(group.count, 'thread')}: ${escaped([...group.threads, ...(group.names ?? [])].join(', '))}`,
+    '',
+    ...frameTable(group.frames),
+    '',
+  ]);
+  const lines = [
+    `# ${escaped(report.summary)}`,
+    '',
+    ...table(
+      ['Fact', 'Value'],
+      factRows(report).map(([label, value]) => [label, escaped(value)]),
+    ),
+    ...section(stackTitle(report), stack),
+    ...section('Waits', list((report.waits ?? []).map(waitLabel))),
+    ...section('Threads', groups.slice(0, -1)),
+    ...section('Warnings', list(report.warnings.map((warning) => `${warning.code}: ${warning.message}`))),
+    ...section('Next steps', list(report.next_steps)),
+    ...section('!analyze -v', report.analyze?.split(/\r?\n/).map((line) => `    ${plain(line)}`) ?? []),
+  ];
+  return `${lines.join('\n')}\n`;
+}

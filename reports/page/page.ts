@@ -1,0 +1,93 @@
+import { baseName } from '../../common/text';
+import type { BucketReport, SourceExcerpt, TriageReport } from '../schema';
+import { bucketTitle } from '../buckets';
+import { counted, factRows, frameLabel, frameNotes, framesLeftOut, stackTitle, waitLabel } from '../labels';
+import { documentOf } from './document';
+import { html, type Html } from './html';
+import { mergedStacks } from './threads';
+
+export interface PageOptions {
+  source?: SourceExcerpt;
+  /** In the editor: buttons and links, which name an action and an index, and never a path. */
+  interactive?: boolean;
+}
+
+export const FILES_PER_BUCKET = 200;
+
+const section = (title: string, content: Html | false | undefined): Html | undefined =>
+  content ? html`<h2>${title}</h2>${content}` : undefined;
+const bullets = (items: string[]): Html | false => items.length > 0 && html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
+const table = (rows: Html[], classes = ''): Html => html`<div class="box"><table class="${classes}">${rows}</table></div>`;
+
+function stackTable(report: TriageReport, interactive?: boolean): Html {
+  const rows = report.frames.map((frame, index) => {
+    const place = frame.file && `${baseName(frame.file)}:${frame.line}`;
+    return html`<tr class="${index === report.blame?.frame ? 'blamed' : frame.file ? '' : 'dim'}"><td class="number">${frame.index ?? index}</td>
+<td>${frameLabel(frame)}${frameNotes(frame).map((note) => html`<span class="tag">${note}</span>`)}</td>
+<td class="tight" title="${frame.file}">${place && interactive ? html`<a href="#" data-action="frame" data-index="${index}">${place}</a>` : place}</td></tr>`;
+  });
+  return table(
+    [
+      ...rows,
+      ...(framesLeftOut(report) ? [html`<tr class="dim"><td></td><td>${counted(framesLeftOut(report), 'more frame')}</td></tr>`] : []),
+    ],
+    'code',
+  );
+}
+
+function reportBody(report: TriageReport, { source, interactive }: PageOptions): Html {
+  const { crashed, category, summary, blame, modules = [], thread_groups: groups = [] } = report;
+  const lines = source?.lines.map(
+    ({ line, text }) =>
+      html`<tr class="${line === source.line ? 'blamed' : ''}"><td class="number">${line}</td><td class="text">${text}</td></tr>`,
+  );
+  const facts = factRows(report)
+    .filter(([label]) => !['Category', 'Reason'].includes(label))
+    .map(([label, value]) => html`<tr><th>${label}</th><td>${value}</td></tr>`);
+  const moduleRows = modules.map(
+    ({ name, base, version, symbols }) =>
+      html`<tr><td>${name}</td><td class="tight">${version}</td><td class="tight">${base}</td><td class="tight dim">${symbols}</td></tr>`,
+  );
+  return html`<span class="badge ${crashed || category !== 'none' ? 'crashed' : ''}">${category}</span><h1>${summary}</h1><p class="dim">${blame?.reason}</p>
+${interactive && html`<nav><button data-action="debug">Debug this dump</button><button data-action="ask">Ask the agent</button><button data-action="copy">Copy as Markdown</button></nav>`}
+${section(baseName(source?.file ?? ''), lines && table(lines, 'code'))}
+${section(stackTitle(report), report.frames.length > 0 && stackTable(report, interactive))}
+${section('Waits', bullets((report.waits ?? []).map(waitLabel)))}
+${section('Next steps', bullets(report.next_steps))}
+${section('Warnings', bullets(report.warnings.map(({ message }) => message)))}
+${section('Threads', report.thread_count > 1 && groups.length > 0 && mergedStacks(groups))}
+${section('Facts', table(facts))}
+${modules.length > 0 && html`<details><summary>${counted(modules.length, 'module')}</summary>${table(moduleRows, 'code')}</details>`}
+${section('!analyze -v', report.analyze !== undefined && html`<div class="box code text">${report.analyze}</div>`)}`;
+}
+
+function bucketsBody(report: BucketReport, { interactive }: PageOptions): Html {
+  const largest = report.buckets[0]?.count ?? 1;
+  const buckets = report.buckets.map(({ bucket, count, category, summary, files }, position) => {
+    const links = files
+      .slice(0, FILES_PER_BUCKET)
+      .map(
+        (file, index) =>
+          html`<li>${interactive ? html`<a href="#" data-action="dump" data-index="${position * FILES_PER_BUCKET + index}">${file}</a>` : file}</li>`,
+      );
+    return html`<div class="bucket"><span class="badge">${count}</span> <b>${summary}</b><span class="tag">${category}</span>
+<svg role="img" aria-label="${count} of ${report.total}"><rect width="${((100 * count) / largest).toFixed(1)}%" height="8" rx="3"></rect></svg>
+<details><summary>${Math.round((100 * count) / report.total)}% · ${bucket}</summary><ul class="code">${links}</ul></details></div>`;
+  });
+  return html`<h1>${bucketTitle(report)}</h1>${interactive && html`<nav><button data-action="copy">Copy as Markdown</button></nav>`}${buckets}${section('Failed', bullets(report.failed.map(({ message }) => message)))}`;
+}
+
+export function renderPage(report: TriageReport | BucketReport, options: PageOptions = {}): string {
+  const [title, body] =
+    'buckets' in report ? [bucketTitle(report), bucketsBody(report, options)] : [baseName(report.file), reportBody(report, options)];
+  return documentOf(title, body, options.interactive ?? false);
+}
+
+/** While a report is being made, or when it could not be. */
+export function renderMessage(title: string, text: string, action?: [name: string, label: string]): string {
+  return documentOf(
+    title,
+    html`<h1>${title}</h1><p class="dim">${text}</p>${action && html`<nav><button data-action="${action[0]}">${action[1]}</button></nav>`}`,
+    true,
+  );
+}

@@ -1,0 +1,51 @@
+import type { ReportFrame, ThreadGroup, TriageReport } from './schema';
+import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, waitLabel } from './labels';
+
+function frameLines(frames: ReportFrame[], blamed?: number): string[] {
+  const width = String(frames.at(-1)?.index ?? frames.length - 1).length;
+  return frames.map((frame, i) => {
+    const notes = frameNotes(frame).join(', ');
+    const parts = [String(frame.index ?? i).padStart(width), frameLabel(frame), sourceLabel(frame), notes && `[${notes}]`];
+    return `${i === blamed ? '>' : ' '} ${parts.filter(Boolean).join('  ')}`;
+  });
+}
+
+function groupLines(group: ThreadGroup): string[] {
+  const ids = group.threads.join(', ') + (group.count > group.threads.length ? ', ...' : '');
+  const names = group.names?.length ? ` (${group.names.join(', ')})` : '';
+  return [`  ${counted(group.count, 'thread')}: ${ids}${names}`, ...frameLines(group.frames).map((line) => `  ${line}`)];
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length === 0 ? [] : ['', title, ...lines];
+}
+
+/** The report for a terminal. Nothing from the dump can act as an escape sequence or start a line of its own. */
+export function renderText(report: TriageReport): string {
+  const rows = factRows(report);
+  const width = Math.max(...rows.map(([label]) => label.length));
+  const leftOut = framesLeftOut(report);
+  const stack = frameLines(report.frames, report.blame?.frame);
+  if (leftOut > 0) stack.push(`  ... ${counted(leftOut, 'more frame')}`);
+  const lines = [
+    report.summary,
+    '',
+    ...rows.map(([label, value]) => `${label.padEnd(width)}  ${value}`),
+    ...section(stackTitle(report), stack),
+    ...section(
+      'Waits',
+      (report.waits ?? []).map((wait) => `  ${waitLabel(wait)}`),
+    ),
+    ...section('Threads', report.thread_count > 1 ? (report.thread_groups ?? []).flatMap(groupLines) : []),
+    ...section(
+      'Warnings',
+      report.warnings.map((warning) => `  ${warning.code}: ${warning.message}`),
+    ),
+    ...section(
+      'Next steps',
+      report.next_steps.map((step) => `  - ${step}`),
+    ),
+    ...section('!analyze -v', report.analyze?.split(/\r?\n/) ?? []),
+  ];
+  return `${lines.map(plain).join('\n')}\n`;
+}

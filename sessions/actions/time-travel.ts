@@ -1,0 +1,46 @@
+import type { Timeline } from '../../reports/page/timeline';
+import { badArgument } from '../../common/errors/session';
+import type { TaskOptions } from '../../common/progress';
+import { baseName } from '../../common/text';
+import type { ModelRecord } from '../../protocol';
+import type { Handle } from '../handle';
+
+const INDEX_LIMIT = 3600_000;
+const MOST_MARKS = 2000;
+
+/** `position` is `12:0`, `50` or `50%`. A seek is a resume for the handle rules, and moves everyone's view. */
+export async function seek(handle: Handle, given: string, task: TaskOptions = {}): Promise<void> {
+  const position = given.trim().replace(/%$/, '');
+  const valid = /^[\da-f]{1,16}:[\da-f]{1,16}$/i.test(position) || (/^\d{1,3}$/.test(position) && Number(position) <= 100);
+  if (!valid)
+    throw badArgument(`${JSON.stringify(given)} is not a position.`, 'Write it like 1A0:12F, or as a whole percentage from 0 to 100.');
+  await handle.call('seek', { position }, task, (result) => result && handle.announce(`went to ${given}`));
+}
+
+export async function indexTrace(handle: Handle, task: TaskOptions): Promise<string> {
+  let output = '';
+  const onOutput = (text: string): void => {
+    output = (output + text).slice(-100_000);
+    const [, done, total] = [...text.matchAll(/(\d+)\/(\d+)/g)].at(-1) ?? [];
+    if (total) task.onProgress?.({ message: 'Indexing', done: Number(done), total: Number(total) });
+  };
+  await handle.call('index_trace', {}, { ...task, onOutput, timeout: INDEX_LIMIT });
+  return output;
+}
+
+export async function readTimeline(handle: Handle): Promise<Timeline> {
+  const read = async (kind: 'threads' | 'events'): Promise<ModelRecord[]> =>
+    (await handle.call('trace_query', { query: { kind }, limit: MOST_MARKS })).records;
+  const part = (record: ModelRecord, name: string): ModelRecord => (record[name] ?? {}) as ModelRecord;
+  const threads = (await read('threads')).slice(0, 64).map((thread) => ({
+    id: Number(thread.id),
+    from: String(part(thread, 'active_time').min_position),
+    to: String(part(thread, 'active_time').max_position),
+  }));
+  const marks = (await read('events')).flatMap((event): Timeline['marks'] => {
+    const position = String(event.position);
+    if (event.type === 'ModuleLoaded') return [{ kind: 'module', label: baseName(String(part(event, 'module').name)), position }];
+    return event.type === 'Exception' ? [{ kind: 'exception', label: `Exception ${String(part(event, 'exception').code)}`, position }] : [];
+  });
+  return { ...(await handle.call('trace_range', {})), threads, marks };
+}

@@ -1,0 +1,21 @@
+import type { Session } from '../session';
+
+/** A healthy KDNET link takes about 25 seconds to come up. */
+const OVERDUE_SECONDS = 45;
+
+const CHECKS: Record<string, string> = {
+  net: "In the guest, `bcdedit /dbgsettings` must show this computer's address, the same port and the same key. This computer's firewall must let UDP in on that port.",
+  com: 'Check the pipe or port name, the baud rate, and that the virtual machine has that serial port.',
+  usb: 'Check the debug cable, the port, and the target name.',
+};
+
+/** For a kernel session that has not connected yet. */
+export function linkAdvice({ stateSince, opening }: Session): { link: 'connecting' | 'overdue'; advice: string } {
+  if (Date.now() - stateSince < OVERDUE_SECONDS * 1000)
+    return { link: 'connecting', advice: 'About 25 seconds is normal; wait_for_stop waits for the link, and end_session gives up.' };
+  const checks = CHECKS[opening.label.slice(0, 3)] ?? '';
+  return {
+    link: 'overdue',
+    advice: `The guest has not answered. It must be running, and started with \`bcdedit /debug on\`. ${checks} end_session gives up.`,
+  };
+}

@@ -1,2 +1,0 @@
-// The worker's types, for the front ends.
-export type * from '../engine-worker/protocol';
