@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
+import type { Wording } from '../common/errors/remedy';
 import { noSession, staleHandle } from '../common/errors/session';
 import type { TaskOptions } from '../common/progress';
 import type { Actor } from '../sessions/access/actor';
@@ -55,6 +56,8 @@ export class Client {
     readonly channel: Channel,
     /** How to start the `firstchance` command. */
     readonly cli: string[],
+    /** How remedies are put to this editor's user. */
+    readonly wording: Wording,
   ) {}
 
   get handle(): Handle {

@@ -1,6 +1,7 @@
 import { DebugSession, Event, Response } from '@vscode/debugadapter';
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { asFirstChanceError } from '../common/errors/error';
+import type { Wording } from '../common/errors/remedy';
 import { badArgument } from '../common/errors/session';
 import type { Progress } from '../common/progress';
 import { stripEscapes } from '../common/text';
@@ -32,12 +33,13 @@ export class DebugAdapter extends DebugSession {
   constructor(
     registry: Registry,
     cli: string[],
+    wording: Wording,
     private readonly onEnd: () => void = () => undefined,
   ) {
     super();
     const request = (command: string, args: object): Promise<boolean> =>
       new Promise((resolve) => this.sendRequest(command, args, REVERSE_REQUEST_LIMIT, ({ success }) => resolve(success)));
-    this.client = new Client(registry, { event: (name, body) => this.sendEvent(new Event(name, body)), request }, cli);
+    this.client = new Client(registry, { event: (name, body) => this.sendEvent(new Event(name, body)), request }, cli, wording);
   }
 
   /** The editor has gone without a word. */
@@ -97,7 +99,7 @@ export class DebugAdapter extends DebugSession {
       (body) => finish({ result: (response.body = body) }),
       (thrown: unknown) => {
         const error = asFirstChanceError(thrown);
-        const format = stripEscapes(error.message);
+        const format = stripEscapes(error.messageIn(client.wording));
         Object.assign(response, {
           success: false,
           message: error.code === 'interrupted' ? 'cancelled' : format,

@@ -5,6 +5,7 @@ import { asFirstChanceError } from '../common/errors/error';
 import { VERSION } from '../common/version';
 import { ACCESS_LEVELS } from '../sessions/access/actor';
 import { notice } from './terminal';
+import { TERMINAL_WORDING } from './wording';
 
 const EXIT = { input: 1, usage: 2, engine: 3 };
 let status = 0;
@@ -125,7 +126,7 @@ program
   .catch((thrown: unknown) => {
     if (thrown instanceof CommanderError) return void (status = thrown.exitCode === 0 ? 0 : EXIT.usage);
     const error = asFirstChanceError(thrown);
-    notice(`firstchance: ${error.message}`);
+    notice(`firstchance: ${error.messageIn(TERMINAL_WORDING)}`);
     status = error.code === 'interrupted' ? 130 : EXIT[error.data.fault ?? 'input'];
   })
   .finally(() => process.stderr.write('', () => process.exit(status)));

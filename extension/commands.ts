@@ -9,6 +9,7 @@ import { diagnoseHost, renderDiagnosis, type Diagnosis } from '../sessions/worke
 import { PROFILE_NAME } from '../sessions/open/profiles';
 import { writeDump } from '../sessions/actions/tasks';
 import { command, setting, withProgress, type Product } from './product';
+import { EDITOR_WORDING } from './wording';
 
 const ask = (prompt: string, check: (text: string) => unknown, password = false): Thenable<string | undefined> =>
   vscode.window.showInputBox({
@@ -22,7 +23,9 @@ const ask = (prompt: string, check: (text: string) => unknown, password = false)
   });
 
 async function doctor({ dist, log }: Product): Promise<Diagnosis> {
-  const diagnosis = await withProgress('Checking the engine', () => diagnoseHost({ dist, engineFolder: setting('enginePath') }));
+  const diagnosis = await withProgress('Checking the engine', () =>
+    diagnoseHost({ dist, engineFolder: setting('enginePath') }, EDITOR_WORDING),
+  );
   log.replace(renderDiagnosis(diagnosis));
   log.show(true);
   return diagnosis;

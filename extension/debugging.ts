@@ -4,6 +4,7 @@ import { baseName } from '../common/text';
 import { withoutSession } from '../sessions/actions/tasks';
 import { loadVisualizers } from '../sessions/actions/visualizers';
 import { command, showError, type Product } from './product';
+import { DEBUG_SESSION_WORDING } from './wording';
 
 export const TYPE = 'firstchance';
 
@@ -58,7 +59,7 @@ export function registerDebugging(product: Product): vscode.Disposable[] {
     // Inline, so that the debug UI and agents share one registry.
     vscode.debug.registerDebugAdapterDescriptorFactory(TYPE, {
       createDebugAdapterDescriptor({ id }) {
-        const adapter = new DebugAdapter(registry, product.cli, () => clients.delete(id));
+        const adapter = new DebugAdapter(registry, product.cli, DEBUG_SESSION_WORDING, () => clients.delete(id));
         clients.set(id, adapter.client);
         pool.keepWarm();
         return new vscode.DebugAdapterInlineImplementation(adapter);

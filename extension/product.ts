@@ -3,11 +3,13 @@ import * as vscode from 'vscode';
 import type { Client } from '../adapter/client';
 import { untrustedWorkspace } from '../common/errors/access';
 import { asFirstChanceError } from '../common/errors/error';
+import { remediesIn } from '../common/errors/remedy';
 import { wrongTarget } from '../common/errors/target';
 import type { TaskOptions } from '../common/progress';
 import { stripEscapes } from '../common/text';
 import { Registry } from '../sessions/registry';
 import { WorkerPool } from '../sessions/worker/pool';
+import { EDITOR_WORDING, REMEDY_BUTTONS } from './wording';
 
 export const setting = <T>(name: string): T | undefined => vscode.workspace.getConfiguration('firstchance').get<T>(name);
 
@@ -19,11 +21,9 @@ const asPlainText = (text: string): string => stripEscapes(text).replaceAll(']('
 export async function showError(thrown: unknown): Promise<void> {
   const error = asFirstChanceError(thrown);
   if (error.code === 'interrupted') return;
-  const choice = await vscode.window.showErrorMessage(
-    asPlainText(error.message),
-    ...(error.data.fault === 'engine' ? ['Set Up the Engine'] : []),
-  );
-  if (choice) await vscode.commands.executeCommand('firstchance.setup');
+  const buttons = remediesIn(error.data.next).flatMap((step) => REMEDY_BUTTONS[step.remedy] ?? []);
+  const chosen = await vscode.window.showErrorMessage(asPlainText(error.messageIn(EDITOR_WORDING)), ...buttons);
+  if (chosen) await vscode.commands.executeCommand(chosen.command, chosen.argument);
 }
 
 /** A command whose errors are shown in one way. */

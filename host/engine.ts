@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { badEngineFolder, missingProgram, noEngine } from '../common/errors/engine';
+import { remedy } from '../common/errors/remedy';
 import { homeFolder } from './home';
 import { describeEngine, type EngineInfo, type Launcher } from './launcher';
 import { installedEngine } from './setup/installed';
@@ -33,7 +34,7 @@ export async function findLauncher({ engineFolder, readOnly }: { engineFolder?: 
     return windowsLauncher(engine);
   }
   const wine = findWine();
-  if (!wine) throw missingProgram('Wine', `${WINE_REMEDY}. Then run \`firstchance setup\`.`);
+  if (!wine) throw missingProgram('Wine', [`${WINE_REMEDY}.`, remedy('set-up')]);
   const installed = installedEngine();
   if (!installed) throw noEngine('it has not been installed');
   if (!prefixIsReady()) throw noEngine('the Wine prefix has not been created');

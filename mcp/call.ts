@@ -12,6 +12,7 @@ import { TOOLS, whyWithheld, withheldTools } from './catalog';
 import type { Cursors } from './cursors';
 import { screen, type Classifier } from './screen';
 import type { CallContext, Group, Tool } from './tool';
+import { AGENT_WORDING } from './wording';
 
 export interface Caller {
   registry: Registry;
@@ -77,13 +78,15 @@ export async function callTool(caller: Caller, name: string, given: unknown, tas
     result = mapStrings(await tool.run(args as never, context), stripEscapes);
     ({ trusted } = tool);
   } catch (thrown) {
-    const { message, data } = asFirstChanceError(thrown);
+    const error = asFirstChanceError(thrown);
+    const { data } = error;
+    const message = error.messageIn(AGENT_WORDING);
     record({ error: message });
     if (!data.engineText && data.code !== 'bad-expression') return failure(message);
     // The details may quote the target.
     return screen(classifiers.length ? message : '', classifiers).then(
       () => failure(message),
-      (error: Error) => failure(`The call failed (${data.code}). ${error.message}`),
+      (refusal: Error) => failure(`The call failed (${data.code}). ${refusal.message}`),
     );
   }
   record({ result });

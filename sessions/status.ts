@@ -1,3 +1,4 @@
+import { wordAdvice, type Wording } from '../common/errors/remedy';
 import type { TargetKind } from '../protocol';
 import type { Actor } from './access/actor';
 import { linkAdvice } from './open/kernel-link';
@@ -21,7 +22,8 @@ export interface SessionStatus {
   advice?: string;
 }
 
-export function statusOf(session: Session, current: boolean): SessionStatus {
+export function statusOf(session: Session, current: boolean, wording: Wording): SessionStatus {
+  const connecting = session.kind === 'kernel' && session.state === 'opening' ? linkAdvice(session) : undefined;
   return {
     session_id: session.id,
     kind: session.kind,
@@ -35,10 +37,10 @@ export function statusOf(session: Session, current: boolean): SessionStatus {
     in_editor: session.viewers.size > 0 || undefined,
     busy_with: session.queue.current,
     exit_code: session.exitCode,
-    advice: session.failure?.message,
-    ...(session.kind === 'kernel' && session.state === 'opening' && linkAdvice(session)),
+    link: connecting?.link,
+    advice: connecting ? wordAdvice(connecting.advice, wording) : session.failure?.messageIn(wording),
   };
 }
 
-export const listSessions = (registry: Registry, actor: Actor): SessionStatus[] =>
-  registry.sessions.map((session) => statusOf(session, session === registry.current(actor)));
+export const listSessions = (registry: Registry, actor: Actor, wording: Wording): SessionStatus[] =>
+  registry.sessions.map((session) => statusOf(session, session === registry.current(actor), wording));

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { remedy } from '../common/errors/remedy';
 import type { SourceExcerpt, TriageReport } from '../reports/schema';
 import { messageOf } from '../common/errors/error';
 import { noSource } from '../common/errors/target';
@@ -77,15 +78,12 @@ const cachePath = ({ url, file }: SourceOrigin): string =>
 async function download(origin: SourceOrigin, allowHost: (host: string) => Promise<boolean>): Promise<void> {
   const { host } = new URL(origin.url!);
   if (isOffline())
-    throw noSource(
-      `${origin.file} is not on this computer, and offline mode forbids fetching it from ${host}`,
-      'Map its folder with sourceFileMap.',
-    );
+    throw noSource(`${origin.file} is not on this computer, and offline mode forbids fetching it from ${host}`, remedy('map-source'));
   if (!(await allowHost(host)))
-    throw noSource(
-      `${origin.file} is not on this computer; the PDB says that ${host} has it`,
-      `Downloads need consent: the operator can allow it with --source-host ${host}, or in the editor.`,
-    );
+    throw noSource(`${origin.file} is not on this computer; the PDB says that ${host} has it`, [
+      'Downloads need consent.',
+      remedy('allow-source-host', host),
+    ]);
   try {
     const response = await httpGet(origin.url!, { timeout: 15_000, signal: AbortSignal.timeout(40_000) });
     if (response.status !== 200) throw (response.discard(), new Error(`it answered ${response.status}`));
@@ -96,7 +94,7 @@ async function download(origin: SourceOrigin, allowHost: (host: string) => Promi
     if (origin.checksum && !checksumMatches(bytes, origin.checksum)) throw new Error('it sent another file than the one that was compiled');
     writeAtomically(cachePath(origin), bytes);
   } catch (error) {
-    throw noSource(`${host} did not deliver ${origin.file}: ${messageOf(error)}`, 'Map its folder with sourceFileMap.');
+    throw noSource(`${host} did not deliver ${origin.file}: ${messageOf(error)}`, remedy('map-source'));
   }
 }
 
@@ -106,16 +104,17 @@ export async function findSource(
   allowHost: (host: string) => Promise<boolean> = () => Promise.resolve(false),
 ): Promise<FoundSource> {
   if (!origin.file)
-    throw noSource(
-      'this frame has no line information',
-      'Pick a frame of your own code, or add its PDB with set_symbol_path; disassemble works anywhere.',
-    );
+    throw noSource('this frame has no line information', [
+      'Pick a frame of your own code.',
+      remedy('add-symbols', 'its module'),
+      remedy('disassemble'),
+    ]);
   let path = localSource(origin.file, places);
   if (!path && origin.url && URL.canParse(origin.url)) {
     if (!existsSync(cachePath(origin))) await download(origin, allowHost);
     path = cachePath(origin);
   }
-  if (!path) throw noSource(`${origin.file} is not on this computer`, 'Put it beside the dump, or map its folder with sourceFileMap.');
+  if (!path) throw noSource(`${origin.file} is not on this computer`, remedy('map-source'));
   const bytes = readSmallFile(path);
   const matches = origin.checksum && checksumMatches(bytes, origin.checksum);
   if (!matches && !SOURCE_NAME.test(path))

@@ -2,6 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { messageOf } from '../../common/errors/error';
+import { wordAdvice } from '../../common/errors/remedy';
 import { interrupted } from '../../common/errors/session';
 import type { TaskOptions } from '../../common/progress';
 import { stripEscapes } from '../../common/text';
@@ -27,10 +28,10 @@ function watch(client: Client, handle: Handle): void {
   client.cleanups.push(() => (listening[Symbol.dispose](), session.viewers.delete(client.actor)));
 }
 
-async function untilConnected({ handle: { session } }: Client, { signal, onProgress }: TaskOptions): Promise<void> {
+async function untilConnected({ handle: { session }, wording }: Client, { signal, onProgress }: TaskOptions): Promise<void> {
   for (const end = Date.now() + KERNEL_LIMIT; session.state === 'opening'; await untilStopped(session, 1000, signal)) {
     if (signal?.aborted || Date.now() > end) throw interrupted();
-    onProgress?.({ message: `Waiting for the guest. ${linkAdvice(session).advice.replace(/[;.] (wait_for_stop|end_session).*/, '.')}` });
+    onProgress?.({ message: `Waiting for the guest. ${wordAdvice(linkAdvice(session).advice, wording)}` });
   }
   if (session.failure) throw session.failure;
 }

@@ -2,13 +2,18 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { DebugAdapter } from '../../adapter/debug-adapter';
+import { DEBUGGER_WORDING } from '../../adapter/wording';
 import { createRegistry } from '../service';
 import { print, stopSignal } from '../terminal';
+import { TERMINAL_WORDING } from '../wording';
+
+/** With no extension, the engine is looked after from the terminal, and the rest in the launch configuration. */
+const WORDING = { ...TERMINAL_WORDING, ...DEBUGGER_WORDING };
 
 export async function dap(): Promise<number> {
   const registry = createRegistry({}, true);
   await new Promise<void>((resolve) => {
-    const adapter = new DebugAdapter(registry, [process.execPath, join(__dirname, 'cli.mjs')], resolve);
+    const adapter = new DebugAdapter(registry, [process.execPath, join(__dirname, 'cli.mjs')], WORDING, resolve);
     adapter.start(process.stdin, process.stdout);
     process.stdin.on('end', () => adapter.shutdown());
     stopSignal().addEventListener('abort', () => adapter.shutdown());

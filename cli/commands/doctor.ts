@@ -1,8 +1,9 @@
 import { diagnoseHost, renderDiagnosis } from '../../sessions/worker/doctor';
 import { print, printJson } from '../terminal';
+import { TERMINAL_WORDING } from '../wording';
 
 export async function doctor({ json }: { json?: boolean }): Promise<number> {
-  const diagnosis = await diagnoseHost({ dist: __dirname });
+  const diagnosis = await diagnoseHost({ dist: __dirname }, TERMINAL_WORDING);
   await (json ? printJson(diagnosis) : print(renderDiagnosis(diagnosis)));
   return diagnosis.ready ? 0 : 3;
 }

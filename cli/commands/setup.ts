@@ -2,6 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import { LICENSE_NOTICE, setup as install } from '../../host/setup/setup';
 import { diagnoseHost, renderDiagnosis } from '../../sessions/worker/doctor';
 import { notice, print, stopSignal } from '../terminal';
+import { TERMINAL_WORDING } from '../wording';
 
 async function askToAccept(): Promise<boolean> {
   if (!process.stdin.isTTY) return false;
@@ -20,7 +21,7 @@ export async function setup({ acceptLicense, from }: { acceptLicense?: boolean; 
     return acceptLicense ? Promise.resolve(true) : askToAccept();
   };
   await install({ from, acceptLicense: accept, signal: stopSignal(), onProgress: ({ message }) => notice(message) });
-  const diagnosis = await diagnoseHost({ dist: __dirname });
+  const diagnosis = await diagnoseHost({ dist: __dirname }, TERMINAL_WORDING);
   await print(renderDiagnosis(diagnosis));
   return diagnosis.ready ? 0 : 3;
 }

@@ -1,7 +1,8 @@
 import { FirstChanceError } from './error';
+import { remedy, type Advice } from './remedy';
 
-const error = (code: string, what: string, next: string): FirstChanceError => new FirstChanceError({ code, what, next });
-const RAISE = 'The operator can allow it with --access, or the firstchance.access setting.';
+const error = (code: string, what: string, next: Advice): FirstChanceError => new FirstChanceError({ code, what, next });
+const RAISE = remedy('raise-access');
 
 export const withheld = (what: string): FirstChanceError =>
   error('withheld', `${what} is withheld: at access level inspect, an agent only reads.`, RAISE);
@@ -10,15 +11,11 @@ export const operatorsStep = (): FirstChanceError =>
   error(
     'no-session',
     "No target is open, and at access level inspect, opening one is the operator's step.",
-    'Ask them to start the server with --open DUMP or --pid PID, or to open it in the editor.',
+    remedy('ask-operator-to-open'),
   );
 
-export const refusedByGate = (part: string, why: string, instead?: string): FirstChanceError =>
-  error(
-    'refused',
-    `\`${part}\` is refused: ${why}.`,
-    `${instead ? `Use ${instead}. ` : ''}Raw commands have no gate at --access full (the firstchance.access setting).`,
-  );
+export const refusedByGate = (part: string, why: string, instead: Advice = []): FirstChanceError =>
+  error('refused', `\`${part}\` is refused: ${why}.`, [instead, remedy('full-access')].flat());
 
 export const refusedPath = (path: string, why: string): FirstChanceError => error('refused', `${path} is refused: ${why}.`, RAISE);
 
@@ -43,6 +40,6 @@ export const noWindow = (): FirstChanceError =>
     'Open the FirstChance view in the editor; or give --open DUMP, or --url for a service.',
   );
 
-export const cannotServe = (why: string, next: string): FirstChanceError => error('cannot-serve', `${why}.`, next);
+export const cannotServe = (why: string, next: Advice): FirstChanceError => error('cannot-serve', `${why}.`, next);
 
-export const badCase = (what: string, next: string): FirstChanceError => error('bad-case', what, next);
+export const badCase = (what: string, next: Advice): FirstChanceError => error('bad-case', what, next);

@@ -1,3 +1,6 @@
+import { inspect } from 'node:util';
+import { remedy, wordAdvice, type Advice, type Wording } from './remedy';
+
 /** Whose move it is. The command line turns this into its exit status. */
 export type Fault = 'input' | 'usage' | 'engine';
 
@@ -7,28 +10,38 @@ export interface ErrorData {
   /** What happened, in the user's terms. */
   what: string;
   /** The next step. */
-  next: string;
+  next: Advice;
   /** The engine's (or another program's) own words. */
   engineText?: string;
   /** `input` when absent. */
   fault?: Fault;
 }
 
+function describe({ what, next, engineText }: ErrorData, wording?: Wording): string {
+  const details = engineText?.trim();
+  return `${what} ${wordAdvice(next, wording)}`.trimEnd() + (details ? `\nDetails: ${details}` : '');
+}
+
 /** Every error that a user can meet. The files beside this one are the catalogue: one function for each code. */
 export class FirstChanceError extends Error {
   constructor(readonly data: ErrorData) {
-    const engineText = data.engineText?.trim();
-    super(`${data.what} ${data.next}${engineText ? `\nDetails: ${engineText}` : ''}`);
+    super(describe(data));
     this.name = 'FirstChanceError';
   }
 
   get code(): string {
     return this.data.code;
   }
+
+  /** `message` suits any reader; this is the same in one front end's words. */
+  messageIn(wording: Wording): string {
+    return describe(this.data, wording);
+  }
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof Error) return error.message;
+  return typeof error === 'string' ? error : inspect(error, { depth: 1, breakLength: Infinity });
 }
 
 /** The `code` of a Node system error, such as `ENOENT`. */
@@ -41,6 +54,6 @@ export function asFirstChanceError(error: unknown): FirstChanceError {
   return new FirstChanceError({
     code: 'internal',
     what: `FirstChance failed unexpectedly: ${messageOf(error)}.`,
-    next: 'Try again; if it repeats, report it with the output of `firstchance doctor`.',
+    next: remedy('report-bug'),
   });
 }

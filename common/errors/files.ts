@@ -1,4 +1,5 @@
 import { FirstChanceError, messageOf, systemCodeOf } from './error';
+import type { Advice } from './remedy';
 
 /** Turns a failed file operation into words. */
 export function fileError(path: string, error: unknown, doing = 'read'): FirstChanceError {
@@ -30,7 +31,7 @@ export function fileError(path: string, error: unknown, doing = 'read'): FirstCh
 export const notADump = (
   path: string,
   why: string,
-  next = 'Give a Windows crash dump (.dmp), or a .zip, .cab or .gz that holds one.',
+  next: Advice = 'Give a Windows crash dump (.dmp), or a .zip, .cab or .gz that holds one.',
 ): FirstChanceError => new FirstChanceError({ code: 'not-a-dump', what: `${path} ${why}.`, next });
 
 export const foreignDump = (path: string, system: string): FirstChanceError =>
@@ -72,7 +73,7 @@ export const noDumps = (where: string): FirstChanceError =>
 export const fileExists = (path: string): FirstChanceError =>
   new FirstChanceError({ code: 'file-exists', what: `${path} exists already.`, next: 'Give the name of a new file.' });
 
-export const badTextFile = (path: string, line: number | undefined, why: string, next: string): FirstChanceError =>
+export const badTextFile = (path: string, line: number | undefined, why: string, next: Advice): FirstChanceError =>
   new FirstChanceError({ code: 'bad-file', what: `${path}${line ? `, line ${line}` : ''}: ${why}.`, next });
 
 export const newerFormat = (path: string, found: unknown): FirstChanceError =>

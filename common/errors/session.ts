@@ -1,8 +1,9 @@
 import { FirstChanceError } from './error';
+import { remedy, type Advice } from './remedy';
 
-const error = (code: string, what: string, next: string, engineText?: string): FirstChanceError =>
+const error = (code: string, what: string, next: Advice, engineText?: string): FirstChanceError =>
   new FirstChanceError({ code, what, next, engineText });
-const OPENERS = 'Open a target with open_dump, launch or attach_process.';
+const OPENERS = remedy('open-target');
 
 export const noSession = (): FirstChanceError => error('no-session', 'No session is open.', OPENERS);
 
@@ -13,14 +14,13 @@ export const sessionEnded = (id: string, why: string): FirstChanceError =>
   error('session-ended', `Session ${id} has ended: ${why}.`, 'Open the target again.');
 
 export const handleRetired = (id: string, successor: string): FirstChanceError =>
-  error(
-    'handle-retired',
-    `The handle ${id} is retired: a raw command may have replaced or released its target.`,
-    `The same worker is now session ${successor}; check it with session_status before you use that id.`,
-  );
+  error('handle-retired', `The handle ${id} is retired: a raw command may have replaced or released its target.`, [
+    `The same worker is now session ${successor}.`,
+    remedy('check-session'),
+  ]);
 
 export const tooManySessions = (limit: number, open: string[]): FirstChanceError =>
-  error('too-many-sessions', `${limit} sessions are open and none is idle: ${open.join('; ')}.`, 'End one with end_session.');
+  error('too-many-sessions', `${limit} sessions are open and none is idle: ${open.join('; ')}.`, remedy('end-a-session'));
 
 export const workerDied = (id: string, details: string): FirstChanceError =>
   error('worker-died', `The engine worker of session ${id} has died.`, 'Other sessions are not affected; open the target again.', details);
@@ -31,17 +31,17 @@ export const timedOut = (seconds: number, stillRunning: boolean): FirstChanceErr
   error(
     'timeout',
     `The operation took more than ${seconds} seconds and was interrupted; ${stillRunning ? 'it is still running' : 'it has stopped'}.`,
-    stillRunning ? 'Try interrupt again, or end_session.' : 'Ask for less at a time.',
+    stillRunning ? remedy('interrupt-or-end') : 'Ask for less at a time.',
   );
 
 export const queuedTooLong = (behind: string): FirstChanceError =>
-  error('busy', `The session is still busy with ${behind}, so this call did not start.`, 'Use interrupt, or end_session.');
+  error('busy', `The session is still busy with ${behind}, so this call did not start.`, remedy('interrupt-or-end'));
 
-export const stillOpening = (id: string, advice: string): FirstChanceError =>
+export const stillOpening = (id: string, advice: Advice): FirstChanceError =>
   error('opening', `Session ${id} is still connecting.`, advice);
 
 export const targetRunning = (): FirstChanceError =>
-  error('running', 'The target is running, so it cannot be read.', 'Use interrupt to stop it, or wait_for_stop.');
+  error('running', 'The target is running, so it cannot be read.', remedy('pause-target'));
 
 export const targetExited = (code: number | undefined): FirstChanceError =>
   error(
@@ -56,7 +56,7 @@ export const noTarget = (): FirstChanceError =>
 export const staleHandle = (what: string): FirstChanceError =>
   error('stale-handle', `That ${what} is stale: it belongs to an earlier stop, or has expired.`, 'Ask again from the start.');
 
-export const badArgument = (what: string, next: string): FirstChanceError =>
+export const badArgument = (what: string, next: Advice): FirstChanceError =>
   new FirstChanceError({ code: 'bad-argument', what, next, fault: 'usage' });
 
 export const tooLarge = (what: string, limit: string): FirstChanceError =>

@@ -1,89 +1,77 @@
 import { FirstChanceError } from './error';
+import { remedy, type Advice } from './remedy';
 
-const error = (code: string, what: string, next: string, engineText?: string): FirstChanceError =>
+const error = (code: string, what: string, next: Advice, engineText?: string): FirstChanceError =>
   new FirstChanceError({ code, what, next, engineText });
 
 export const engineRefused = (doing: string, reason: string, engineText?: string): FirstChanceError =>
-  error(
-    'engine-refused',
-    `The engine could not ${doing}: ${reason}.`,
-    'Check the arguments and the state of the target; session_status shows it.',
-    engineText,
-  );
+  error('engine-refused', `The engine could not ${doing}: ${reason}.`, remedy('check-session'), engineText);
 
 export const commandFailed = (output: string): FirstChanceError =>
-  error('command-failed', 'The command failed.', 'Check its syntax with search_commands.', output);
+  error('command-failed', 'The command failed.', remedy('find-command'), output);
 
 export const badExpression = (expression: string, why: string, engineText?: string): FirstChanceError =>
-  error(
-    'bad-expression',
-    `\`${expression}\` cannot be evaluated: ${why}.`,
-    'Check the spelling and the frame; locals and lookup_symbol list the names that exist.',
-    engineText,
-  );
+  error('bad-expression', `\`${expression}\` cannot be evaluated: ${why}.`, 'Change the expression.', engineText);
+
+export const unknownName = (expression: string, why: string, engineText?: string): FirstChanceError =>
+  error('bad-expression', `\`${expression}\` cannot be evaluated: ${why}.`, remedy('check-name'), engineText);
 
 export const badOperand = (operand: string): FirstChanceError =>
   error(
     'bad-operand',
     `${JSON.stringify(operand)} holds a semicolon, a line break or a quotation mark, which an operand may not.`,
-    'Give one address, symbol or register expression; use execute for commands.',
+    'Give one address, symbol or register expression, not a command.',
   );
 
 export const notReadOnly = (what: string): FirstChanceError =>
-  error(
-    'read-only',
-    `Expressions here are read-only, so ${what} is refused.`,
-    'Use write_memory to change the target; the operator can allow accessor calls with --allow-calls.',
-  );
+  error('read-only', `Expressions here are read-only, so ${what} is refused.`, [remedy('change-on-purpose'), remedy('allow-calls')]);
 
 export const callFailed = (name: string, why: string): FirstChanceError =>
   error('call-failed', `The call to ${name} ${why}.`, 'The thread is as it was; read the data without a call.');
 
 export const noSuchThread = (thread: number): FirstChanceError =>
-  error('no-thread', `There is no thread ${thread}.`, 'List the threads with threads.');
+  error('no-thread', `There is no thread ${thread}.`, remedy('list-threads'));
 
 export const noSuchFrame = (frame: number, count: number): FirstChanceError =>
-  error('no-frame', `There is no frame ${frame}: the stack has ${count}.`, 'List the frames with backtrace.');
+  error('no-frame', `There is no frame ${frame}: the stack has ${count}.`, remedy('list-frames'));
 
 export const noSuchModule = (name: string): FirstChanceError =>
-  error('no-module', `No module named ${name} is loaded.`, 'List the modules with modules.');
+  error('no-module', `No module named ${name} is loaded.`, remedy('list-modules'));
 
 export const noSuchType = (name: string): FirstChanceError =>
-  error(
-    'no-type',
-    `No type named ${name} was found.`,
-    'Use wildcards to list types, write module!Type, or check with modules that the PDB is loaded.',
-  );
+  error('no-type', `No type named ${name} was found.`, [
+    'Use wildcards to list types, write module!Type, or check that its module has symbols.',
+    remedy('list-modules'),
+  ]);
 
 export const noSuchBreakpoint = (id: number): FirstChanceError =>
-  error('no-breakpoint', `There is no breakpoint ${id}.`, 'List them with breakpoints.');
+  error('no-breakpoint', `There is no breakpoint ${id}.`, remedy('list-breakpoints'));
 
-export const badBreakpoint = (why: string, next: string): FirstChanceError =>
+export const badBreakpoint = (why: string, next: Advice): FirstChanceError =>
   error('bad-breakpoint', `The breakpoint cannot be set: ${why}.`, next);
 
 export const unreadable = (address: string): FirstChanceError =>
   error('memory-missing', `The memory at ${address} cannot be read.`, 'Check the address; a small dump holds little more than the stacks.');
 
-export const noSource = (why: string, next: string): FirstChanceError => error('no-source', `There is no source to show: ${why}.`, next);
+export const noSource = (why: string, next: Advice): FirstChanceError => error('no-source', `There is no source to show: ${why}.`, next);
 
-export const wrongTarget = (what: string, needs: string, next: string): FirstChanceError =>
+export const wrongTarget = (what: string, needs: string, next: Advice): FirstChanceError =>
   error('wrong-target', `${what} needs ${needs}.`, next);
 
 export const notLive = (what: string): FirstChanceError =>
-  wrongTarget(what, 'a live target, and this one cannot run or change', 'Use launch or attach_process.');
+  wrongTarget(what, 'a live target, and this one cannot run or change', remedy('open-live'));
 
-export const needsTrace = (what: string): FirstChanceError =>
-  wrongTarget(what, 'a time travel trace', 'Record one with record_trace and open it with open_trace.');
+export const needsTrace = (what: string): FirstChanceError => wrongTarget(what, 'a time travel trace', remedy('open-trace'));
 
 export const noTimeTravel = (): FirstChanceError =>
   new FirstChanceError({
     code: 'no-ttd',
     what: 'Time travel is missing from this engine: there is no ttd folder beside dbgeng.dll.',
-    next: "Get WinDbg's engine: on Windows run `winget install Microsoft.WinDbg`, then `firstchance setup`.",
+    next: remedy('get-full-engine'),
     fault: 'engine',
   });
 
-export const recordingFailed = (why: string, next: string, log?: string): FirstChanceError =>
+export const recordingFailed = (why: string, next: Advice, log?: string): FirstChanceError =>
   error('recording-failed', `Recording did not start: ${why}.`, next, log);
 
 export const launchFailed = (program: string, reason: string): FirstChanceError =>
@@ -96,24 +84,22 @@ export const launchFailed = (program: string, reason: string): FirstChanceError 
 export const attachFailed = (
   what: string,
   reason: string,
-  next = "Check the id with processes; another user's or an elevated process needs an elevated debugger, and a process takes one debugger at a time.",
+  next: Advice = [
+    "Another user's or an elevated process needs an elevated debugger, and a process takes one debugger at a time.",
+    remedy('list-processes'),
+  ],
 ): FirstChanceError => error('attach-failed', `FirstChance could not attach to ${what}: ${reason}.`, next);
 
-export const badConnection = (why: string, next: string): FirstChanceError =>
+export const badConnection = (why: string, next: Advice): FirstChanceError =>
   error('bad-connection', `The connection is refused: ${why}.`, next);
 
 export const needsKernelSymbols = (name: string): FirstChanceError =>
-  error(
-    'no-kernel-symbols',
-    `This needs the kernel's symbols, and ${name} was not found.`,
-    "Add a symbol server or the folder of the kernel's PDB with set_symbol_path; modules says why it is missing.",
-  );
+  error('no-kernel-symbols', `This needs the kernel's symbols, and ${name} was not found.`, [
+    remedy('add-symbols', 'the kernel'),
+    remedy('list-modules'),
+  ]);
 
 export const noSuchObject = (name: string, note?: string): FirstChanceError =>
-  error(
-    'no-object',
-    `No kernel object ${name} was found.${note ? ` ${note}` : ''}`,
-    'Give its address, or check the name with kernel_drivers.',
-  );
+  error('no-object', `No kernel object ${name} was found.${note ? ` ${note}` : ''}`, ['Its address works too.', remedy('list-drivers')]);
 
-export const etwFailed = (why: string, next: string): FirstChanceError => error('etw-failed', `The ETW trace cannot start: ${why}.`, next);
+export const etwFailed = (why: string, next: Advice): FirstChanceError => error('etw-failed', `The ETW trace cannot start: ${why}.`, next);

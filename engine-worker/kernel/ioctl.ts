@@ -4,6 +4,7 @@ import type { Program } from '../../analysis/code/program';
 import { reach, type Reachability } from '../../analysis/code/reachability';
 import { Directory, type Section } from '../../analysis/formats/pe';
 import { IRP_OFFSETS } from '../../analysis/kernel/ioctl';
+import { remedy } from '../../common/errors/remedy';
 import { badArgument } from '../../common/errors/session';
 import { noSuchModule, unreadable, wrongTarget } from '../../common/errors/target';
 import { hex } from '../../common/hex';
@@ -64,10 +65,10 @@ function routineOf(target: Target, operand: string): bigint {
     ? findDispatch(programOf(target), module.base + BigInt(target.symbolFiles.image(module)?.entry ?? 0))
     : addressOf(target, operand);
   if (address === undefined)
-    throw badArgument(
-      `The entry point of ${operand} was not seen to install an IRP_MJ_DEVICE_CONTROL routine.`,
-      "Give the routine's name or address; driver_object shows it on a kernel.",
-    );
+    throw badArgument(`The entry point of ${operand} was not seen to install an IRP_MJ_DEVICE_CONTROL routine.`, [
+      "Give the routine's name or address.",
+      remedy('find-dispatch-routine'),
+    ]);
   target.symbolFiles.fetch([target.modules.at(address)]);
   if (!programOf(target).isExecutable(address) && !target.memory.exact(address, 1)) throw unreadable(hex(address));
   return address;

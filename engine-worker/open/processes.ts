@@ -1,3 +1,4 @@
+import { remedy } from '../../common/errors/remedy';
 import { attachFailed } from '../../common/errors/target';
 import { baseName } from '../../common/text';
 import { attempt } from '../com/call';
@@ -36,6 +37,6 @@ export function processId(engine: Engine, server: bigint, { pid, name }: { pid?:
       `${matches.length} processes have that name`,
       `Give one of their ids: ${matches.map(({ id }) => id).join(', ')}.`,
     );
-  if (!matches[0]) throw attachFailed(name!, 'no process has that name', 'List the running ones with processes.');
+  if (!matches[0]) throw attachFailed(name!, 'no process has that name', remedy('list-processes'));
   return matches[0].id;
 }

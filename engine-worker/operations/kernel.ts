@@ -1,3 +1,4 @@
+import { remedy } from '../../common/errors/remedy';
 import { wrongTarget } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
@@ -12,8 +13,7 @@ import type { Target } from '../target/target';
 import { onTarget, pageOf, type Handlers } from './handler';
 
 function requireKernel({ isKernel }: Target, what: string): void {
-  if (!isKernel)
-    throw wrongTarget(what, 'a kernel or a kernel dump', 'Use attach_kernel or open_dump; modules and processes serve a user-mode target.');
+  if (!isKernel) throw wrongTarget(what, 'a kernel or a kernel dump', remedy('open-kernel'));
 }
 
 export const kernelHandlers: Handlers<KernelOperations> = {

@@ -2,6 +2,7 @@
 import { diagnose } from '../../analysis/diagnosis/diagnose';
 import { isBreakIn } from '../../analysis/diagnosis/exceptions';
 import type { Facts, FactFrame, ThreadFacts } from '../../analysis/diagnosis/facts';
+import { remedy } from '../../common/errors/remedy';
 import type { TriageReport, Warning } from '../../reports/schema';
 import { foldRecursion } from '../../analysis/stack/fold';
 import { wrongTarget } from '../../common/errors/target';
@@ -82,12 +83,11 @@ function analyzeOutput({ engine }: Target): string {
     const output = attempt(() => engine.command(command));
     if (output && !/No export analyze found|LoadLibrary\(ext\) failed/.test(output)) return output;
   }
-  return "This engine has no !analyze. WinDbg's engine has it; `firstchance doctor` says how to get that one.";
+  return "This engine has no !analyze. WinDbg's engine has it.";
 }
 
 export function triage(target: Target, { frames: limit, analyze, everything }: Args<'triage'>): TriageReport {
-  if (target.spec.kind === 'image')
-    throw wrongTarget('Triage', 'a dump or a process, and this is a program file', 'Use disassemble, lookup_symbol or type_layout on it.');
+  if (target.spec.kind === 'image') throw wrongTarget('Triage', 'a dump or a process, and this is a program file', remedy('inspect-image'));
   const { crash, minidump, modules, threads, stacks } = target;
   const record = crash?.record ?? target.runner?.exception;
   const thread = threads.current;

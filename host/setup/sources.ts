@@ -3,6 +3,7 @@ import { createReadStream, createWriteStream, existsSync, mkdirSync, writeFileSy
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { checksumMismatch, missingProgram, needsNetwork } from '../../common/errors/engine';
+import { remedy } from '../../common/errors/remedy';
 import { childEnvironment } from '../../common/secret';
 import { zipEntries } from '../files/zip';
 import { isOffline } from '../home';
@@ -40,10 +41,10 @@ async function extract(archive: string, destinationOf: (name: string) => string 
 
 export async function downloadEnginePackage(work: string, signal?: AbortSignal): Promise<string> {
   const { id, version } = ENGINE_PACKAGE;
-  const byHand = `Get the NuGet package ${id} ${version} and run: firstchance setup --from FILE.nupkg`;
+  const byHand = remedy('set-up-from-file', `the NuGet package ${id} ${version}`);
   if (isOffline()) throw needsNetwork('The engine', byHand);
   const dotnet = findProgram('dotnet');
-  if (!dotnet) throw missingProgram('The .NET SDK, which fetches the engine from NuGet,', `Install it. Or: ${byHand}`);
+  if (!dotnet) throw missingProgram('The .NET SDK, which fetches the engine from NuGet,', ['Install it, or do without it.', byHand]);
   const project = join(work, 'engine.csproj');
   const framework = '<TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework><NuGetAudit>false</NuGetAudit>';
   writeFileSync(
@@ -90,7 +91,10 @@ export async function downloadWindowsNode(work: string, signal?: AbortSignal): P
     if (existsSync(node)) return verify(node, CONDA_NODE.sha256).then(() => node);
   }
   if (isOffline())
-    throw needsNetwork('Node for Windows', 'Run set-up once with the network, or put node.exe 22 into the folder that you give to --from.');
+    throw needsNetwork('Node for Windows', [
+      'Set up once with the network, or do without it.',
+      remedy('set-up-from-file', "a folder with the engine and Node 22's node.exe"),
+    ]);
   const archive = join(work, 'node.zip');
   const response = await httpGet(OFFICIAL_NODE.url, { signal, timeout: 30_000 });
   if (response.status !== 200) throw new Error(`${OFFICIAL_NODE.url} answered ${response.status}`);

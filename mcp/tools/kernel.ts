@@ -7,13 +7,14 @@ import { paged } from '../paging';
 import { open } from '../results';
 import * as s from '../schemas';
 import { toolsOf, type CallContext } from '../tool';
+import { AGENT_WORDING } from '../wording';
 
 const tool = toolsOf('kernel');
 const walked = { partial: z.boolean().optional(), warnings: z.array(z.string()).optional() };
 
 async function attach(context: CallContext, connection: string): Promise<object> {
   const opened = await open(context, { kind: 'kernel', connection });
-  const { link, advice } = statusOf(context.handle().session, true);
+  const { link, advice } = statusOf(context.handle().session, true, AGENT_WORDING);
   return { ...opened, link, advice };
 }
 

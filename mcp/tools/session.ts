@@ -9,6 +9,7 @@ import { largestThatFits, textPage } from '../paging';
 import { runCommand, withSource } from '../results';
 import * as s from '../schemas';
 import { toolsOf } from '../tool';
+import { AGENT_WORDING } from '../wording';
 
 const tool = toolsOf('session');
 const UNCONFIRMED =
@@ -37,7 +38,9 @@ export const sessionTools = [
       if (id !== undefined) context.handle();
       const withheld = context.withheld();
       return {
-        sessions: listSessions(context.registry, context.actor).filter((session) => (id ?? session.session_id) === session.session_id),
+        sessions: listSessions(context.registry, context.actor, AGENT_WORDING).filter(
+          (session) => (id ?? session.session_id) === session.session_id,
+        ),
         access: context.actor.access,
         withheld: withheld.length ? withheld : undefined,
       };

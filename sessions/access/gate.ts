@@ -1,5 +1,6 @@
 // Decides whether a raw command line may run. It reads the line as the engine would, and refuses what it cannot read.
 import { refusedByGate } from '../../common/errors/access';
+import { remedy, type Advice } from '../../common/errors/remedy';
 import { tooLarge } from '../../common/errors/session';
 import { shorten } from '../../common/text';
 import { checkModelExpression } from './model-expression';
@@ -27,7 +28,7 @@ export function splitCommands(line: string): string[] {
 }
 
 function checkCommand(command: string, readOnly: boolean): void {
-  const refuse = (why: string, instead?: string): never => {
+  const refuse = (why: string, instead?: Advice): never => {
     throw refusedByGate(shorten(command, 80), why, instead);
   };
   const prefix = THREAD_PREFIX.exec(command)?.[0] ?? '';
@@ -35,13 +36,12 @@ function checkCommand(command: string, readOnly: boolean): void {
   if (/^(s?|\|\s*([.#*]|\d+)?\s*s?)$/.test(rest) && (prefix || rest.startsWith('|'))) return;
   if (prefix && /^[nmfu]$/.test(rest)) return readOnly ? refuse('it changes the target, and the access level is inspect') : undefined;
   if (prefix && !/^(k|r|[gpt]\b|b[pua]\b)/.test(rest))
-    refuse('only k, r, s, g, p, t and breakpoints may follow a thread, since `e` runs other commands', 'backtrace with `thread`');
+    refuse('only k, r, s, g, p, t and breakpoints may follow a thread, since `e` runs other commands', remedy('list-frames'));
   const name = NAME.exec(rest)?.[0] ?? refuse('it does not start with a command');
   let operands = rest.slice(name.length).trim();
   const rule = RULES.find((candidate) => candidate.name.test(name));
   const [, why, instead] = REFUSALS.find(([pattern]) => pattern.test(name.toLowerCase())) ?? [];
-  if (!rule)
-    return refuse(why ?? `${name} is not among the commands known to be safe`, why ? instead : 'search_commands to find one that is');
+  if (!rule) return refuse(why ?? `${name} is not among the commands known to be safe`, why ? instead : remedy('find-command'));
   if (/^dx$/i.test(name)) return checkModelExpression(operands.replace(/^(-\w+( \d+(?= ))?\s+)+/, ''));
   const condition = /^b/i.test(name) ? /^((?:[rwe]\d\s+)?)\/w\s+"([^"\\;]*)"/.exec(operands) : null;
   if (condition) checkModelExpression(condition[2]!);
@@ -54,12 +54,13 @@ function checkCommand(command: string, readOnly: boolean): void {
         (operands.includes('"')
           ? 'its quoted text could be a command that runs later'
           : 'these options are not among those known to be safe'),
-      instead ?? (rule.changes ? 'set_breakpoint with `log` or `condition`' : undefined),
+      instead ?? (rule.changes ? remedy('set-breakpoint') : undefined),
     );
   if (/(^|[\s=`*])[\\/]{2}/.test(unquoted)) refuse('it names a network path');
   if (/\$\.?u\d/i.test(unquoted)) refuse('it defines or uses an alias');
   if (/^\|/.test(name) && operands) refuse('it switches to another target');
-  if (/\bDebugger\s*\.|ExecuteCommand|@\$(scripts?|debuggerRoot)/i.test(unquoted)) refuse("it reaches the debugger's own objects", 'dx');
+  if (/\bDebugger\s*\.|ExecuteCommand|@\$(scripts?|debuggerRoot)/i.test(unquoted))
+    refuse("it reaches the debugger's own objects", 'Use dx.');
   if (readOnly && (rule.changes || ASSIGNS.test(unquoted.replace(/@@c\+\+/gi, ''))))
     refuse('it changes the target, and the access level is inspect');
 }
@@ -73,7 +74,7 @@ export function checkCommandLine(line: string, readOnly: boolean): void {
     throw refusedByGate(
       JSON.stringify(control[0]),
       'a line break or control character could start another command',
-      '`;` between commands',
+      'Use `;` between commands.',
     );
   // Aliases are expanded before anything else, even inside quotes.
   const alias = /\$\{[^}]*\}?|\$u\d/i.exec(line);

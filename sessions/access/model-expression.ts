@@ -1,6 +1,7 @@
 // The gate for `dx` and for breakpoint conditions in the engine's syntax. The data model can run commands and write
 // files, and text can be disguised in many ways, so roots and methods are listed, and nothing may be stored.
 import { refusedByGate } from '../../common/errors/access';
+import { remedy } from '../../common/errors/remedy';
 
 const TOKEN =
   /\s+|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|`anonymous namespace'|[\p{L}\p{N}_$@]+|=>|->|::|\+\+|--|<<=|>>=|[=!<>]=|[-+*/%&|^]=|[-+*/%&|^~!<>=?:.,()[\]{}`#]/uy;
@@ -28,7 +29,7 @@ export function checkModelExpression(text: string): void {
     else if (')]}'.includes(token)) open.pop();
     const names = open.at(-1) === 'new' && ['{', ','].includes(tokens[index - 2] ?? '') && /^\w+$/.test(before);
     if (/^(\+\+|--|(<<|>>|[-+*/%&|^])=)$/.test(token) || (token === '=' && !names))
-      throw refusedByGate(`${before} ${token}`, 'it assigns', 'write_memory');
+      throw refusedByGate(`${before} ${token}`, 'it assigns', remedy('change-on-purpose'));
     if (/^["'`]/.test(token)) {
       if (/[@$]$/.test(before) && before !== '@') throw refusedByGate(before + token, 'a quoted name could hide anything');
       if (before === '@' || (before === '!' && tokens[index - 2] === '@'))
@@ -42,10 +43,11 @@ export function checkModelExpression(text: string): void {
         tokens.slice(index, index + 5).join(''),
         'only Debugger.Sessions may be read; the rest runs commands, reaches files or changes settings',
       );
-    if (CHANGES.test(token) && before === '.') throw refusedByGate(token, 'it runs a command or changes the target', 'the typed tools');
+    if (CHANGES.test(token) && before === '.')
+      throw refusedByGate(token, 'it runs a command or changes the target', remedy('change-on-purpose'));
     // `int (*)[4]` is a type.
     const isCall = after === '(' && tokens.slice(index + 2, index + 4).join('') !== '*)' && /^[\p{L}_@]/u.test(token);
     if (isCall && !METHODS.has(token))
-      throw refusedByGate(`${token}(`, 'only LINQ, string and TTD query methods may be called', 'evaluate');
+      throw refusedByGate(`${token}(`, 'only LINQ, string and TTD query methods may be called', remedy('allow-calls'));
   }
 }

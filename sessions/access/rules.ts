@@ -1,4 +1,5 @@
 // The raw commands that an agent may run below access level `full`. Anything that is not listed is refused.
+import { remedy, type Advice } from '../../common/errors/remedy';
 
 export interface Rule {
   name: RegExp;
@@ -61,32 +62,28 @@ export const RULES: Rule[] = [
 ];
 
 /** Why well-known commands are refused, and what does the same job. */
-export const REFUSALS: [name: RegExp, why: string, instead?: string][] = [
+export const REFUSALS: [name: RegExp, why: string, instead?: Advice][] = [
   [/^(\.(shell|dbgdbg|remote)|!!.*|lse)$/, 'it runs a program on this computer'],
   [/^(\$.*|\.script\w+|\.nv\w+)$/, 'it reads or runs a file'],
-  [/^\.(dump|dumpcab)$/, 'it writes a file', 'write_dump'],
+  [/^\.(dump|dumpcab)$/, 'it writes a file', remedy('write-dump')],
   [/^\.(log\w+|writemem|write_cmd_hist|copysym|send_file|kdfiles|settings|createdir)$/, 'it writes files or settings'],
-  [/^(\.(readmem|open|dml_start)|ls[afcp]?)$/, 'it reads a file', 'source'],
+  [/^(\.(readmem|open|dml_start)|ls[afcp]?)$/, 'it reads a file', remedy('read-source')],
   [/^(\.(load|loadby|extpath|setdll|cordll|unload\w*)|!.*[.\\/].*)$/, 'it loads a DLL'],
-  [
-    /^(a[sdl]|\.ocommand|\.pcmd|\.idle_cmd|bsc?)$/,
-    'it defines an alias, or a command that runs later',
-    'set_breakpoint with `log` or `condition`',
-  ],
+  [/^(a[sdl]|\.ocommand|\.pcmd|\.idle_cmd|bsc?)$/, 'it defines an alias, or a command that runs later', remedy('set-breakpoint')],
   [
     /^(\.(if|elsif|else|for|foreach|while|do|block|catch|browse)|[jz]|!(for_each_\w+|list))$/,
     'it runs other commands',
-    'separate calls, or dx with LINQ',
+    'Use separate calls, or dx with LINQ.',
   ],
   [
     /^\.(sympath\+?|symfix\+?|exepath\+?|srcpath\+?|srcfix\+?|netuse|server)$/,
     'it reaches the network or writes a cache',
-    'set_symbol_path',
+    remedy('add-symbols', 'the module'),
   ],
   [
     /^(\.(opendump|attach|create|restart|childdbg)|\.(detach|abandon|kill|reboot|crash|breakin|remote_exit|endp?srv)|q[qd]?)$/,
     'it replaces or ends the target',
-    'open_dump, launch, attach_process or end_session',
+    remedy('end-or-open'),
   ],
-  [/^\.call$/, 'it runs code in the target', 'evaluate, if the operator has given --allow-calls'],
+  [/^\.call$/, 'it runs code in the target', remedy('allow-calls')],
 ];

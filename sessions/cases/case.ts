@@ -4,6 +4,7 @@ import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync, readFile
 import { basename, join, resolve } from 'node:path';
 import { badCase } from '../../common/errors/access';
 import { fileError, newerFormat } from '../../common/errors/files';
+import { remedy } from '../../common/errors/remedy';
 import { mapStrings } from '../../common/text';
 import { writeAtomically } from '../../host/files/atomic';
 import { homeFolder } from '../../host/home';
@@ -59,8 +60,7 @@ function maskSecrets<T>(value: T): T {
 }
 
 export function createCase(folder: string, details: Partial<CaseInfo>): CaseInfo {
-  if (existsSync(join(folder, 'case.json')))
-    throw badCase(`The case ${folder} exists already.`, 'Add to it with `case run`, or choose another name.');
+  if (existsSync(join(folder, 'case.json'))) throw badCase(`The case ${folder} exists already.`, 'Add to it, or choose another name.');
   const info: CaseInfo = maskSecrets({ format: 1, name: basename(folder), created: new Date().toISOString(), ...details });
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -74,7 +74,7 @@ export function createCase(folder: string, details: Partial<CaseInfo>): CaseInfo
 
 export function readCaseInfo(folder: string): CaseInfo {
   const path = join(folder, 'case.json');
-  if (!existsSync(path)) throw badCase(`There is no case at ${folder}.`, 'Start one with `firstchance case new`.');
+  if (!existsSync(path)) throw badCase(`There is no case at ${folder}.`, remedy('start-case'));
   let info: CaseInfo;
   try {
     info = JSON.parse(readFileSync(path, 'utf8')) as CaseInfo;

@@ -1,3 +1,4 @@
+import { remedy, type Advice } from '../../common/errors/remedy';
 import type { Session } from '../session';
 
 /** A healthy KDNET link takes about 25 seconds to come up. */
@@ -10,12 +11,12 @@ const CHECKS: Record<string, string> = {
 };
 
 /** For a kernel session that has not connected yet. */
-export function linkAdvice({ stateSince, opening }: Session): { link: 'connecting' | 'overdue'; advice: string } {
+export function linkAdvice({ stateSince, opening }: Session): { link: 'connecting' | 'overdue'; advice: Advice } {
   if (Date.now() - stateSince < OVERDUE_SECONDS * 1000)
-    return { link: 'connecting', advice: 'About 25 seconds is normal; wait_for_stop waits for the link, and end_session gives up.' };
+    return { link: 'connecting', advice: ['About 25 seconds is normal.', remedy('wait-for-link')] };
   const checks = CHECKS[opening.label.slice(0, 3)] ?? '';
   return {
     link: 'overdue',
-    advice: `The guest has not answered. It must be running, and started with \`bcdedit /debug on\`. ${checks} end_session gives up.`,
+    advice: ['The guest has not answered. It must be running, and started with `bcdedit /debug on`.', checks, remedy('wait-for-link')],
   };
 }

@@ -1,6 +1,7 @@
 // What each kind of target needs before a worker can open it.
 import { existsSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { remedy } from '../../common/errors/remedy';
 import type { Warning } from '../../reports/schema';
 import { FirstChanceError } from '../../common/errors/error';
 import { notADump } from '../../common/errors/files';
@@ -56,7 +57,7 @@ async function fileParts(path: string, expect: 'trace' | undefined, task: TaskOp
   const kind = input.format === 'image' || input.format === 'trace' ? input.format : 'dump';
   if (expect && kind !== expect) {
     input[Symbol.dispose]();
-    throw notADump(path, 'is not a time travel trace', 'Use open_dump for it.');
+    throw notADump(path, 'is not a time travel trace', remedy('open-as-dump'));
   }
   return {
     kind,
@@ -113,7 +114,7 @@ function partsOf(request: OpenRequest, task: TaskOptions): Parts | Promise<Parts
       return launchParts(request);
     case 'attach':
       if ((request.pid === undefined) === (request.name === undefined))
-        throw badArgument('Exactly one of `pid` and `name` is needed.', 'List the processes with processes.');
+        throw badArgument('Exactly one of `pid` and `name` is needed.', remedy('list-processes'));
       if (request.noninvasive && request.pause === 'per_query')
         throw badArgument('A non-invasive attach cannot let the process run.', 'Leave out `noninvasive` or `pause`.');
       return {

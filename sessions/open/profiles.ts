@@ -1,6 +1,7 @@
 // Named kernel connections, so that a key never has to pass through a conversation.
 import { existsSync, statSync } from 'node:fs';
 import { badTextFile, newerFormat } from '../../common/errors/files';
+import { remedy } from '../../common/errors/remedy';
 import { badConnection } from '../../common/errors/target';
 import { readText } from '../../host/files/text';
 import { homeFolder } from '../../host/home';
@@ -45,9 +46,9 @@ export async function profileConnection(registry: Registry, name: string): Promi
   const variable = `FIRSTCHANCE_PROFILE_${name.toUpperCase().replaceAll('-', '_')}`;
   const found = (await registry.options.profile?.(name)) ?? process.env[variable] ?? (await readProfiles()).get(name);
   if (found === undefined)
-    throw badConnection(
-      `there is no profile ${name}`,
-      `Add it with "FirstChance: Save Kernel Profile", in ${homeFolder('profiles.json')}, or as ${variable}.`,
-    );
+    throw badConnection(`there is no profile ${name}`, [
+      remedy('add-profile', name),
+      `Profiles are read from ${homeFolder('profiles.json')} and ${variable} too.`,
+    ]);
   return found;
 }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { workerDidNotStart } from '../../common/errors/engine';
 import { asFirstChanceError } from '../../common/errors/error';
+import { remedy, wordAdvice, type Advice, type Wording } from '../../common/errors/remedy';
 import { within } from '../../common/time';
 import { VERSION } from '../../common/version';
 import { findLauncher } from '../../host/engine';
@@ -26,8 +27,11 @@ export interface Diagnosis {
 
 const FULL_ENGINE =
   process.platform === 'win32'
-    ? "Get WinDbg's engine: run `winget install Microsoft.WinDbg`, then `firstchance setup`."
-    : "Only WinDbg's engine has it, and WinDbg installs on Windows: `winget install Microsoft.WinDbg` there. `firstchance setup --from FOLDER` takes another engine.";
+    ? remedy('get-full-engine')
+    : [
+        "Only WinDbg's engine has it, and WinDbg installs on Windows: `winget install Microsoft.WinDbg` there.",
+        remedy('set-up-from-file', "a copy of its engine's folder"),
+      ];
 
 async function engineVersion(launcher: Launcher, dist: string): Promise<string | undefined> {
   const worker = await startWorker(launcher, join(dist, 'native', 'worker.js'));
@@ -43,14 +47,14 @@ async function engineVersion(launcher: Launcher, dist: string): Promise<string |
 }
 
 /** Starts the engine to see that it works. It changes nothing. */
-export async function diagnoseHost({ dist, engineFolder }: { dist: string; engineFolder?: string }): Promise<Diagnosis> {
+export async function diagnoseHost({ dist, engineFolder }: { dist: string; engineFolder?: string }, wording: Wording): Promise<Diagnosis> {
   const base = { version: VERSION, home: homeFolder() };
   try {
     const launcher = await findLauncher({ engineFolder, readOnly: true });
     const { features, folder, origin } = launcher.engine;
     const version = await engineVersion(launcher, dist);
-    const check = (name: string, ok: boolean, works: string, lacks: string, remedy: string): Check =>
-      ok ? { name, ok, detail: works } : { name, ok, detail: lacks, remedy };
+    const check = (name: string, ok: boolean, works: string, lacks: string, next: Advice): Check =>
+      ok ? { name, ok, detail: works } : { name, ok, detail: lacks, remedy: wordAdvice(next, wording) };
     const checks = [
       {
         name: 'engine',
@@ -62,7 +66,7 @@ export async function diagnoseHost({ dist, engineFolder }: { dist: string; engin
         features.pdb,
         `PDBs load; servers are ${isOffline() ? 'off, in offline mode' : 'reached by FirstChance itself'}`,
         'msdia140.dll is missing, so only exports have names',
-        'Run `firstchance setup` again.',
+        remedy('set-up'),
       ),
       check(
         'extensions',
@@ -84,8 +88,12 @@ export async function diagnoseHost({ dist, engineFolder }: { dist: string; engin
     return { ...base, ready: true, engine: { folder, origin, version, wine: launcher.wine }, checks };
   } catch (thrown) {
     const { what, next, engineText, code } = asFirstChanceError(thrown).data;
-    const remedy = code === 'worker-start' ? `Remove ${homeFolder('engines')} and run \`firstchance setup\` again.` : next;
-    return { ...base, ready: false, checks: [{ name: 'engine', ok: false, detail: [what, engineText].filter(Boolean).join(' '), remedy }] };
+    const advice = code === 'worker-start' ? [`Remove ${homeFolder('engines')}.`, remedy('set-up')] : next;
+    return {
+      ...base,
+      ready: false,
+      checks: [{ name: 'engine', ok: false, detail: [what, engineText].filter(Boolean).join(' '), remedy: wordAdvice(advice, wording) }],
+    };
   }
 }
 
