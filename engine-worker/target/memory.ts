@@ -1,12 +1,12 @@
 import { LAYOUTS, pointerIn } from '../../analysis/stack/context';
 import { attempt } from '../com/call';
-import type { Target } from './target';
+import type { TargetState } from './state';
 
 const PAGE = 0x1000n;
 
 /** The target's memory. Addresses are plain here; the engine wants 32-bit ones sign-extended. */
 export class Memory {
-  constructor(private readonly target: Target) {}
+  constructor(private readonly target: TargetState) {}
 
   get pointerSize(): 4 | 8 {
     return LAYOUTS[this.target.arch].pointerSize;

@@ -5,7 +5,8 @@ import type { CodeModule } from '../../analysis/stack/world';
 import { baseName } from '../../common/text';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
-import type { Target } from './target';
+import type { Memory } from './memory';
+import type { TargetState } from './state';
 
 export interface LoadedModule extends CodeModule {
   /** What the engine calls it in `module!symbol`. */
@@ -20,7 +21,7 @@ const MOST_MODULES = 20_000;
 
 /** The current process's modules. */
 export class Modules {
-  constructor(private readonly target: Target) {}
+  constructor(private readonly target: TargetState & { memory: Memory }) {}
 
   private read(): { loaded: LoadedModule[]; sorted: LoadedModule[]; unloaded: LoadedModule[] } {
     const { symbols } = this.target.engine;

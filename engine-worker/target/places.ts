@@ -4,7 +4,7 @@ import { demangleFunction } from '../../analysis/expression/demangle';
 import type { ReportFrame } from '../../reports/schema';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
-import type { Target } from './target';
+import type { TargetWithSymbols } from './with-symbols';
 
 export interface Place {
   function?: string;
@@ -19,7 +19,7 @@ const HIDDEN_LINES = [0, 0xfeefee, 0xf00f00];
 /** Past this, the nearest export is probably another function's. */
 const NEAR_EXPORT = 0x100n;
 
-function startsFunction(target: Target, start: bigint, address: bigint, base: bigint): boolean {
+function startsFunction(target: TargetWithSymbols, start: bigint, address: bigint, base: bigint): boolean {
   const entry = Buffer.alloc(64);
   const RAW_ENTRY_ONLY = 1;
   const found =
@@ -33,7 +33,7 @@ function startsFunction(target: Target, start: bigint, address: bigint, base: bi
 }
 
 /** `inline` is an inline frame context, which picks one of the functions that share the address. */
-export function placeOf(target: Target, address: bigint, inline?: number): Place {
+export function placeOf(target: TargetWithSymbols, address: bigint, inline?: number): Place {
   return target.whileLoaded(`place ${address} ${inline}`, () => {
     const module = target.modules.at(address);
     const kind = module && target.symbolFiles.load(module);
@@ -60,7 +60,7 @@ export function placeOf(target: Target, address: bigint, inline?: number): Place
   });
 }
 
-export function frameAt(target: Target, address: bigint, place: Place): Omit<ReportFrame, 'inline' | 'trust'> {
+export function frameAt(target: TargetWithSymbols, address: bigint, place: Place): Omit<ReportFrame, 'inline' | 'trust'> {
   const module = target.modules.at(address);
   return {
     address: hex(address),
@@ -74,7 +74,7 @@ export function frameAt(target: Target, address: bigint, place: Place): Omit<Rep
 }
 
 /** `app!parse+0x12`, else `app+0x429e`. */
-export function symbolAt(target: Target, address: bigint): string | undefined {
+export function symbolAt(target: TargetWithSymbols, address: bigint): string | undefined {
   const module = target.modules.at(address);
   const { function: name, displacement } = placeOf(target, address);
   if (!module) return undefined;
@@ -82,6 +82,6 @@ export function symbolAt(target: Target, address: bigint): string | undefined {
 }
 
 /** Just My Code: the user's own is what has source, and is neither the system's nor the runtime's. */
-export function isOwnCode(target: Target, address: bigint, place: Place): boolean {
+export function isOwnCode(target: TargetWithSymbols, address: bigint, place: Place): boolean {
   return place.file !== undefined && !target.modules.at(address)?.system && !isRuntime(place);
 }

@@ -2,7 +2,8 @@ import { Context, LAYOUTS } from '../../analysis/stack/context';
 import { noSuchThread } from '../../common/errors/target';
 import { attempt, textIn } from '../com/call';
 import * as C from '../com/constants.generated';
-import type { Target } from './target';
+import type { Memory } from './memory';
+import type { TargetState } from './state';
 
 export interface ThreadRef {
   /** The system's id; in a kernel, the processor's number from 1. */
@@ -10,6 +11,12 @@ export interface ThreadRef {
   /** The engine's. */
   index: number;
   process: { id: number; index: number };
+}
+
+interface ThreadsNeeds extends TargetState {
+  readonly memory: Memory;
+  /** A thread of this process has become the current one. */
+  entered(process: number | undefined): void;
 }
 
 function idPairs(count: number, fill: (indexes: Buffer, ids: Buffer) => unknown): { id: number; index: number }[] {
@@ -26,7 +33,7 @@ export class Threads {
   /** Names that a program announced by raising an exception. */
   readonly announcedNames = new Map<number, string>();
 
-  constructor(private readonly target: Target) {}
+  constructor(private readonly target: ThreadsNeeds) {}
 
   get processes(): ThreadRef['process'][] {
     const { system } = this.target.engine;
