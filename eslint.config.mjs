@@ -1,6 +1,7 @@
 import js from '@eslint/js';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
+import { noCycle } from './scripts/no-cycle.mjs';
 
 /** Who may import whom. Every folder may also import `common`. docs/architecture.md explains the table. */
 const mayImport = {
@@ -51,7 +52,9 @@ export default tseslint.config(
   {
     files: folders.map((folder) => `${folder}/**/*.ts`),
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { firstchance: { rules: { 'no-cycle': noCycle } } },
     rules: {
+      'firstchance/no-cycle': 'warn',
       '@typescript-eslint/explicit-module-boundary-types': 'error',
       '@typescript-eslint/no-floating-promises': 'error',
       '@typescript-eslint/no-unsafe-assignment': 'error',
