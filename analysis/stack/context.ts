@@ -1,62 +1,98 @@
+import type { Field } from '../../common/layout';
 import type { Architecture } from '../../reports/schema';
+import { CONTEXT_ARCHITECTURE_MASK, CONTEXT_ARM, CONTEXT_ARM64, CONTEXT_FLAGS, CONTEXT_X64, CONTEXT_X86 } from '../formats/context';
 
-interface Layout {
+/** What the four CONTEXT structures have in common, for code that serves them all. */
+interface ContextLayout {
   size: number;
   pointerSize: 4 | 8;
-  ip: number;
-  sp: number;
-  fp: number;
-  lr?: number;
-  /** Where ContextFlags is, and the bit in it that names the architecture. */
-  flags: [offset: number, bit: number];
-  general: Record<string, number>;
+  ContextFlags: Field<number>;
+  ip: Field<bigint>;
+  sp: Field<bigint>;
+  fp: Field<bigint>;
+  lr?: Field<bigint>;
+  /** The general registers by their names in lower case: `rcx`, `eax`, `x0`. */
+  registers: Record<string, Field<bigint>>;
 }
 
-const run = (names: string, start: number, size: number): Record<string, number> =>
-  Object.fromEntries(names.split(' ').map((name, index) => [name, start + index * size]));
+function named<Name extends string>(structure: Record<NoInfer<Name>, Field<bigint>>, names: Name[]): Record<string, Field<bigint>> {
+  return Object.fromEntries(names.map((name) => [name.toLowerCase(), structure[name]]));
+}
 
-/** The CONTEXT structure of each architecture. */
-export const LAYOUTS: Record<Architecture, Layout> = {
+export const CONTEXTS: Record<Architecture, ContextLayout> = {
   x86: {
-    size: 0x2cc,
+    size: CONTEXT_X86.size,
     pointerSize: 4,
-    ip: 0xb8,
-    sp: 0xc4,
-    fp: 0xb4,
-    flags: [0, 0x10000],
-    general: { ...run('edi esi ebx edx ecx eax ebp eip', 0x9c, 4), esp: 0xc4 },
+    ContextFlags: CONTEXT_X86.ContextFlags,
+    ip: CONTEXT_X86.Eip,
+    sp: CONTEXT_X86.Esp,
+    fp: CONTEXT_X86.Ebp,
+    registers: named(CONTEXT_X86, ['Edi', 'Esi', 'Ebx', 'Edx', 'Ecx', 'Eax', 'Ebp', 'Eip', 'Esp']),
   },
   x64: {
-    size: 0x4d0,
+    size: CONTEXT_X64.size,
     pointerSize: 8,
-    ip: 0xf8,
-    sp: 0x98,
-    fp: 0xa0,
-    flags: [0x30, 0x100000],
-    general: run('rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15 rip', 0x78, 8),
+    ContextFlags: CONTEXT_X64.ContextFlags,
+    ip: CONTEXT_X64.Rip,
+    sp: CONTEXT_X64.Rsp,
+    fp: CONTEXT_X64.Rbp,
+    registers: named(CONTEXT_X64, [
+      'Rax',
+      'Rcx',
+      'Rdx',
+      'Rbx',
+      'Rsp',
+      'Rbp',
+      'Rsi',
+      'Rdi',
+      'R8',
+      'R9',
+      'R10',
+      'R11',
+      'R12',
+      'R13',
+      'R14',
+      'R15',
+      'Rip',
+    ]),
   },
   arm: {
-    size: 0x1a0,
+    size: CONTEXT_ARM.size,
     pointerSize: 4,
-    ip: 0x40,
-    sp: 0x38,
-    fp: 0x30,
-    lr: 0x3c,
-    flags: [0, 0x200000],
-    general: run('r0 r1 r2 r3 r4 r5 r6 r7', 4, 4),
+    ContextFlags: CONTEXT_ARM.ContextFlags,
+    ip: CONTEXT_ARM.Pc,
+    sp: CONTEXT_ARM.Sp,
+    fp: CONTEXT_ARM.R11,
+    lr: CONTEXT_ARM.Lr,
+    registers: named(CONTEXT_ARM, ['R0', 'R1', 'R2', 'R3', 'R4', 'R5', 'R6', 'R7']),
   },
   arm64: {
-    size: 0x390,
+    size: CONTEXT_ARM64.size,
     pointerSize: 8,
-    ip: 0x108,
-    sp: 0x100,
-    fp: 0xf0,
-    lr: 0xf8,
-    flags: [0, 0x400000],
-    general: run('x0 x1 x2 x3 x4 x5 x6 x7', 8, 8),
+    ContextFlags: CONTEXT_ARM64.ContextFlags,
+    ip: CONTEXT_ARM64.Pc,
+    sp: CONTEXT_ARM64.Sp,
+    fp: CONTEXT_ARM64.Fp,
+    lr: CONTEXT_ARM64.Lr,
+    registers: named(CONTEXT_ARM64, ['X0', 'X1', 'X2', 'X3', 'X4', 'X5', 'X6', 'X7']),
   },
 };
 
+const offsetsOf = (arch: Architecture, { size, pointerSize, ContextFlags, ip, sp, fp, lr, registers } = CONTEXTS[arch]) => ({
+  size,
+  pointerSize,
+  ip: ip.offset,
+  sp: sp.offset,
+  fp: fp.offset,
+  lr: lr?.offset,
+  flags: [ContextFlags.offset, CONTEXT_FLAGS[arch].CONTROL & CONTEXT_ARCHITECTURE_MASK] as const,
+  general: Object.fromEntries(Object.entries(registers).map(([name, field]) => [name, field.offset])),
+});
+
+/** @deprecated Bare offsets. Use CONTEXTS. */
+export const LAYOUTS = { x86: offsetsOf('x86'), x64: offsetsOf('x64'), arm: offsetsOf('arm'), arm64: offsetsOf('arm64') };
+
+/** By IMAGE_FILE_MACHINE value. */
 export const MACHINES: Record<number, Architecture> = {
   0x14c: 'x86',
   0x8664: 'x64',
@@ -73,48 +109,50 @@ export const pointerIn = (bytes: Buffer, offset: number, size: number): bigint =
 export class Context {
   readonly ip: bigint;
   readonly sp: bigint;
-  private readonly layout: Layout;
+  private readonly layout: ContextLayout;
 
   constructor(
     readonly arch: Architecture,
     readonly bytes: Buffer,
   ) {
-    this.layout = LAYOUTS[arch];
-    this.ip = this.at(this.layout.ip);
-    this.sp = this.at(this.layout.sp);
+    this.layout = CONTEXTS[arch];
+    this.ip = this.layout.ip.read(bytes);
+    this.sp = this.layout.sp.read(bytes);
   }
 
-  /** Only if the bytes say that they are a CONTEXT of this architecture. */
+  /** A context with the control and integer registers, all zero. */
+  static blank(arch: Architecture): Context {
+    const bytes = Buffer.alloc(CONTEXTS[arch].size);
+    CONTEXTS[arch].ContextFlags.write(bytes, CONTEXT_FLAGS[arch].CONTROL | CONTEXT_FLAGS[arch].INTEGER);
+    return new Context(arch, bytes);
+  }
+
+  /** Only if the bytes say that they are a CONTEXT of this architecture. Writers may leave out what follows the control registers. */
   static checked(arch: Architecture, bytes: Buffer): Context | undefined {
-    const { size, flags, ip, pointerSize } = LAYOUTS[arch];
-    if (bytes.length < Math.max(ip, LAYOUTS[arch].sp) + pointerSize || (bytes.readUInt32LE(flags[0]) & 0x7f0001) !== (flags[1] | 1))
-      return undefined;
+    const { size, ContextFlags, ip, sp, pointerSize } = CONTEXTS[arch];
+    if (bytes.length < Math.max(ip.offset, sp.offset) + pointerSize) return undefined;
+    const { CONTROL } = CONTEXT_FLAGS[arch];
+    if ((ContextFlags.read(bytes) & (CONTEXT_ARCHITECTURE_MASK | CONTROL)) !== CONTROL) return undefined;
     return new Context(arch, Buffer.concat([bytes], size));
   }
 
-  private at(offset: number): bigint {
-    return pointerIn(this.bytes, offset, this.layout.pointerSize);
-  }
-
   get fp(): bigint {
-    return this.at(this.layout.fp);
+    return this.layout.fp.read(this.bytes);
   }
 
   get lr(): bigint | undefined {
-    return this.layout.lr === undefined ? undefined : this.at(this.layout.lr);
+    return this.layout.lr?.read(this.bytes);
   }
 
   get general(): Map<string, bigint> {
-    return new Map(Object.entries(this.layout.general).map(([name, offset]) => [name, this.at(offset)]));
+    return new Map(Object.entries(this.layout.registers).map(([name, field]) => [name, field.read(this.bytes)]));
   }
 
   with(changes: { ip?: bigint; sp?: bigint; fp?: bigint }): Context {
     const bytes = Buffer.from(this.bytes);
     for (const name of ['ip', 'sp', 'fp'] as const) {
       const value = changes[name];
-      if (value === undefined) continue;
-      if (this.layout.pointerSize === 8) bytes.writeBigUInt64LE(BigInt.asUintN(64, value), this.layout[name]);
-      else bytes.writeUInt32LE(Number(BigInt.asUintN(32, value)), this.layout[name]);
+      if (value !== undefined) this.layout[name].write(bytes, value);
     }
     return new Context(this.arch, bytes);
   }
