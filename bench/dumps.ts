@@ -60,13 +60,15 @@ export async function dumps(agent) {
     'in a folder of its own',
     2,
   );
-  const [few, many] = [await folderOf(100), await folderOf(1000)];
+  const few = await folderOf(100);
+  const many = await folderOf(1000);
   row('a folder of 1,000, per dump', many.time / 1000, base, 'floor', 0.25);
   row('a folder of 1,000', many.time, few.time, 'one of 100', 12, `peak memory ${many.peak} MB against ${few.peak} MB`);
 }
 
 export async function hugeDump(agent) {
-  const [small, huge] = [await crashDump(agent, 'null-write'), await crashDump(agent, 'huge', { full: true })];
+  const small = await crashDump(agent, 'null-write');
+  const huge = await crashDump(agent, 'huge', { full: true });
   row('cold `triage` of a 2 GB dump', ...(await inTurns(5, [() => cold(huge), () => cold(small)])), 'a small one', 2);
   rmSync(huge);
 }

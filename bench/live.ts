@@ -8,7 +8,8 @@ import { fixture, sourceOf } from '../test/support/fixtures';
 import { cliPath, temporary, until } from '../test/support/product';
 import { built, floor, inTurns, median, row, startNative, timed } from './measure';
 
-const [STEPS, PAUSES] = [300, 100];
+const STEPS = 300;
+const PAUSES = 100;
 
 /** The median time of a line step with the requests that an editor makes after it. */
 async function stepping([command, ...args], program) {

@@ -35,7 +35,8 @@ export const built = (name, flags = []) =>
 
 /** Starts a Windows program. An argument that is a path here is translated. */
 export async function startNative(program, args) {
-  const [launcher, log] = [await findLauncher(), join(temporary(), 'log')];
+  const launcher = await findLauncher();
+  const log = join(temporary(), 'log');
   const { child } = await launcher.startProgram(
     program,
     args.map((argument) => (/[\\/]/.test(argument) ? launcher.paths.toEngine(argument) : String(argument))),

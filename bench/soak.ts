@@ -12,7 +12,9 @@ import { seeded } from '../test/support/random';
 import { startService } from '../test/support/service';
 import { usage } from './measure';
 
-const [REPEATS, CLIENTS, CALLS] = [Number(process.env.REPEATS ?? 50), 8, Number(process.env.CALLS ?? 10_000)];
+const REPEATS = Number(process.env.REPEATS ?? 50);
+const CLIENTS = 8;
+const CALLS = Number(process.env.CALLS ?? 10_000);
 
 /** One service lives through every repeat of an ending, so whatever one leaves behind shows in the next. */
 async function endings() {
@@ -39,9 +41,13 @@ async function endings() {
 
 async function clients() {
   const server = await startHttp(['--max-sessions', String(CLIENTS)]);
-  const [workers, memory, counts] = [new Set(), [], { calls: 0, sessions: 0, kills: 0, refused: 0 }];
+  const workers = new Set();
+  const memory = [];
+  const counts = { calls: 0, sessions: 0, kills: 0, refused: 0 };
   const work = async (index) => {
-    const [{ raw, call, client }, random, path] = [await server.connect(), seeded(index + 1), join(temporary(), 'own.dmp')];
+    const { raw, call, client } = await server.connect();
+    const random = seeded(index + 1);
+    const path = join(temporary(), 'own.dmp');
     copyFileSync(sampleDump, path);
     while (counts.calls < CALLS) {
       const live = random(2) === 0;
@@ -66,12 +72,18 @@ async function clients() {
         const [name, args, check] = mixed[random(mixed.length)];
         if (++counts.calls % (CALLS / 10) === 0) memory.push(usage(server.pid).megabytes);
         const answer = raw(name, { ...args, session_id });
-        if (!killed && random(300) === 0) killed = ++counts.kills && process.kill(worker, 'SIGKILL');
+        if (!killed && random(300) === 0) {
+          counts.kills++;
+          killed = process.kill(worker, 'SIGKILL');
+        }
         const { isError, content, structuredContent } = await answer;
         assert.ok(!isError || (killed && /worker/.test(content[0].text)), content[0].text);
         if (structuredContent?.state === 'running') await raw('interrupt', { session_id });
-        if (!isError) check?.(structuredContent);
-        else [left, counts.refused] = [Math.min(left, 2), counts.refused + 1];
+        if (isError) {
+          counts.refused++;
+          // Two more calls show that the dead session goes on refusing.
+          left = Math.min(left, 2);
+        } else check?.(structuredContent);
       }
       await call('end_session', { session_id });
     }

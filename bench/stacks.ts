@@ -23,7 +23,8 @@ async function stacksOf(agent, path) {
   let { output: text, cursor } = await agent.call('execute', { command: '.ecxr; k 0n300' });
   while (cursor) {
     const more = await agent.call('read_output', { cursor });
-    [text, cursor] = [text + more.output, more.cursor];
+    text += more.output;
+    cursor = more.cursor;
   }
   await agent.call('end_session');
   const engine = [...text.matchAll(/^\w{8}`\w{8} (\w{8})`(\w{8})/gm)].map(([, high, low]) => BigInt(`0x${high}${low}`)).filter(Boolean);

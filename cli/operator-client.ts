@@ -69,7 +69,9 @@ export async function withServer<T>(
       releases.push(() => socket.destroy());
       await client.connect(new LineTransport(socket, socket), { timeout: 10_000 });
     } else {
-      const [registry, toServer, toClient] = [createRegistry(flags, true), new PassThrough(), new PassThrough()];
+      const registry = createRegistry(flags, true);
+      const toServer = new PassThrough();
+      const toClient = new PassThrough();
       releases.push(() => registry.close());
       if (flags.open) await registry.open(OPERATOR, { kind: 'file', path: flags.open }, { signal });
       const service = { registry, groups: parseGroups(flags.tools), cursors: new Cursors(), screens: [] };

@@ -15,7 +15,10 @@ export function notice(text: string): void {
 /** Says each message once. */
 export function noticeOnce(): (text: string) => void {
   const said = new Set<string>();
-  return (text) => void (said.has(text) || notice((said.add(text), text)));
+  return (text) => {
+    if (!said.has(text)) notice(text);
+    said.add(text);
+  };
 }
 
 /** A bar on a terminal; elsewhere a line now and then. */

@@ -21,15 +21,25 @@ export function stripEscapes(text: string): string {
 
 /** `*` and `?` wildcards, without regard to case. It backtracks to the last star only, so no pattern is slow. */
 export function matchesWildcard(pattern: string, text: string): boolean {
-  const [wanted, given] = [pattern.toLowerCase(), text.toLowerCase()];
-  let [at, star, mark] = [0, -1, 0];
-  for (let index = 0; index < given.length;) {
-    if (wanted[at] === '*') [star, mark] = [at++, index];
-    else if (wanted[at] === '?' || wanted[at] === given[index]) [at, index] = [at + 1, index + 1];
-    else if (star >= 0) [at, index] = [star + 1, ++mark];
-    else return false;
+  const wanted = pattern.toLowerCase();
+  const given = text.toLowerCase();
+  let inPattern = 0;
+  let inText = 0;
+  let lastStar: { inPattern: number; inText: number } | undefined;
+  while (inText < given.length) {
+    if (wanted[inPattern] === '*') {
+      inPattern++;
+      lastStar = { inPattern, inText };
+    } else if (wanted[inPattern] === '?' || wanted[inPattern] === given[inText]) {
+      inPattern++;
+      inText++;
+    } else if (lastStar) {
+      // Let the star take one more character, and try the rest again.
+      lastStar.inText++;
+      ({ inPattern, inText } = lastStar);
+    } else return false;
   }
-  return /^\**$/.test(wanted.slice(at));
+  return /^\**$/.test(wanted.slice(inPattern));
 }
 
 /** Applies `change` to every string in a JSON value. */

@@ -47,13 +47,14 @@ function annotationsOf({ effect, openWorld, name }: Tool, { access, allowCalls }
   };
 }
 
-/** Bounds are checked at the call, and left out here: every byte of a schema is in every prompt. */
+/** Bounds are checked at the call, and left out of the listing: every byte of a schema is in every prompt. */
+const UNLISTED_KEYWORDS = ['$schema', 'minimum', 'maximum', 'minLength', 'maxLength', 'maxItems', 'propertyNames'];
+
 function jsonSchema(schema: z.ZodObject, io: 'input' | 'output'): Listed['inputSchema'] {
-  const UNSAID = ['$schema', 'minimum', 'maximum', 'minLength', 'maxLength', 'maxItems', 'propertyNames'];
-  const slim = (key: string, value: unknown): unknown =>
-    UNSAID.includes(key) || (key === 'additionalProperties' && Object.keys(value ?? {}).length === 0 && value !== false)
-      ? undefined
-      : value;
+  const slim = (key: string, value: unknown): unknown => {
+    const statesTheDefault = key === 'additionalProperties' && value !== false && Object.keys(value ?? {}).length === 0;
+    return statesTheDefault || UNLISTED_KEYWORDS.includes(key) ? undefined : value;
+  };
   return JSON.parse(JSON.stringify(z.toJSONSchema(schema, { io }), slim)) as Listed['inputSchema'];
 }
 

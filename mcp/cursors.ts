@@ -18,10 +18,11 @@ export interface TextPlace {
 
 interface Entry {
   place: ListPlace | TextPlace;
-  /** Only the id: a cursor must not keep an ended session in memory. */
+  /** Weak, because a cursor must not keep an ended session in memory. */
   owner?: { session: WeakRef<Session>; epoch: number };
 }
 
+/** An agent goes back to recent results only. The text limit holds four raw commands' largest output. */
 const MOST_CURSORS = 500;
 const MOST_TEXT = 32 << 20;
 
@@ -32,14 +33,19 @@ export class Cursors {
   add(place: ListPlace | TextPlace, session?: Session): string {
     const cursor = `c${randomBytes(6).toString('hex')}`;
     this.entries.set(cursor, { place, owner: session && { session: new WeakRef(session), epoch: session.epoch } });
-    const texts = (): number =>
-      [...new Set([...this.entries.values()].map((entry) => ('text' in entry.place ? entry.place.text : '')))].reduce(
-        (sum, text) => sum + text.length,
-        0,
-      );
-    while (this.entries.size > MOST_CURSORS || ('text' in place && this.entries.size > 1 && texts() > MOST_TEXT))
-      this.entries.delete(this.entries.keys().next().value!);
+    if (this.entries.size > MOST_CURSORS) this.dropOldest();
+    while ('text' in place && this.entries.size > 1 && this.textHeld() > MOST_TEXT) this.dropOldest();
     return cursor;
+  }
+
+  private dropOldest(): void {
+    this.entries.delete(this.entries.keys().next().value!);
+  }
+
+  /** Several cursors may point into one text, which counts once. */
+  private textHeld(): number {
+    const texts = new Set([...this.entries.values()].map(({ place }) => ('text' in place ? place.text : '')));
+    return [...texts].reduce((sum, text) => sum + text.length, 0);
   }
 
   get(cursor: string): { place: ListPlace | TextPlace; session?: Session } {

@@ -15,8 +15,9 @@ export const fits = (value: unknown, room = ROOM): boolean => Buffer.byteLength(
 
 /** The largest count, up to `most`, whose result fits; at least `least`. */
 export function largestThatFits(most: number, make: (count: number) => unknown, least = 1): number {
-  let [low, high] = [Math.min(least, most), most];
   if (fits(make(most))) return most;
+  let low = Math.min(least, most);
+  let high = most;
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
     if (fits(make(middle))) low = middle;
@@ -36,25 +37,29 @@ function pruned(value: Value, depth: number, width: number): Value {
   };
 }
 
+/** For a value, beside the other fields of its result. */
+const VALUE_ROOM = ROOM - 200;
+
+/** Ever harder cuts. Depth goes before width, since a member can be asked for by its name, and one that is left out cannot. */
+const CUTS = [
+  { depth: Infinity, width: Infinity },
+  { depth: 4, width: 25 },
+  { depth: 3, width: 25 },
+  { depth: 2, width: 25 },
+  { depth: 2, width: 10 },
+  { depth: 1, width: 60 },
+  { depth: 1, width: 25 },
+  { depth: 1, width: 8 },
+  { depth: 0, width: 0 },
+];
+
 /** Cuts a tree, saying where, until it fits. */
 export function fitValue(value: Value): Value {
-  const attempts = [
-    [Infinity, Infinity],
-    [4, 25],
-    [3, 25],
-    [2, 25],
-    [2, 10],
-    [1, 60],
-    [1, 25],
-    [1, 8],
-    [0, 0],
-  ].map(
-    ([depth, width]) =>
-      () =>
-        pruned(value, depth!, width!),
-  );
-  const small = attempts.find((attempt) => fits(attempt(), ROOM - 200))?.();
-  return small ?? { ...mapStrings(pruned(value, 0, 0), (text) => shorten(text, 1000)), truncated: true };
+  for (const { depth, width } of CUTS) {
+    const cut = pruned(value, depth, width);
+    if (fits(cut, VALUE_ROOM)) return cut;
+  }
+  return { ...mapStrings(pruned(value, 0, 0), (text) => shorten(text, 1000)), truncated: true };
 }
 
 export interface PageArgs {
@@ -99,7 +104,7 @@ export async function paged<A extends PageArgs, K extends string, R extends Fetc
   // A filtered list knows only where its own last item was.
   if (count < list.length && fetched.next !== undefined) fetched = await get(count);
   const { more, next, ...result } = fetched;
-  const shown = count === 1 && args.limit === undefined && !fits(list[0], ROOM - 200) ? [fitValue(list[0] as Value)] : list.slice(0, count);
+  const shown = count === 1 && args.limit === undefined && !fits(list[0], VALUE_ROOM) ? [fitValue(list[0] as Value)] : list.slice(0, count);
   const goesOn = count < list.length || next !== undefined || (more ?? start + count < (result.total ?? 0));
   return {
     ...result,
@@ -120,7 +125,10 @@ export function textPage(
   const rest = text.slice(offset, offset + ROOM);
   let length = largestThatFits(rest.length, (count) => ({ ...beside, output: rest.slice(0, count) }));
   if (offset + length >= text.length) return { output: rest };
-  length = rest.lastIndexOf('\n', length - 1) + 1 || length - Number(/[\ud800-\udbff]/.test(rest[length - 1] ?? ''));
+  const lineEnd = rest.lastIndexOf('\n', length - 1);
+  const splitsSurrogatePair = /[\ud800-\udbff]/.test(rest[length - 1] ?? '');
+  if (lineEnd >= 0) length = lineEnd + 1;
+  else if (splitsSurrogatePair) length--;
   return {
     output: rest.slice(0, length),
     cursor: cursors.add({ text, offset: offset + length }, session),

@@ -8,7 +8,11 @@ import { within } from '../common/time';
 /** Answers a prompt; `undefined` is a failure. */
 export type Classifier = (prompt: string, signal: AbortSignal) => Promise<string | undefined>;
 
-const [CHUNK, OVERLAP] = [6000, 300];
+/** In characters: about 2,000 tokens, which fit the context of a small local model. */
+const CHUNK = 6000;
+/** A few sentences, so that an instruction which one chunk cuts is whole in the next. */
+const OVERLAP = 300;
+const LONGEST_ANSWER = 1 << 20;
 const limit = (): number => Number(process.env.FIRSTCHANCE_SCREEN_TIMEOUT_MS) || 30_000;
 
 /** The tokens are described and not spelt, so a classifier that only echoes its input gives no verdict. */
@@ -37,7 +41,9 @@ export const commandClassifier =
       };
       signal.addEventListener('abort', kill);
       let answer = '';
-      child.stdout.on('data', (data) => (answer = answer.length < 1 << 20 ? answer + String(data) : answer));
+      child.stdout.on('data', (data) => {
+        if (answer.length < LONGEST_ANSWER) answer += String(data);
+      });
       child
         .on('error', () => resolve(undefined))
         .on('close', (code) => resolve(code === 0 || answer.includes('=== TRUE') ? answer : undefined));
@@ -57,23 +63,19 @@ async function isInjection(chunk: string, classifiers: Classifier[]): Promise<bo
   return undefined;
 }
 
+/** The printable characters in a `hex` field, where `??` is a byte that could not be read. */
+function spelledBy(hex: string): string {
+  const bytes = Buffer.from(hex.replaceAll('??', '00'), 'hex');
+  return bytes.toString('latin1').replace(/[^ -~\n]/g, '');
+}
+
 /** Throws unless every chunk of the result's text is judged harmless. */
 export async function screen(result: unknown, classifiers: Classifier[]): Promise<void> {
   const pieces = new Set<string>();
-  // Memory is screened as the text that it spells.
-  mapStrings(
-    result,
-    (text, key) => (
-      pieces.add(
-        key === 'hex'
-          ? Buffer.from(text.replaceAll('??', '00'), 'hex')
-              .toString('latin1')
-              .replace(/[^ -~\n]/g, '')
-          : text,
-      ),
-      text
-    ),
-  );
+  mapStrings(result, (text, key) => {
+    pieces.add(key === 'hex' ? spelledBy(text) : text);
+    return text;
+  });
   const text = [...pieces].filter((piece) => !/^(0x[\da-f]+)?$/.test(piece)).join('\n');
   for (let at = 0; at < text.length; at += CHUNK - OVERLAP) {
     const verdict = await isInjection(text.slice(at, at + CHUNK), classifiers);

@@ -54,7 +54,8 @@ async function readBody(request: IncomingMessage): Promise<string | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > LARGEST_BODY) return undefined;
+    size += chunk.length;
+    if (size > LARGEST_BODY) return undefined;
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
@@ -79,7 +80,10 @@ export async function serveHttp(service: Service, agent: Omit<Actor, 'id'>, opti
     });
     await serverFor(`http ${id.slice(0, 8)}`).connect(transport);
     clients.set(id, transport);
-    for (const [oldest, stale] of [...clients].slice(0, -MOST_CLIENTS)) void (clients.delete(oldest), stale.close());
+    for (const [oldest, stale] of [...clients].slice(0, -MOST_CLIENTS)) {
+      clients.delete(oldest);
+      void stale.close();
+    }
     return transport;
   };
 
@@ -97,9 +101,11 @@ export async function serveHttp(service: Service, agent: Omit<Actor, 'id'>, opti
     const id = request.headers['mcp-session-id'];
     if (typeof id === 'string') {
       const known = clients.get(id);
+      if (!known) return refuse(response, 404, 'That MCP session has ended; initialize again.');
       // Put back at the end, so that the least recently used goes first.
-      if (known && clients.delete(id)) return clients.set(id, known).get(id)!.handleRequest(request, response, body);
-      return refuse(response, 404, 'That MCP session has ended; initialize again.');
+      clients.delete(id);
+      clients.set(id, known);
+      return known.handleRequest(request, response, body);
     }
     if (isInitializeRequest(body) && (await isLegacyRequest(await toWebRequest(request, body), body)))
       return (await startClient()).handleRequest(request, response, body);

@@ -8,7 +8,9 @@ import { createServer, type Service } from '../server';
 const LONGEST_LINE = 16 << 20;
 /** Requests that were sent just before the input closed get this long to be answered. */
 const LAST_ANSWERS = 3000;
-const [PARSE_ERROR, INVALID_REQUEST] = [-32700, -32600];
+// JSON-RPC's error codes.
+const PARSE_ERROR = -32700;
+const INVALID_REQUEST = -32600;
 
 /** Lines of JSON. Unlike the SDK's transport, it answers a line that it cannot read, and goes on. */
 export class LineTransport implements Transport {

@@ -10,7 +10,9 @@ import { parseGroups } from '../catalog';
 import type { Service } from '../server';
 import { serveStream } from './stream';
 
+/** Our client sends its greeting at once, and it is a line of some hundred bytes. */
 const GREETING_LIMIT = 5000;
+const LONGEST_GREETING = 4096;
 
 /** The first line, leaving the rest in the socket. */
 function readGreeting(socket: Socket): Promise<Partial<Greeting>> {
@@ -18,8 +20,11 @@ function readGreeting(socket: Socket): Promise<Partial<Greeting>> {
     let bytes = Buffer.alloc(0);
     const onData = (chunk: Buffer): void => {
       bytes = Buffer.concat([bytes, chunk]);
-      const end = bytes.indexOf(10);
-      if (end < 0) return void (bytes.length > 4096 && socket.destroy());
+      const end = bytes.indexOf('\n');
+      if (end < 0) {
+        if (bytes.length > LONGEST_GREETING) socket.destroy();
+        return;
+      }
       socket
         .off('data', onData)
         .setTimeout(0)
@@ -39,7 +44,8 @@ export async function serveWindow(
   agent: () => Omit<Actor, 'id'>,
   folders: string[],
 ): Promise<{ note: string } & Disposable> {
-  const [pipe, token] = [newPipeName(), randomBytes(24).toString('hex')];
+  const pipe = newPipeName();
+  const token = randomBytes(24).toString('hex');
   const sockets = new Set<Socket>();
   let count = 0;
   const admit = async (socket: Socket): Promise<void> => {
