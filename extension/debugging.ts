@@ -1,3 +1,4 @@
+import { extname } from 'node:path';
 import * as vscode from 'vscode';
 import { DebugAdapter } from '../adapter/debug-adapter';
 import { baseName } from '../common/text';
@@ -8,8 +9,11 @@ import { DEBUG_SESSION_WORDING } from './wording';
 
 export const TYPE = 'firstchance';
 
+/** The launch attribute that takes a file, by its extension. Dumps and their archives have many. */
+const ATTRIBUTES: Record<string, string> = { '.exe': 'program', '.run': 'tracePath' };
+
 export function configurationFor(path: string): vscode.DebugConfiguration {
-  const attribute = /\.exe$/i.test(path) ? 'program' : /\.run$/i.test(path) ? 'tracePath' : 'dumpPath';
+  const attribute = ATTRIBUTES[extname(path).toLowerCase()] ?? 'dumpPath';
   return { type: TYPE, request: 'launch', name: baseName(path), [attribute]: path };
 }
 

@@ -102,7 +102,8 @@ export class Product {
   }
 
   private async allowSourceHost(host: string): Promise<boolean> {
-    const [key, state] = [`source host ${host}`, this.context.globalState];
+    const key = `source host ${host}`;
+    const state = this.context.globalState;
     if (setting('offline')) return false;
     if (state.get(key)) return true;
     const choice = await vscode.window.showWarningMessage(

@@ -22,13 +22,14 @@ function sessionItem(session: Session): vscode.TreeItem {
   };
 }
 
+const SYMBOL_ICONS: Partial<Record<Module['symbols'], string>> = { pdb: 'pass', mismatched: 'warning' };
+
 function moduleItem({ name, base, version, symbols, reason, pdb_path: pdb, image_path: image }: Module): vscode.TreeItem {
-  const icon = symbols === 'pdb' ? 'pass' : symbols === 'mismatched' ? 'warning' : 'circle-outline';
   return {
     label: name,
     description: reason ?? (symbols === 'pdb' ? 'Symbols loaded' : 'Not needed yet'),
     tooltip: [image, `${base} ${version ?? ''}`, pdb, reason].filter(Boolean).join('\n'),
-    iconPath: new vscode.ThemeIcon(icon),
+    iconPath: new vscode.ThemeIcon(SYMBOL_ICONS[symbols] ?? 'circle-outline'),
   };
 }
 

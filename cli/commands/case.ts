@@ -45,11 +45,9 @@ export async function run(name: string, commands: string[], { symbols = [], json
   const info = readCaseInfo(folder);
   if (!info.target)
     throw badCase(`The case ${name} has no dump of its own.`, 'It was made by recording; add to it with `firstchance mcp --case`.');
-  const [log, registry, signal] = [
-    new CaseLog(folder, notice),
-    createRegistry({ symbols: [...symbols, ...(info.symbols ?? [])] }, true),
-    stopSignal(),
-  ];
+  const log = new CaseLog(folder, notice);
+  const registry = createRegistry({ symbols: [...symbols, ...(info.symbols ?? [])] }, true);
+  const signal = stopSignal();
   const results: Omit<CaseRecord, 'time' | 'by' | 'client'>[] = [];
   try {
     const handle = await registry.open(OPERATOR, { kind: 'file', path: info.target }, { signal });

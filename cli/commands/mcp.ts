@@ -66,7 +66,8 @@ export async function mcp(flags: McpOptions & { config?: string }): Promise<numb
     throw badArgument('--allow-calls runs code in the target, which --access inspect forbids.', 'Leave one of them out.');
   if (options.allowCalls)
     notice('Warning: with --allow-calls, expressions can run code in the target. A call may take locks or change its state.');
-  const [registry, signal] = [createRegistry(options), stopSignal()];
+  const registry = createRegistry(options);
+  const signal = stopSignal();
   const service: Service = { registry, groups, cursors: new Cursors(), screens: options.screen ?? [] };
   const agent = { kind: 'agent', access: options.access ?? 'debug', allowCalls: options.allowCalls } as const;
   try {

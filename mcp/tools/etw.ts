@@ -13,11 +13,9 @@ function traceOf({ registry, actor, handle }: CallContext, provider: string | un
   const named = registry.sessions.findLast(
     ({ kind, opening }) => kind === 'etw' && opening.label.toLowerCase() === provider?.toLowerCase(),
   );
-  const found = named
-    ? registry.resolve(actor, named.id)
-    : provider === undefined && registry.current(actor, 'etw')
-      ? handle('etw')
-      : undefined;
+  let found: Handle | undefined;
+  if (named) found = registry.resolve(actor, named.id);
+  else if (provider === undefined && registry.current(actor, 'etw')) found = handle('etw');
   if (found?.session.kind !== 'etw')
     throw wrongTarget('This', `a running ETW trace${provider ? ' of that provider' : ''}`, 'Start one with etw_start.');
   return found;

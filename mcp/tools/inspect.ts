@@ -14,11 +14,17 @@ const tool = toolsOf('inspect');
 const format = z.enum(['text', 'json']).optional();
 const depth = s.id.max(8).optional();
 
+function inOneLine({ value, display, unavailable, total }: Value): string {
+  if (unavailable) return `<${unavailable}>`;
+  if (display !== undefined) return display;
+  if (value !== undefined) return JSON.stringify(value);
+  return total === undefined ? '' : `size=${total}`;
+}
+
 /** A tree as indented lines. */
-function asText({ name, type, value, display, children, truncated, unavailable, total, warning }: Value, indent = ''): string {
-  const shown = unavailable
-    ? `<${unavailable}>`
-    : (display ?? (value === undefined ? (total === undefined ? '' : `size=${total}`) : JSON.stringify(value)));
+function asText(value: Value, indent = ''): string {
+  const { name, type, display, children, truncated, warning } = value;
+  const shown = inOneLine(value);
   const line = `${indent}${name}${type ? `: ${type}` : ''}${shown && ` = ${shown}`}${truncated && !display ? ' …' : ''}${warning ? ` (${warning})` : ''}`;
   return [line, ...(children ?? []).map((child) => asText(child, `${indent}  `))].join('\n');
 }

@@ -52,7 +52,8 @@ describe('an agent on a dump', () => {
   });
 
   it('keeps the output of an endless command, and serves others meanwhile', async () => {
-    const [busy, other] = [await open(), await open()];
+    const busy = await open();
+    const other = await open();
     assertHas(await agent.call('execute', { session_id: busy, command: ENDLESS, timeout_ms: 300 }), {
       output: /again/,
       truncated: true,
@@ -66,7 +67,8 @@ describe('an agent on a dump', () => {
   });
 
   it('sends progress, and can be cancelled', async () => {
-    const [id, controller] = [await open(), new AbortController()];
+    const id = await open();
+    const controller = new AbortController();
     await assert.rejects(agent.raw('execute', { command: ENDLESS }, { signal: controller.signal, onprogress: () => controller.abort() }));
     assertHas(await agent.call('threads', { session_id: id }), { total: 1 });
   });
@@ -82,7 +84,8 @@ describe('an agent on a dump', () => {
   });
 
   it('loses only the session whose worker is killed', async () => {
-    const [kept, lost] = [await open(), await open()];
+    const kept = await open();
+    const lost = await open();
     const endless = agent.refused('execute', { command: ENDLESS }, /worker.*(died|ended)/);
     await until(async () => (await status(lost)).busy_with);
     process.kill((await status(lost)).worker_pid, 'SIGKILL');

@@ -35,7 +35,8 @@ describe('MCP over HTTP', () => {
     assertHas(await cli(['mcp', '--http', '0.0.0.0:0']), { status: 2, stderr: /loopback only/ }));
 
   it('shares the registry among clients of both eras, each with its own current session', async () => {
-    const [first, second] = [await server.connect(), await server.connect()];
+    const first = await server.connect();
+    const second = await server.connect();
     const ids = [
       (await first.call('open_dump', { path: sampleDump })).session_id,
       (await second.call('open_dump', { path: sampleDump })).session_id,
