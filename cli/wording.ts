@@ -10,6 +10,7 @@ export const TERMINAL_WORDING: Wording = {
   'check-engine': 'Run `firstchance doctor` to see what is missing.',
   'report-bug': 'Try again; if it repeats, report it with the output of `firstchance doctor`.',
   'open-target': 'Give a dump with --open.',
+  'open-window': 'Open the FirstChance view in the editor; or give --open DUMP, or --url for a service.',
   'start-case': 'Start one with `firstchance case new`.',
   'raise-access': 'Allow it with --access.',
   'full-access': 'Raw commands have no gate at --access full.',

@@ -13,6 +13,7 @@ export const AGENT_WORDING: Wording = {
   'open-live': 'Use launch or attach_process.',
   'open-kernel': 'Use attach_kernel or open_dump; modules and processes serve a user-mode target.',
   'open-trace': 'Record one with record_trace and open it with open_trace.',
+  'open-etw': 'Start one with etw_start.',
   'end-a-session': 'End one with end_session.',
   'interrupt-or-end': 'Use interrupt, or end_session.',
   'pause-target': 'Use interrupt to stop it, or wait_for_stop.',
@@ -25,6 +26,7 @@ export const AGENT_WORDING: Wording = {
   'ask-operator-to-open': 'Ask them to start the server with --open DUMP or --pid PID, or to open it in the editor.',
   'allow-calls': 'For evaluate, the operator can allow accessor calls with --allow-calls.',
   'allow-source-host': (host) => `The operator can allow it with --source-host ${host}, or in the editor.`,
+  'read-unscreened': 'Tell the user, who can read the output in the editor or with `firstchance exec`.',
   'change-on-purpose': 'Use write_memory to change the target.',
 
   'check-name': 'Check the spelling and the frame; locals and lookup_symbol list the names that exist.',

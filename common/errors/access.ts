@@ -27,18 +27,9 @@ export const untrustedWorkspace = (): FirstChanceError =>
   );
 
 export const screenedOut = (why: string): FirstChanceError =>
-  error(
-    'screened',
-    `The output is withheld: ${why}.`,
-    'The call itself has run. Tell the user, who can read the output in the editor or with `firstchance exec`.',
-  );
+  error('screened', `The output is withheld: ${why}.`, ['The call itself has run.', remedy('read-unscreened')]);
 
-export const noWindow = (): FirstChanceError =>
-  error(
-    'no-window',
-    'No editor window with FirstChance is running.',
-    'Open the FirstChance view in the editor; or give --open DUMP, or --url for a service.',
-  );
+export const noWindow = (): FirstChanceError => error('no-window', 'No editor window with FirstChance is running.', remedy('open-window'));
 
 export const cannotServe = (why: string, next: Advice): FirstChanceError => error('cannot-serve', `${why}.`, next);
 

@@ -18,6 +18,8 @@ const PLAIN_WORDS = {
   'open-live': 'Launch the program, or attach to it.',
   'open-kernel': 'Attach to a kernel, or open a kernel dump.',
   'open-trace': 'Record one, and open that.',
+  'open-etw': 'Start one.',
+  'open-window': 'Open the FirstChance view in the editor.',
   'end-a-session': 'End one of them.',
   'interrupt-or-end': 'Interrupt it, or end the session.',
   'pause-target': 'Pause it, or wait until it stops.',
@@ -33,6 +35,7 @@ const PLAIN_WORDS = {
   'allow-calls': 'The operator can allow calls of accessors.',
   'allow-source-host': (host: string) => `Allow downloads from ${host}.`,
   'change-on-purpose': 'Make the change as a step of its own.',
+  'read-unscreened': 'A person can read its output.',
   'go-offline': 'Offline mode turns this off.',
 
   // Looking things up
