@@ -3,8 +3,9 @@ import './win32/library';
 import { attempt } from './com/call';
 import { Engine } from './engine';
 import { link } from './io/link';
+import type { Slot } from './open/kinds';
 import { handlers } from './operations';
-import type { Handler, Slot } from './operations/handler';
+import type { Handler } from './operations/handler';
 import type { Operation, Request } from '../protocol';
 
 const EXIT_POLL = 100;
@@ -29,7 +30,7 @@ function serve({ id, op, args }: Request): void {
 
 for (;;) {
   // A running target keeps the thread until it stops or a request needs the engine.
-  if (slot.target?.runner?.wantsToRun && !link.hasRequest()) slot.target.runner.run();
+  if (slot.runner?.wantsToRun && !link.hasRequest()) slot.runner.run();
   else {
     const request = link.nextRequest(slot.plain ? EXIT_POLL : Infinity);
     if (request) serve(request);

@@ -1,9 +1,7 @@
-// Everything that the worker does differently under Wine.
+// What the worker does differently under Wine. live/wine.ts has the part that concerns a running target.
 import koffi from 'koffi';
-import { attempt, readPointer } from './com/call';
+import { readPointer } from './com/call';
 import type { Wake } from './io/shared';
-import type { Site } from './live/traps';
-import type { Target } from './target/target';
 import { closeHandle, imported, INVALID_HANDLE, kernel32, moduleHandle, openProcess, type Handle } from './win32/library';
 
 const procedure = kernel32<Handle>('void *GetProcAddress(void *, str)');
@@ -90,71 +88,10 @@ export function prepareEngine(): Disposable | undefined {
   return prefixImport('Sleep', 'b902000000');
 }
 
-/**
- * A thread that is made for a break-in inherits its signal mask from one of the target's. If that one is at a breakpoint or
- * a step, the new thread's own trap kills the process. So a thread that only exits is made instead: its start is the event.
- */
-export function wakeFor(target: Target): Wake | undefined {
-  const start =
-    underWine() && ['launch', 'attach'].includes(target.spec.kind) && target.runner?.pump.landmarks.exported('ntdll', 'RtlExitUserThread');
-  return start ? { pid: target.threads.current.process.id, start } : undefined;
-}
-
 /** On the I/O thread. False if the process has gone. */
 export function wake({ pid, start }: Wake): boolean {
   const process = openProcess(THREAD_CREATION, 0, pid);
   const thread = process && createRemoteThread(process, null, 0, start, null, 0, null);
   for (const handle of [thread, process]) if (handle) closeHandle(handle);
   return Boolean(thread);
-}
-
-/** Wine swallows an exception that is on its way to a debugger that detaches. It sends none while the PEB says that there is no debugger. */
-export function reportExceptions({ engine, memory }: Target, on: boolean): void {
-  const BEING_DEBUGGED = 2n;
-  if (underWine()) memory.write(memory.fromEngine(engine.system.GetCurrentProcessPeb()) + BEING_DEBUGGED, Buffer.from([Number(on)]));
-}
-
-/**
- * With a debugger attached, Wine 8 enters the exception dispatcher with rbp cleared, and a function that has a frame pointer
- * can then no longer be unwound: a C++ throw crashes. So a thread that is passed an exception is stopped there, and rbp is put back.
- */
-export class DispatchRepair {
-  private readonly threads = new Map<number, Site>();
-
-  constructor(private readonly target: Target) {}
-
-  private get applies(): boolean {
-    const { arch, isKernel, isLive } = this.target;
-    return arch === 'x64' && !isKernel && isLive && underWine();
-  }
-
-  /** Whether the next resume must have its trap. */
-  isNeeded(passingOn: boolean): boolean {
-    return this.threads.size > 0 || (passingOn && this.applies);
-  }
-
-  /** The current thread is about to be passed an exception. */
-  expect(): void {
-    const { engine, threads } = this.target;
-    if (!this.applies) return;
-    const address = this.target.whileLoaded('dispatcher', () =>
-      attempt(() => engine.symbols.GetOffsetByNameWide('ntdll!KiUserExceptionDispatcher')),
-    );
-    if (address) this.threads.set(threads.current.id, { process: threads.current.process.id, address });
-  }
-
-  get sites(): Site[] {
-    return [...this.threads.values()];
-  }
-
-  /** At every breakpoint. */
-  apply(): void {
-    const { threads, memory } = this.target;
-    const expected = this.threads.get(threads.current.id);
-    const context = expected && threads.context();
-    if (!context || context.ip !== expected.address) return;
-    this.threads.delete(threads.current.id);
-    // The exception's own CONTEXT lies at the stack pointer.
-    threads.setContext(context.with({ fp: memory.pointer(context.sp + 0xa0n) }));
-  }
 }

@@ -4,7 +4,7 @@ import { needsKernelSymbols, noSuchObject } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import { link } from '../io/link';
-import { pageOf } from '../operations/handler';
+import { pageOf } from '../../common/page';
 import type { Args, Page, Result } from '../../protocol';
 import type { Target } from '../target/target';
 import type { Datum } from '../values/datum';

@@ -10,7 +10,7 @@ import { addressOf, checkOperand, tryAddress } from '../target/operands';
 import type { Target } from '../target/target';
 import { Describer } from '../values/describe';
 import { Evaluator } from '../values/evaluate';
-import { levelOf } from './judge';
+import { levelOf } from './inline-frames';
 import { functionAddresses, lineAddresses } from './locations';
 import { siteKey, type Site, type Traps } from './traps';
 

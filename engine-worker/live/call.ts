@@ -6,14 +6,14 @@ import { callFailed, notLive } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import { link } from '../io/link';
-import { splitSymbol, matchingSymbols } from '../operations/code';
+import { splitSymbol, matchingSymbols } from '../target/symbol-search';
 import { functionAt } from '../target/stack-world';
 import type { Target } from '../target/target';
 import { addressOf, convert, refuse, scalar } from '../values/arithmetic';
 import { Datum, encode } from '../values/datum';
 import { builtInType, typesOf, type CType } from '../values/types';
 import { isSignal } from './exceptions';
-import { isStep } from './judge';
+import { isStep } from './exception-codes';
 import type { Runner } from './runner';
 
 const NOWHERE = 0xfc00n;
@@ -100,10 +100,7 @@ function runCall(runner: Runner, thread: number): string {
       pump.goUnwatched();
       if (!pump.wait()) return (runner.exit(), 'exited');
       const event = pump.look();
-      const fault =
-        event.type === 'exception' && !isStep(event.record) && !pump.landmarks.isBreakIn(event.record, pump.notes)
-          ? event.record
-          : undefined;
+      const fault = event.type === 'exception' && !isStep(event.record) && !pump.isBreakIn(event.record) ? event.record : undefined;
       if (fault && pump.eventThread === thread && !isSignal(fault))
         return fault.address === NOWHERE ? 'returned' : (exceptionName(fault.code) ?? hex(fault.code));
       pump.passOn = fault !== undefined;
@@ -114,9 +111,10 @@ function runCall(runner: Runner, thread: number): string {
   }
 }
 
-export function callInTarget(target: Target, name: string, self: Datum | undefined, args: Datum[]): Datum {
-  const { runner, threads } = target;
-  if (!runner?.canRun || !target.isLive || target.isKernel) throw notLive('A call');
+export function callInTarget(runner: Runner | undefined, name: string, self: Datum | undefined, args: Datum[]): Datum {
+  if (!runner?.execution.canCall || runner.target.isKernel) throw notLive('A call');
+  const { target } = runner;
+  const { threads } = target;
   if (target.arch !== 'x64' && target.arch !== 'x86') refuse(`calls are not supported on ${target.arch}`);
   const callable =
     (self ? findMethod(self, name, args.length) : findFunction(target, name, args.length)) ??

@@ -4,7 +4,8 @@ import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Target } from '../target/target';
 import type { LastEvent } from './events';
-import { isTrap } from './judge';
+import { isTrap } from './exception-codes';
+import type { Execution } from './execution';
 import type { Traps } from './traps';
 
 const SYSTEM_CALL = /^(0f05|0f34|cd)/;
@@ -18,11 +19,11 @@ export class Departures {
   constructor(
     private readonly target: Target,
     private readonly traps: Traps,
+    private readonly execution: Execution,
   ) {}
 
   private get applies(): boolean {
-    const { isLive, isKernel, runner } = this.target;
-    return isLive && !isKernel && !runner!.isGuest && this.traps.wereUsed;
+    return this.execution.stepsOverBreakpoints && this.traps.wereUsed;
   }
 
   private get ip(): bigint | undefined {

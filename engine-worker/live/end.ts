@@ -3,9 +3,9 @@ import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import type { Args, Result } from '../../protocol';
 import type { Target } from '../target/target';
-import { reportExceptions } from '../wine';
-import { isStep, isTrap } from './judge';
+import { isStep, isTrap } from './exception-codes';
 import type { Runner } from './runner';
+import { reportExceptions } from './wine';
 
 const [QUIET_MS, LONGEST_MS, S_FALSE] = [40, 2000, 1];
 
@@ -45,30 +45,31 @@ function settle(target: Target, { pump }: Runner): void {
 }
 
 function prepareToLeave(target: Target, runner: Runner, terminate: boolean): void {
-  if (runner.isGuest) return runner.pump.traps.place([]);
+  if (target.isRemoteClient) return runner.pump.traps.place([]);
   runner.pump.traps.clear();
-  if (!terminate && !target.isKernel && runner.canRun && runner.stop?.exception?.first_chance !== false)
+  if (!terminate && !target.isKernel && runner.execution.canRun && runner.stop?.exception?.first_chance !== false)
     attempt(() => settle(target, runner));
 }
 
 /** Terminates what we launched, detaches from what we attached to, and leaves a kernel running. */
-export function endLive(target: Target, how: Args<'close'>['how']): Result<'close'> {
-  const { engine, spec, runner } = target;
+export function endLive(runner: Runner, how: Args<'close'>['how']): Result<'close'> {
+  const { target } = runner;
+  const { engine } = target;
+  const { ending, canRun } = runner.execution;
   const end = (flags: number): boolean => attempt(() => engine.client.EndSession(flags)) !== undefined;
   // A kernel is never terminated, whatever is asked.
-  const terminate =
-    spec.kind !== 'kernel' &&
-    (how ? how === 'terminate' : spec.kind === 'launch' || (spec.kind === 'remote' && spec.commandLine !== undefined));
-  if (runner && !runner.exited && target.present) prepareToLeave(target, runner, terminate);
-  if (runner?.isGuest) return { outcome: 'detached', confirmed: end(C.DEBUG_END_DISCONNECT) };
-  if (spec.kind === 'kernel') {
-    const resumed = spec.connection === 'local' || attempt(() => engine.control.SetExecutionStatus(C.DEBUG_STATUS_GO)) !== undefined;
+  const terminate = ending !== 'resume' && (how ?? ending) === 'terminate';
+  if (!runner.exited && target.present) prepareToLeave(target, runner, terminate);
+  if (ending === 'disconnect') return { outcome: 'detached', confirmed: end(C.DEBUG_END_DISCONNECT) };
+  if (ending === 'resume') {
+    const resumed = !canRun || attempt(() => engine.control.SetExecutionStatus(C.DEBUG_STATUS_GO)) !== undefined;
     return { outcome: 'resumed', confirmed: end(C.DEBUG_END_ACTIVE_DETACH) && resumed };
   }
   // A launched program that a raw command has detached was let go on purpose.
-  const kill = terminate && (target.present || Boolean(runner?.exited));
-  if (!kill) runner?.launched?.end(false);
+  const kill = terminate && (target.present || runner.exited);
+  if (!kill) runner.launched?.end(false);
   const confirmed = end(kill ? C.DEBUG_END_ACTIVE_TERMINATE : C.DEBUG_END_ACTIVE_DETACH);
-  if (kill) runner?.launched?.end(true);
-  return { outcome: runner?.exited ? 'closed' : kill ? 'terminated' : 'detached', confirmed };
+  if (kill) runner.launched?.end(true);
+  if (runner.exited) return { outcome: 'closed', confirmed };
+  return { outcome: kill ? 'terminated' : 'detached', confirmed };
 }

@@ -57,7 +57,7 @@ export class Landmarks {
     const { target } = this;
     if (code === WAKE_DEBUGGER) return true;
     if (code !== BREAKPOINT && code !== WOW64_BREAKPOINT) return false;
-    if (target.isKernel) return target.runner!.pump.brokeIn;
+    if (target.isKernel) return false;
     const inNtdll = (at: bigint | undefined): boolean => at !== undefined && /^ntdll\./i.test(target.modules.at(at)?.name ?? '');
     if (!inNtdll(address)) return false;
     const { id, process } = target.threads.current;
@@ -71,11 +71,11 @@ export class Landmarks {
   }
 
   /** After a break-in, the event's thread is of no interest: the first in the user's own code is shown, else the main one. */
-  threadToShow(previous: number | undefined): number {
+  threadToShow(previous: number | undefined, { breakIns }: EventNotes): number {
     const { threads, stacks, isKernel } = this.target;
     if (isKernel) return threads.current.id;
     const ids = threads.all.map(({ id }) => id);
-    if (previous !== undefined && ids.includes(previous) && !this.target.runner!.pump.notes.breakIns.has(previous)) return previous;
+    if (previous !== undefined && ids.includes(previous) && !breakIns.has(previous)) return previous;
     const busy =
       previous === undefined
         ? undefined

@@ -3,7 +3,7 @@ import { decodeStep, type Step } from '../../analysis/code/decode';
 import { records } from '../../analysis/formats/bytes';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
-import { matchingSymbols } from '../operations/code';
+import { matchingSymbols } from '../target/symbol-search';
 import type { LoadedModule } from '../target/modules';
 import { placeOf } from '../target/places';
 import { functionAt } from '../target/stack-world';
@@ -68,7 +68,7 @@ export function lineAddresses(target: Target, file: string, line: number): { add
     .filter((path) => path.toLowerCase().endsWith(wanted[0] ?? '/'));
   const best = Math.max(1, ...sources.map((path) => likeness(wanted, path)));
   const paths = new Set(
-    target.spec.kind === 'remote' && sources.length === 0 ? [`*${wanted[0]}`] : sources.filter((path) => likeness(wanted, path) === best),
+    target.isRemote && sources.length === 0 ? [`*${wanted[0]}`] : sources.filter((path) => likeness(wanted, path) === best),
   );
   const table = Buffer.alloc(ENTRY_SIZE * MOST_ENTRIES);
   const lookUp = (path: string, number: number, flags: number): { address: bigint; line: number }[] => {

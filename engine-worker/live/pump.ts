@@ -1,18 +1,26 @@
 // One turn of the target: place the traps, let it go, wait for the next event, and take that in.
+import type { ExceptionRecord } from '../../analysis/formats/minidump';
 import { hex } from '../../common/hex';
 import { attempt, ComError } from '../com/call';
 import * as C from '../com/constants.generated';
-import { INFINITE } from '../engine';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
-import { DispatchRepair, wakeFor } from '../wine';
 import { Departures } from './departures';
 import { EventNotes, type LastEvent } from './events';
+import type { Execution } from './execution';
 import { GuardReporter } from './guard';
 import { Landmarks } from './landmarks';
 import { Traps, type Site } from './traps';
+import { DispatchRepair, wakeFor } from './wine';
 
-import type { Runner } from './runner';
+/** What the pump needs of whoever runs the target. */
+export interface PumpOwner {
+  /** The first stop is still to come, so a failed wait means that the target could not be opened. */
+  isOpening(): boolean;
+  modulesChanged(): void;
+  /** Where the user's breakpoints are, those of raw commands too. */
+  userSites(): Site[];
+}
 
 export class Pump {
   readonly guard: GuardReporter;
@@ -32,29 +40,38 @@ export class Pump {
   /** Raw breakpoints may have commands, whose output is for the user. */
   echo = false;
 
-  constructor(private readonly target: Target) {
+  constructor(
+    private readonly target: Target,
+    private readonly execution: Execution,
+    private readonly owner: PumpOwner,
+  ) {
     this.guard = new GuardReporter(target);
     this.traps = new Traps(target);
-    this.departures = new Departures(target, this.traps);
+    this.departures = new Departures(target, this.traps, execution);
     this.notes = new EventNotes(target);
     this.landmarks = new Landmarks(target);
     this.dispatch = new DispatchRepair(target);
   }
 
-  private get runner(): Runner {
-    return this.target.runner!;
+  /** An exception that a debugger caused, and not the program. */
+  isBreakIn(record: ExceptionRecord): boolean {
+    return this.execution.isBreakIn?.(record, this.brokeIn) || this.landmarks.isBreakIn(record, this.notes);
+  }
+
+  /** The thread to show after a break-in. `previous` is the one that was shown before the resume. */
+  threadToShow(previous: number | undefined): number {
+    return this.landmarks.threadToShow(previous, this.notes);
   }
 
   /** False when no target is left. */
   wait(): boolean {
     const { engine } = this.target;
-    engine.quiet(this.target.spec.kind !== 'trace' && !this.echo);
+    engine.quiet(!this.execution.needsOutput && !this.echo);
     link.setRunning(true, this.echo);
     try {
-      if (!this.runner.isGuest) engine.control.WaitForEvent(0, INFINITE);
-      else while (![C.DEBUG_STATUS_BREAK, C.DEBUG_STATUS_NO_DEBUGGEE].includes(engine.status)) engine.client.DispatchCallbacks(50);
+      this.execution.wait();
     } catch (error) {
-      if (!(error instanceof ComError) || (!this.runner.stop && !this.runner.wantsToRun && this.notes.exitCode === undefined)) throw error;
+      if (!(error instanceof ComError) || (this.owner.isOpening() && this.notes.exitCode === undefined)) throw error;
       if (attempt(() => engine.status) !== C.DEBUG_STATUS_BREAK) return false;
     } finally {
       link.setRunning(false);
@@ -69,7 +86,7 @@ export class Pump {
     this.lastOutput = link.takeOutput();
     this.brokeIn = link.hasRequest();
     target.changed();
-    target.stacks.scopeMoved = this.runner.isGuest;
+    target.stacks.scopeMoved = target.isRemoteClient;
     if (notes.rebooted) this.traps.place([]);
     const modulesChanged = notes.modulesChanged || notes.rebooted;
     if (modulesChanged) target.symbolsChanged();
@@ -79,7 +96,7 @@ export class Pump {
     this.guard.stopped(() =>
       attempt(() => ({ thread: this.eventThread, ip: hex(target.memory.fromEngine(target.engine.registers.GetInstructionOffset())) })),
     );
-    if (modulesChanged) this.runner.breakpoints.bindAll();
+    if (modulesChanged) this.owner.modulesChanged();
     notes.modulesChanged = notes.rebooted = this.passOn = false;
     const event = this.departures.interpret(notes.last());
     if (event.type === 'breakpoint') this.dispatch.apply();
@@ -87,7 +104,7 @@ export class Pump {
   }
 
   arm(sites: Site[]): void {
-    const wake = wakeFor(this.target);
+    const wake = this.execution.isLocalProcess ? wakeFor(this.target, this.landmarks) : undefined;
     if (wake?.pid !== this.notes.wake?.pid) link.tell({ wake });
     Object.assign(this.notes, { wake, breakInStart: this.landmarks.breakInStart });
     if (this.passOn) {
@@ -95,7 +112,7 @@ export class Pump {
       this.dispatch.expect();
     }
     this.traps.place([...sites, ...this.dispatch.sites]);
-    this.guard.running([...this.runner.breakpoints.allSites, ...sites, ...this.dispatch.sites]);
+    this.guard.running([...this.owner.userSites(), ...sites, ...this.dispatch.sites]);
   }
 
   /** Sets the target going with none of the user's breakpoints. */

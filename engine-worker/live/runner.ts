@@ -1,85 +1,81 @@
-// Runs the target on its course. Every event ends the engine's wait, and is judged: stop, or go on as before.
-import type { ExceptionRecord } from '../../analysis/formats/minidump';
+// Carries out a request to run or step. Every event ends the engine's wait; the target then stops, or goes on as before.
 import { needsTrace, notLive, wrongTarget } from '../../common/errors/target';
 import { hex } from '../../common/hex';
+import type { Resume, Stop, StopSettings } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
-import { reportExit, type Launched } from '../open/launch';
-import type { Resume, Stop, StopSettings } from '../../protocol';
 import { addressOf } from '../target/operands';
 import type { Target } from '../target/target';
-import { describeInTrace, reverseStatus } from '../trace/navigate';
 import { Breakpoints } from './breakpoints';
-import { type LastEvent } from './events';
+import type { LastEvent } from './events';
+import { isTrap } from './exception-codes';
 import { UNHANDLED_ONLY } from './exceptions';
-import { isTrap, judge, type Course, type Reason } from './judge';
+import type { Execution } from './execution';
+import { reportExit } from './exit';
 import { Pump } from './pump';
-import { Stepper } from './stepper';
+import type { RunRequest } from './run-request';
+import { Stepper, type Plan } from './stepper';
+import { stopReason, type StopReason } from './stop-reason';
 
 const GOING = [C.DEBUG_STATUS_GO, C.DEBUG_STATUS_GO_HANDLED, C.DEBUG_STATUS_GO_NOT_HANDLED];
+
+/** What a raw command has done to the target. */
+export interface RawOutcome {
+  /** It has left the target going, as `g` does. */
+  running: boolean;
+  /** It has run the target and waited by itself, as `g; k` does. */
+  moved: boolean;
+}
 
 export class Runner {
   readonly pump: Pump;
   readonly breakpoints: Breakpoints;
   readonly settings: Required<StopSettings> = { exceptions: UNHANDLED_ONLY, justMyCode: true, modules: [] };
-  launched?: Launched;
+  /** For a program that we started on this computer. */
+  launched?: { readonly pid: number; end(terminate: boolean): void };
   stop?: Stop;
-  /** The exception that it has stopped at. */
-  exception?: ExceptionRecord;
   exited = false;
-  private course?: Course;
-  private hidden = 0;
+  private request?: RunRequest;
 
-  constructor(private readonly target: Target) {
-    this.pump = new Pump(target);
+  constructor(
+    readonly target: Target,
+    readonly execution: Execution,
+  ) {
+    this.pump = new Pump(target, execution, {
+      isOpening: () => !this.stop && !this.request,
+      modulesChanged: () => this.breakpoints.bindAll(),
+      userSites: () => this.breakpoints.allSites,
+    });
     this.breakpoints = new Breakpoints(target, this.pump.traps);
   }
 
-  /** The engine is another debugger's. */
-  get isGuest(): boolean {
-    const { spec } = this.target;
-    return spec.kind === 'remote' && !(spec.pid ?? spec.name ?? spec.commandLine);
-  }
-
-  get canRun(): boolean {
-    const { spec } = this.target;
-    return !(spec.kind === 'attach' && spec.noninvasive) && !(spec.kind === 'kernel' && spec.connection === 'local');
-  }
-
   get wantsToRun(): boolean {
-    return this.course !== undefined;
+    return this.request !== undefined;
   }
 
   get exitCode(): number | undefined {
     return this.pump.notes.exitCode;
   }
 
-  /** At the start of an inlined call, the thread is shown at the call. */
-  hiddenFrames(thread: number): number {
-    return thread === this.stop?.thread ? this.hidden : 0;
-  }
-
   exit(): void {
     this.exited = true;
-    this.course = this.stop = undefined;
+    this.request = undefined;
+    this.stop = undefined;
     this.target.resumed();
-    reportExit(this.pump.notes.exitCode);
+    reportExit(this.exitCode);
   }
 
-  /** Waits for the initial break. */
+  /** Waits for the initial break. Exceptions that come before it are the program's to handle. */
   start(): void {
-    for (let going = this.pump.wait(); going; going = this.pump.wait()) {
-      const event = this.pump.look();
-      if (event.type === 'exception' && !isTrap(event.record) && event.firstChance && this.canRun && this.target.spec.kind !== 'trace')
+    const { pump, execution } = this;
+    while (pump.wait()) {
+      const event = pump.look();
+      if (event.type === 'exception' && !isTrap(event.record) && event.firstChance && execution.canRun) {
         this.target.engine.control.SetExecutionStatus(C.DEBUG_STATUS_GO_NOT_HANDLED);
-      else
-        return this.halt(
-          ['launch', 'trace'].includes(this.target.spec.kind)
-            ? { reason: 'entry' }
-            : { reason: 'pause', thread: this.pump.landmarks.threadToShow(undefined) },
-          false,
-        );
+        continue;
+      }
+      return this.halt(execution.startsAtEntry ? { reason: 'entry' } : { reason: 'pause', thread: pump.threadToShow(undefined) }, false);
     }
     this.exit();
   }
@@ -92,95 +88,98 @@ export class Runner {
     this.halt({ reason: 'pause' }, false);
   }
 
-  halt({ hidden = 0, thread = this.pump.eventThread, ...reason }: Reason, announce = true): void {
-    const { target } = this;
-    this.course = undefined;
-    this.pump.notes.newThreads.clear();
-    this.hidden = hidden;
+  /** Drops the request, and makes this the stop that everyone sees. */
+  halt({ hidden = 0, thread = this.pump.eventThread, record, ...reason }: StopReason, announce = true): void {
+    const { target, pump } = this;
+    this.request = undefined;
+    pump.notes.newThreads.clear();
     this.stop = { ...reason, thread };
+    target.stoppedAt = { thread, hiddenFrames: hidden, exception: record };
     target.threads.focus = thread;
     target.resumed();
     target.threads.select(thread);
-    this.pump.traps.place(this.breakpoints.sites);
+    pump.traps.place(this.breakpoints.sites);
     // Symbols are not downloaded for this: a stop is reported at once.
     const [top] = target.stacks.walked(1);
-    const stop: Stop = {
-      ...this.stop,
-      frame: top && target.stacks.describe(top),
-      ...(target.spec.kind === 'trace' && describeInTrace(target, this.stop)),
-    };
-    this.stop = stop;
-    if (announce) link.emit({ type: 'stopped', stop });
+    this.stop = { ...this.stop, frame: top && target.stacks.describe(top), ...this.execution.describeStop?.(this.stop, pump.lastOutput) };
+    if (announce) link.emit({ type: 'stopped', stop: this.stop });
   }
 
-  private setOut(course: Omit<Course, 'thread' | 'process'>): void {
-    const { id, process } = this.target.threads.current;
-    this.course = { thread: id, process: this.target.isKernel ? 0 : process.id, ...course };
-    this.exception = undefined;
-    if (!course.raw) this.pump.departures.excuse();
-    link.emit({ type: 'running' });
-    this.advance();
-    if (this.course) this.stop = undefined;
-  }
-
-  /** Takes the plan's next move; stops if it has none. */
-  private advance(): void {
-    const { course } = this;
-    const next = course?.plan?.next();
-    if (next?.done) this.halt({ reason: 'step', hidden: next.value, thread: course!.thread });
-    else if (next)
-      Object.assign(course!, { move: next.value, from: next.value === 'single' ? this.target.threads.context().ip : undefined });
-  }
-
-  resume({ how, instruction, address, reverse }: Resume): void {
-    const { target } = this;
-    if (reverse && target.spec.kind !== 'trace') throw needsTrace('Running backwards');
-    if (!this.canRun)
+  resume(resume: Resume): void {
+    const { target, execution } = this;
+    if (resume.reverse && !execution.reverse) throw needsTrace('Running backwards');
+    if (!execution.canRun)
       throw wrongTarget(
         'Running',
         'an invasive attach to a process, or a connection to another kernel',
         'End this session and attach that way.',
       );
-    const goal = address === undefined ? undefined : addressOf(target, address);
+    const goal = resume.address === undefined ? undefined : addressOf(target, resume.address);
     if (goal !== undefined && !target.memory.exact(goal, 1)) throw notLive(`Running to ${hex(goal)}, where there is no memory,`);
-    if (reverse) return this.setOut({ status: reverseStatus(target, how, instruction), address: goal });
-    const stepper = new Stepper(target, this.settings.justMyCode);
-    const hidden = this.hiddenFrames(target.threads.current.id);
-    const plan =
-      how === 'go'
-        ? undefined
-        : how === 'out'
-          ? stepper.out(hidden)
-          : instruction
-            ? stepper.instruction(how === 'over')
-            : stepper.line(how === 'into', hidden, goal);
-    this.setOut({ plan, address: how === 'go' ? goal : undefined });
+    if (resume.reverse) this.begin({ status: execution.reverse!(resume), address: goal });
+    else if (resume.how === 'go') this.begin({ address: goal });
+    else this.begin({ plan: this.planStep(resume, goal) });
   }
 
-  /** The request itself has broken in. */
+  private planStep({ how, instruction }: Resume, chosenCall: bigint | undefined): Plan {
+    const stepper = new Stepper(this.target, this.settings.justMyCode);
+    const hidden = this.target.hiddenFrames(this.target.threads.current.id);
+    if (how === 'out') return stepper.out(hidden);
+    return instruction ? stepper.instruction(how === 'over') : stepper.line(how === 'into', hidden, chosenCall);
+  }
+
+  /** Takes on a request for the current thread. `run` then carries it out. */
+  private begin(request: Omit<RunRequest, 'thread' | 'process'>): void {
+    const { target } = this;
+    const { id, process } = target.threads.current;
+    this.request = { thread: id, process: target.isKernel ? 0 : process.id, ...request };
+    if (!request.raw) this.pump.departures.excuse();
+    link.emit({ type: 'running' });
+    this.nextMove(this.request);
+    // A step into an inlined call is over already.
+    if (!this.request) return;
+    this.stop = undefined;
+    target.stoppedAt = undefined;
+  }
+
+  /** Takes the plan's next move; stops if it has none. */
+  private nextMove(request: RunRequest): void {
+    const next = request.plan?.next();
+    if (!next) return;
+    if (next.done) return this.halt({ reason: 'step', hidden: next.value, thread: request.thread });
+    request.move = next.value;
+    request.from = next.value === 'single' ? this.target.threads.context().ip : undefined;
+  }
+
+  /** Every operation interrupts a running target before it is served, so all that is left to do is not to go on. */
   pause(): void {
-    if (this.course) this.halt({ reason: 'pause', thread: this.pump.landmarks.threadToShow(this.course.thread) });
+    if (this.request) this.halt({ reason: 'pause', thread: this.pump.threadToShow(this.request.thread) });
   }
 
   /** The thread has been moved, so an exception that it had stopped at is over. */
   jumped(): void {
     this.pump.passOn = false;
-    this.exception = undefined;
     this.halt({ reason: 'goto', thread: this.target.threads.current.id });
   }
 
-  private go({ move, thread, process, address, status, raw }: Course): void {
-    const { engine, threads } = this.target;
-    const single = move === 'single' && threads.all.some(({ id }) => id === thread);
-    const goals = [...(typeof move === 'object' ? move.to : []), ...(address === undefined ? [] : [address])];
-    this.pump.notes.wantsModules = this.breakpoints.dependOnModules || this.settings.modules.length > 0;
-    this.pump.notes.passive = Boolean(raw && !GOING.includes(status ?? 0));
+  private placeBreakpoints({ move, process, address }: RunRequest): void {
+    const goals = typeof move === 'object' ? [...move.to] : [];
+    if (address !== undefined) goals.push(address);
     this.pump.arm([
       ...this.breakpoints.sites,
       ...goals.map((goal) => ({ process, address: goal })),
       ...(this.launched ? this.pump.landmarks.sites(this.breakpoints.sites) : []),
     ]);
+  }
+
+  private go(request: RunRequest): void {
+    const { move, thread, status, raw } = request;
+    const { engine, threads } = this.target;
     const { departures, passOn, eventThread, notes } = this.pump;
+    const single = move === 'single' && threads.all.some(({ id }) => id === thread);
+    notes.wantsModules = this.breakpoints.dependOnModules || this.settings.modules.length > 0;
+    notes.passive = Boolean(raw && !GOING.includes(status ?? 0));
+    this.placeBreakpoints(request);
     const alreadyGoing = status !== undefined && engine.status !== C.DEBUG_STATUS_BREAK;
     departures.stepper = notes.passive || (single ? thread : undefined);
     if (alreadyGoing || notes.passive) departures.forget();
@@ -188,73 +187,69 @@ export class Runner {
     // The engine passes over a breakpoint under the current thread.
     attempt(() => threads.select(single ? thread : eventThread));
     this.target.resumed();
-    if (single && !passOn) engine.control.SetCodeLevel(C.DEBUG_LEVEL_ASSEMBLY);
-    const forwards = passOn
-      ? C.DEBUG_STATUS_GO_NOT_HANDLED
-      : single
-        ? C.DEBUG_STATUS_STEP_INTO
-        : this.target.spec.kind === 'trace'
-          ? C.DEBUG_STATUS_GO
-          : C.DEBUG_STATUS_GO_HANDLED;
-    engine.control.SetExecutionStatus(status !== undefined && !raw ? status : forwards);
+    engine.control.SetExecutionStatus(status !== undefined && !raw ? status : this.forwardStatus(single));
   }
 
-  private moveIsDone(event: LastEvent, { move, thread, from }: Course): boolean {
+  private forwardStatus(single: boolean): number {
+    if (this.pump.passOn) return C.DEBUG_STATUS_GO_NOT_HANDLED;
+    if (!single) return this.execution.goStatus;
+    this.target.engine.control.SetCodeLevel(C.DEBUG_LEVEL_ASSEMBLY);
+    return C.DEBUG_STATUS_STEP_INTO;
+  }
+
+  private moveIsDone(event: LastEvent, { move, thread, from }: RunRequest): boolean {
     const { threads } = this.target;
-    if (
-      !move ||
-      !threads.all.some(({ id }) => id === thread) ||
-      (move !== 'single' && (this.pump.eventThread !== thread || event.type !== 'breakpoint'))
-    )
-      return false;
+    if (!move || !threads.all.some(({ id }) => id === thread)) return false;
+    if (move !== 'single' && (this.pump.eventThread !== thread || event.type !== 'breakpoint')) return false;
     threads.select(thread);
     const { ip } = threads.context();
-    return move === 'single'
-      ? !this.pump.passOn && (ip !== from || event.type === 'other')
-      : move.to.includes(ip) && (move.accept?.() ?? true);
+    if (move === 'single') return !this.pump.passOn && (ip !== from || event.type === 'other');
+    return move.to.includes(ip) && (move.accept?.() ?? true);
   }
 
-  /** Until the next event. The course stays set if the target is to go on. */
+  /** Until the next event. The request stays if the target is to go on. */
   run(): void {
-    const course = this.course!;
+    const request = this.request!;
     try {
-      this.go(course);
+      this.go(request);
       if (!this.pump.wait()) return this.exit();
       const event = this.pump.look();
-      const reason = judge(this.target, event, course);
+      const reason = stopReason(this, event, request);
       if (reason) this.halt(reason);
-      else if (this.moveIsDone(event, course)) this.advance();
+      else if (this.moveIsDone(event, request)) this.nextMove(request);
     } catch (error) {
       if (attempt(() => this.target.engine.status) !== C.DEBUG_STATUS_BREAK) return this.exit();
       this.halt({ reason: 'pause', description: this.target.engine.explain(error, 'run the target').message });
     }
   }
 
-  /** A raw command may set the target going, or run it and wait by itself, as `g; k` does. */
-  beginRawCommand(by: string): { finish(): { running: boolean; moved: boolean } } {
-    const { target } = this;
-    this.pump.notes.passive = true;
-    this.pump.traps.place(this.breakpoints.sites);
-    this.pump.guard.running(this.breakpoints.allSites);
-    const before = this.pump.notes.waits;
-    return {
-      finish: () => {
-        const { status } = target.engine;
-        const [running, moved] = [
-          status !== C.DEBUG_STATUS_BREAK && status !== C.DEBUG_STATUS_NO_DEBUGGEE,
-          this.pump.notes.waits !== before,
-        ];
-        this.pump.notes.passive = false;
-        this.pump.departures.stepper = true;
-        if (moved) this.pump.departures.forget();
-        if (status === C.DEBUG_STATUS_NO_DEBUGGEE) return { running, moved: this.pump.notes.exitCode !== undefined && (this.exit(), true) };
-        this.breakpoints.reconcile(by.split(' ')[0]!);
-        this.pump.echo = target.isLive && this.pump.traps.survey().foreign.length > 0;
-        if (running && !this.course) this.setOut({ status, raw: true });
-        else if (moved) this.halt(judge(target, this.pump.look(), { thread: 0, process: 0, raw: true }) ?? { reason: 'pause' });
-        else this.pump.guard.stopped(() => this.stop?.frame && { thread: this.stop.thread, ip: this.stop.frame.address });
-        return { running, moved };
-      },
-    };
+  /** Call `finish` once the command has returned. */
+  beginRawCommand(by: string): { finish(): RawOutcome } {
+    const { pump } = this;
+    pump.notes.passive = true;
+    pump.traps.place(this.breakpoints.sites);
+    pump.guard.running(this.breakpoints.allSites);
+    const waitsBefore = pump.notes.waits;
+    return { finish: () => this.finishRawCommand(by, pump.notes.waits !== waitsBefore) };
+  }
+
+  private finishRawCommand(by: string, moved: boolean): RawOutcome {
+    const { target, pump } = this;
+    const { status } = target.engine;
+    pump.notes.passive = false;
+    pump.departures.stepper = true;
+    if (moved) pump.departures.forget();
+    if (status === C.DEBUG_STATUS_NO_DEBUGGEE) {
+      const exited = this.exitCode !== undefined;
+      if (exited) this.exit();
+      return { running: false, moved: exited };
+    }
+    const running = status !== C.DEBUG_STATUS_BREAK;
+    this.breakpoints.reconcile(by.split(' ')[0]!);
+    pump.echo = target.isLive && pump.traps.survey().foreign.length > 0;
+    if (running && !this.request) this.begin({ status, raw: true });
+    else if (moved) this.halt(stopReason(this, pump.look(), { thread: 0, process: 0, raw: true }) ?? { reason: 'pause' });
+    else pump.guard.stopped(() => this.stop?.frame && { thread: this.stop.thread, ip: this.stop.frame.address });
+    return { running, moved };
   }
 }

@@ -5,6 +5,7 @@ import type { Context } from '../../analysis/stack/context';
 import { isOwnCode, placeOf, type Place } from '../target/places';
 import { engineWalk, functionAt } from '../target/stack-world';
 import type { Target } from '../target/target';
+import { placesAt } from './inline-frames';
 import { afterPrologue, stepAt } from './locations';
 
 /** One instruction, or a run until the thread is at one of the addresses and `accept` agrees. */
@@ -17,14 +18,6 @@ const LONGEST_REGION = 400;
 const MOST_THUNKS = 4;
 /** Stepping through library code to a callback of the user's gives up after this many calls. */
 const MOST_LIBRARY_CALLS = 200;
-
-/** The functions at an address, the containing one first. */
-export function placesAt(target: Target, address: bigint, near: Context): Place[] {
-  return target.stacks
-    .levelsAt(address, near)
-    .map((level) => placeOf(target, address, level))
-    .reverse();
-}
 
 export class Stepper {
   private libraryCalls = 0;

@@ -31,10 +31,9 @@ function examine(target: Target, path: string): string | undefined {
   return [cut, minidump?.missing.length && `it lacks its ${minidump.missing.join(' and ')}`].filter(Boolean).join('; ') || undefined;
 }
 
-/** Opens a dump, an image or a trace. */
-export function openFileTarget(target: Target, path: string): void {
+/** Opens a dump, an image or a trace. `damage` is what is known to be wrong with the file. */
+export function openFileTarget(target: Target, path: string, damage?: string): void {
   const { client, control } = target.engine;
-  const damage = target.spec.kind === 'dump' ? examine(target, path) : undefined;
   target.symbolFiles.path.distrust([...(target.minidump?.pdbs.values() ?? [])]);
   try {
     target.engine.quiet(true);
@@ -57,7 +56,10 @@ export function openFileTarget(target: Target, path: string): void {
     target.engine.quiet(false);
   }
   target.threads.focus = attempt(() => target.threads.current.id);
-  if (target.spec.kind !== 'dump') return;
+}
+
+export function openDump(target: Target, path: string): void {
+  openFileTarget(target, path, examine(target, path));
   if (target.isKernel) target.threads.dropAbsentProcessors();
   target.symbolFiles.reload(target.symbolFiles.gather());
   target.crash = findCrash(target);

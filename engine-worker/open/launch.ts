@@ -3,6 +3,7 @@ import { attempt, ComError, wide } from '../com/call';
 import { DEBUG_ECREATE_PROCESS_INHERIT_HANDLES } from '../com/constants.generated';
 import { reasonFor, type Engine } from '../engine';
 import { link } from '../io/link';
+import { reportExit } from '../live/exit';
 import type { LaunchSpec } from '../../protocol';
 import { closeHandle, kernel32, lastError, openProcess, terminateProcess, type Handle } from '../win32/library';
 
@@ -141,10 +142,4 @@ export class Launched {
     closeHandle(this.job);
     waitFor(this.handle, 2000);
   }
-}
-
-/** After the program's last output. */
-export function reportExit(code: number | undefined): void {
-  link.ask(() => link.tell({ drain: true }), 2000);
-  link.emit({ type: 'exited', exit_code: code });
 }

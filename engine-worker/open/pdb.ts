@@ -5,6 +5,7 @@ import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import type { Engine } from '../engine';
 import { Target } from '../target/target';
+import { IMAGE } from '../target/traits';
 import { engineFolder } from '../win32/load-engine';
 import { openFileTarget } from './dump';
 
@@ -14,7 +15,7 @@ const [BASE, SIZE] = [0x10000000n, 0x20000000];
 /** Any image will do as a target; this opens one of the engine's own DLLs. */
 export function openEngineImage(engine: Engine, folders: string[] = []): Target {
   const path = join(engineFolder, existsSync(join(engineFolder, 'dbgcore.dll')) ? 'dbgcore.dll' : 'dbghelp.dll');
-  const target = new Target(engine, { kind: 'image', path });
+  const target = new Target(engine, IMAGE);
   target.symbolFiles.configure({ folders, ask: false });
   openFileTarget(target, path);
   return target;

@@ -1,18 +1,14 @@
 // Disassembly and symbol look-up.
 import { badArgument } from '../../common/errors/session';
-import { noSuchModule, unreadable } from '../../common/errors/target';
+import { unreadable } from '../../common/errors/target';
 import { hex } from '../../common/hex';
-import { matchesWildcard } from '../../common/text';
+import { pageOf } from '../../common/page';
 import { attempt } from '../com/call';
-import { link } from '../io/link';
 import type { Args, Instruction, Result } from '../../protocol';
-import type { LoadedModule } from '../target/modules';
-import { addressOf, checkOperand, loadProgramSymbols } from '../target/operands';
+import { addressOf, checkOperand } from '../target/operands';
 import { placeOf, symbolAt } from '../target/places';
 import type { Target } from '../target/target';
-import { pageOf } from './handler';
-
-const MOST_MATCHES = 100_000;
+import { matchingSymbols, splitSymbol } from '../target/symbol-search';
 
 function instructionAt(target: Target, address: bigint): { instruction: Instruction; next: bigint } {
   const { engine, memory } = target;
@@ -62,7 +58,7 @@ function before(target: Target, end: bigint, count: number): Instruction[] {
 }
 
 export function disassemble(target: Target, { address, count, offset, frame }: Args<'disassemble'>): Instruction[] {
-  const main = target.spec.kind === 'image' ? target.modules.main : undefined;
+  const main = target.isImage ? target.modules.main : undefined;
   const start = address
     ? addressOf(target, address, frame)
     : main
@@ -75,47 +71,6 @@ export function disassemble(target: Target, { address, count, offset, frame }: A
   const earlier = offset !== undefined && offset < 0 ? before(target, start, -offset) : [];
   const skipped = Math.max(0, offset ?? 0);
   return [...earlier, ...run(target, start, (_, done) => done + earlier.length < count + skipped).slice(skipped)].slice(0, count);
-}
-
-export function matchingSymbols(
-  target: Target,
-  module: LoadedModule,
-  pattern: string,
-  limit = MOST_MATCHES,
-): { name: string; address: bigint }[] {
-  const { symbols } = target.engine;
-  const search = attempt(() => symbols.StartSymbolMatchWide(`${module.alias}!${pattern}`));
-  const found: { name: string; address: bigint }[] = [];
-  if (search === undefined) return found;
-  try {
-    for (let match; found.length < limit && (match = attempt(() => symbols.GetNextSymbolMatchWide(search)));) {
-      link.checkCancelled();
-      found.push({ name: match[0].slice(match[0].indexOf('!') + 1), address: target.memory.fromEngine(match[1]) });
-    }
-  } finally {
-    symbols.EndSymbolMatch(search);
-  }
-  return found;
-}
-
-/** The modules that `[module!]name` means, and the name. */
-export function splitSymbol(target: Target, symbol: string): { modules: LoadedModule[]; name: string } {
-  const [, qualifier, name = symbol] = /^([^!<(]+)(?<!operator)!(.*)$/.exec(symbol) ?? [];
-  if (qualifier === undefined || /[*?]/.test(qualifier)) {
-    loadProgramSymbols(target);
-    const all = target.modules.all.toSorted((a, b) => Number(a.system) - Number(b.system));
-    return {
-      modules:
-        qualifier === undefined
-          ? all.filter((module) => !target.symbolFiles.isDeferred(module))
-          : all.filter(({ alias }) => matchesWildcard(qualifier, alias)),
-      name,
-    };
-  }
-  const module = target.modules.named(qualifier);
-  if (!module) throw noSuchModule(qualifier);
-  target.symbolFiles.fetch([module]);
-  return { modules: [module], name };
 }
 
 export function lookupSymbol(target: Target, args: Args<'lookup_symbol'>): Result<'lookup_symbol'> {

@@ -5,6 +5,7 @@ import { attempt, ComError } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import type { Args, Result } from '../../protocol';
+import type { Runner } from '../live/runner';
 import type { Target } from '../target/target';
 import { loadStandardVisualizers } from '../values/natvis-files';
 
@@ -39,7 +40,7 @@ function enterConsole(target: Target, saved: ConsoleScope | undefined, named: st
     if (scope) attempt(() => symbols.SetScopeEx(scope.ip, scope.frame, scope.context, scope.context.length));
   } else if (
     frame ||
-    target.runner?.hiddenFrames(target.threads.current.id) ||
+    target.hiddenFrames(target.threads.current.id) ||
     (target.crash?.context && target.crash.thread === target.threads.current.id)
   ) {
     // `k` then starts at the crash, as after `.ecxr`, and not in the code that wrote the dump.
@@ -54,8 +55,8 @@ function currentScope({ engine: { symbols, registers } }: Target): ConsoleScope[
   return ip === undefined || atTop ? undefined : { ip, frame, context };
 }
 
-export function execute(target: Target, args: Args<'execute'>): Result<'execute'> {
-  const { engine, runner } = target;
+export function execute(target: Target, args: Args<'execute'>, runner: Runner | undefined): Result<'execute'> {
+  const { engine } = target;
   const consoles = target.untilResumed('consoles', () => new Map<string, ConsoleScope>());
   const named = `${args.thread} ${args.frame}`;
   // Most commands crash an engine that has no target.
@@ -64,7 +65,7 @@ export function execute(target: Target, args: Args<'execute'>): Result<'execute'
   target.symbolFiles.fetchNamedIn(args.command);
   if (/\.reload\b/i.test(args.command)) target.symbolFiles.gather();
   // A stack listing should have the symbols that `backtrace` would.
-  if (/(^|[;\s*~\d])(k|!analyze|dv|\.ecxr)/.test(args.command) && target.spec.kind !== 'image') target.stacks.take(200);
+  if (/(^|[;\s*~\d])(k|!analyze|dv|\.ecxr)/.test(args.command) && !target.isImage) target.stacks.take(200);
   if (/\bdx\b/.test(args.command)) loadStandardVisualizers(target);
   if (target.present) enterConsole(target, consoles.get(args.console), named, args);
   const [before, processes] = target.present ? [identity(target), target.threads.processes.map(({ id }) => id).join()] : [];

@@ -13,8 +13,9 @@ import type { Target } from '../target/target';
 import { triage } from '../triage/triage';
 import { complete } from '../values/complete';
 import { disassemble, lookupSymbol } from './code';
-import { onTarget, pageOf, type Handlers } from './handler';
-import { readRegisters } from './registers';
+import { pageOf } from '../../common/page';
+import { onTarget, type Handlers } from './handler';
+import { readRegisters } from '../target/registers';
 
 function readMemory({ memory }: Target, start: bigint, size: number): Result<'read_memory'> {
   const gaps: { address: string; size: number }[] = [];
@@ -55,7 +56,7 @@ export const inspectHandlers: Handlers<InspectOperations> = {
 
   backtrace: onTarget((target, { start = 0, limit = DEEPEST_STACK, lazy }) => {
     const { stacks } = target;
-    const walked = target.spec.kind === 'image' ? [] : stacks.take(lazy ? start + limit + 1 : DEEPEST_STACK);
+    const walked = target.isImage ? [] : stacks.take(lazy ? start + limit + 1 : DEEPEST_STACK);
     const frames = pageOf(walked, { start, limit }).map((frame) => ({
       ...stacks.describe(frame),
       ...(lazy && { external: !isOwnCode(target, frame.site, stacks.place(frame)) }),

@@ -10,7 +10,8 @@ import { Walk } from '../kernel/walk';
 import type { KernelOperations } from '../../protocol';
 import { addressOf, quoted } from '../target/operands';
 import type { Target } from '../target/target';
-import { onTarget, pageOf, type Handlers } from './handler';
+import { pageOf } from '../../common/page';
+import { onTarget, type Handlers } from './handler';
 
 function requireKernel({ isKernel }: Target, what: string): void {
   if (!isKernel) throw wrongTarget(what, 'a kernel or a kernel dump', remedy('open-kernel'));

@@ -6,7 +6,7 @@ import * as C from '../com/constants.generated';
 import { lineAddresses, stepAt } from '../live/locations';
 import { repair } from '../live/repair';
 import type { Runner } from '../live/runner';
-import { placesAt } from '../live/stepper';
+import { placesAt } from '../live/inline-frames';
 import type { LiveOperations, Result } from '../../protocol';
 import { addressOf } from '../target/operands';
 import { placeOf, symbolAt } from '../target/places';
@@ -29,14 +29,14 @@ const FULL_DUMP =
   C.DEBUG_FORMAT_USER_SMALL_THREAD_INFO |
   C.DEBUG_FORMAT_USER_SMALL_IGNORE_INACCESSIBLE_MEM;
 
-function runnerOf({ runner }: Target, what: string): Runner {
+function required(runner: Runner | undefined, what: string): Runner {
   if (!runner) throw notLive(what);
   return runner;
 }
 
 function stepTargets(target: Target): Result<'step_targets'>['targets'] {
   const context = target.threads.context();
-  const depth = placesAt(target, context.ip, context).length - (target.runner?.hiddenFrames(target.threads.current.id) ?? 0);
+  const depth = placesAt(target, context.ip, context).length - target.hiddenFrames(target.threads.current.id);
   const lineAt = (address: bigint): number | undefined => placesAt(target, address, context)[depth - 1]?.line;
   const targets: Result<'step_targets'>['targets'] = [];
   for (
@@ -62,19 +62,23 @@ function stepTargets(target: Target): Result<'step_targets'>['targets'] {
 
 export const liveHandlers: Handlers<LiveOperations> = {
   repair: (args) => ({ repaired: repair(args) }),
-  breakpoints: (_, { target }) => ({ breakpoints: target?.runner?.breakpoints.list.filter(({ entry }) => !entry) ?? [] }),
-  pause: (_, { target }) => (target?.runner?.pause(), {}),
-  change_breakpoints: onTarget((target, args) => runnerOf(target, 'A breakpoint').breakpoints.change(args)),
+  breakpoints: (_, { runner }) => ({ breakpoints: runner?.breakpoints.list.filter(({ entry }) => !entry) ?? [] }),
+  change_breakpoints: onTarget((_, args, runner) => required(runner, 'A breakpoint').breakpoints.change(args)),
   step_targets: onTarget((target) => ({ targets: stepTargets(target) })),
 
-  resume: onTarget((target, args) => {
-    if (args.reverse && !target.runner) throw needsTrace('Running backwards');
-    runnerOf(target, 'Running').resume(args);
+  pause(_, { runner }) {
+    runner?.pause();
+    return {};
+  },
+
+  resume: onTarget((_, args, runner) => {
+    if (args.reverse && !runner) throw needsTrace('Running backwards');
+    required(runner, 'Running').resume(args);
     return {};
   }),
 
-  set_stops: onTarget((target, { exceptions, justMyCode, modules }) => {
-    const { settings } = runnerOf(target, 'An exception filter');
+  set_stops: onTarget((_, { exceptions, justMyCode, modules }, runner) => {
+    const { settings } = required(runner, 'An exception filter');
     Object.assign(settings, {
       exceptions: exceptions ?? settings.exceptions,
       justMyCode: justMyCode ?? settings.justMyCode,
@@ -90,13 +94,13 @@ export const liveHandlers: Handlers<LiveOperations> = {
     return address === undefined ? {} : { address: hex(address), line: found.line };
   }),
 
-  jump: onTarget((target, { address }) => {
+  jump: onTarget((target, { address }, runner) => {
     const context = target.threads.context();
     if (!target.isLive) throw notLive('Jumping');
     if (functionAt(target, BigInt(address))?.start !== functionAt(target, context.ip)?.start)
       throw badArgument('That line is in another function than the thread is.', 'Jump within the current function.');
     target.threads.setContext(context.with({ ip: BigInt(address) }));
-    runnerOf(target, 'Jumping').jumped();
+    required(runner, 'Jumping').jumped();
     return {};
   }),
 

@@ -1,61 +1,50 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { noSuchModule, noTimeTravel } from '../../common/errors/target';
+import { noSuchModule } from '../../common/errors/target';
+import type { Args, Opened, Result, TargetOperations } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { SymbolOption } from '../engine';
-import { EtwTrace } from '../etw/trace';
 import { endLive } from '../live/end';
-import { openFileTarget } from '../open/dump';
-import { Launched } from '../open/launch';
-import { connectRemote, openLive } from '../open/live';
+import { openByKind, type Slot } from '../open/kinds';
 import { openEngineImage } from '../open/pdb';
 import { runningProcesses } from '../open/processes';
-import type { Args, Opened, Result, TargetOperations } from '../../protocol';
 import { summaryOf } from '../target/summary';
 import { Target } from '../target/target';
-import { startReplay } from '../trace/navigate';
 import { exceptionStop } from '../triage/exception';
-import { engineFolder } from '../win32/load-engine';
 import { execute } from './execute';
-import { targetIn, type Handlers, type Slot } from './handler';
+import { targetIn, type Handlers } from './handler';
 
 function open({ target: spec, symbols, secure }: Args<'open'>, slot: Slot): Opened {
-  if (spec.kind === 'etw') {
-    slot.etw = new EtwTrace(spec);
-    return { state: 'running' };
-  }
-  if (spec.kind === 'launch' && spec.noDebug) {
-    slot.plain = Launched.start(spec, false);
-    return { state: 'running', process: { id: slot.plain.pid } };
-  }
-  if (spec.kind === 'trace' && !existsSync(join(engineFolder, 'ttd'))) throw noTimeTravel();
-  if (spec.kind === 'remote' && !(spec.pid ?? spec.name ?? spec.commandLine)) slot.engine = connectRemote(spec.connection);
-  const target = new Target(slot.engine, spec);
-  target.symbolFiles.configure(symbols);
-  // It can be switched on only before a target is open, and never off.
-  if (secure) slot.engine.symbols.AddSymbolOptions(SymbolOption.secure);
-  slot.target = target;
-  if ('path' in spec) {
-    openFileTarget(target, spec.path);
-    if (spec.kind === 'trace') startReplay(target);
-  } else openLive(target, spec);
-  if (target.runner?.exited || !target.present) return { state: 'running' };
+  openByKind(slot, spec, (traits) => {
+    const target = new Target(slot.engine, traits);
+    target.symbolFiles.configure(symbols);
+    // It can be switched on only before a target is open, and never off.
+    if (secure) slot.engine.symbols.AddSymbolOptions(SymbolOption.secure);
+    slot.target = target;
+    return target;
+  });
+  const { target, runner, plain } = slot;
+  if (plain) return { state: 'running', process: { id: plain.pid } };
+  if (!target?.present || runner?.exited) return { state: 'running' };
   target.threads.select();
-  const stop = target.runner?.stop ?? {
+  const stop = runner?.stop ?? {
     reason: 'dump',
     thread: target.threads.current.id,
     exception: target.crash?.record && exceptionStop(target, target.crash.record, target.crash.context, true),
   };
-  return { state: target.runner?.wantsToRun ? 'running' : 'stopped', ...summaryOf(target), stop, warnings: target.warnings };
+  return { state: runner?.wantsToRun ? 'running' : 'stopped', ...summaryOf(target), stop, warnings: target.warnings };
 }
 
 function close({ how }: Args<'close'>, slot: Slot): Result<'close'> {
-  const { target, etw, engine } = slot;
-  slot.target = slot.etw = undefined;
+  const { target, runner, etw, plain, engine } = slot;
+  slot.target = undefined;
+  slot.runner = undefined;
+  slot.etw = undefined;
   etw?.stop();
-  if (slot.plain) return (slot.plain.end(how !== 'detach'), { outcome: how === 'detach' ? 'detached' : 'terminated', confirmed: true });
-  if (target?.isLive) return endLive(target, how);
+  if (plain) {
+    plain.end(how !== 'detach');
+    return { outcome: how === 'detach' ? 'detached' : 'terminated', confirmed: true };
+  }
+  if (runner?.target.isLive) return endLive(runner, how);
   target?.[Symbol.dispose]();
   // A raw command may have attached to a process, which a passive end would kill.
   if (engine.status !== C.DEBUG_STATUS_NO_DEBUGGEE && attempt(() => engine.client.GetNumberDumpFiles()) === undefined)
@@ -66,7 +55,8 @@ function close({ how }: Args<'close'>, slot: Slot): Result<'close'> {
 
 /** The first symbol load in a process costs as much as opening a dump, so a spare worker does one. */
 function prime(slot: Slot): Result<'prime'> {
-  const target = (slot.target = openEngineImage(slot.engine));
+  const target = openEngineImage(slot.engine);
+  slot.target = target;
   const { main } = target.modules;
   if (main) target.symbolFiles.load(main);
   const version = main && target.modules.version(main);
@@ -81,7 +71,7 @@ export const targetHandlers: Handlers<TargetOperations> = {
   close,
   prime: (_, slot) => prime(slot),
   // With no target left, a raw command can still open one.
-  execute: (args, slot) => execute(slot.target?.present === false ? slot.target : targetIn(slot), args),
+  execute: (args, slot) => execute(slot.target?.present === false ? slot.target : targetIn(slot), args, slot.runner),
   list_processes: (_, { engine }) => ({ processes: runningProcesses(engine) }),
 
   set_symbols({ symbols, reload, module: name }, slot) {
@@ -97,7 +87,7 @@ export const targetHandlers: Handlers<TargetOperations> = {
     );
     if (reload) target.symbolFiles.reload(named ? [named] : [...new Set([...gathered, ...lacking])]);
     if (named) target.symbolFiles.fetch([target.modules.named(name!)]);
-    target.runner?.breakpoints.bindAll();
+    slot.runner?.breakpoints.bindAll();
     return {};
   },
 };

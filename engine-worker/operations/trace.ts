@@ -1,33 +1,46 @@
+import { needsTrace } from '../../common/errors/target';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import type { TraceOperations } from '../../protocol';
-import type { Target } from '../target/target';
-import { expressionFor, lastWrite, lifetime, moveTo, requireTrace } from '../trace/navigate';
+import type { Runner } from '../live/runner';
+import { expressionFor, lastWrite, lifetime, moveTo } from '../trace/navigate';
 import { readRecords } from '../trace/records';
 import { onTarget, type Handlers } from './handler';
 
-function seek(target: Target, position: string): void {
-  const runner = requireTrace(target, 'Seeking');
-  moveTo(target, position);
+function requireTrace(runner: Runner | undefined, what: string): Runner {
+  if (!runner?.execution.reverse) throw needsTrace(what);
+  return runner;
+}
+
+function seek(runner: Runner, position: string): void {
+  moveTo(runner.target, position);
   link.emit({ type: 'running' });
   runner.jumped();
 }
 
 export const traceHandlers: Handlers<TraceOperations> = {
-  trace_query: onTarget((target, args) => readRecords(target, expressionFor(target, args.query), args)),
-  trace_range: onTarget((target) => ({ position: requireTrace(target, 'The timeline').stop?.position, ...lifetime(target) })),
-  seek: onTarget((target, { position }) => (seek(target, position), {})),
+  trace_query: onTarget((target, args, runner) => {
+    if (args.query.kind !== 'collection') requireTrace(runner, 'A time travel query');
+    return readRecords(target, expressionFor(target, args.query), args);
+  }),
 
-  seek_last_write: onTarget((target, { address, size }) => {
-    requireTrace(target, 'Going to the last write');
+  trace_range: onTarget((target, _, runner) => ({ position: requireTrace(runner, 'The timeline').stop?.position, ...lifetime(target) })),
+
+  seek: onTarget((_, { position }, runner) => {
+    seek(requireTrace(runner, 'Seeking'), position);
+    return {};
+  }),
+
+  seek_last_write: onTarget((target, { address, size }, runner) => {
+    const replay = requireTrace(runner, 'Going to the last write');
     const position = lastWrite(target, address, size);
-    if (position) seek(target, position);
+    if (position) seek(replay, position);
     return { found: position !== undefined };
   }),
 
-  index_trace: onTarget((target) => {
-    requireTrace(target, 'Indexing');
+  index_trace: onTarget((target, _, runner) => {
+    requireTrace(runner, 'Indexing');
     link.setStreaming(true);
     try {
       target.engine.control.ExecuteWide(C.DEBUG_OUTCTL_THIS_CLIENT, '!index', C.DEBUG_EXECUTE_NO_REPEAT);

@@ -1,5 +1,7 @@
 import { badExpression } from '../../common/errors/target';
 import { hex } from '../../common/hex';
+import { callInTarget } from '../live/call';
+import type { Slot } from '../open/kinds';
 import { loadBarePdb, openEngineImage } from '../open/pdb';
 import type { Args, Effects, ValueOperations, ValueOptions, Where } from '../../protocol';
 import type { Target } from '../target/target';
@@ -10,7 +12,8 @@ import { Evaluator } from '../values/evaluate';
 import { typeLayout } from '../values/layout';
 import { localsOf, store } from '../values/names';
 import { setVisualizers } from '../values/natvis-files';
-import { onTarget, pageOf, type Handlers, type Slot } from './handler';
+import { pageOf } from '../../common/page';
+import { onTarget, type Handlers } from './handler';
 
 interface Tools {
   target: Target;
@@ -23,15 +26,22 @@ function inFrame<A extends Where & ValueOptions & { effects?: Effects }, R>(
   handler: (tools: Tools, args: A) => R,
   fixed: ValueOptions = {},
 ): (args: A, slot: Slot) => R {
-  return onTarget((target, args: A) => {
+  return onTarget((target, args: A, runner) => {
     const thread = target.threads.all.length ? target.threads.current.id : undefined;
     const enter = (): void => {
       target.threads.select(thread);
-      if (target.spec.kind !== 'image' && (args.frame || target.stacks.take(1).length)) target.stacks.enter(args.frame);
+      if (!target.isImage && (args.frame || target.stacks.take(1).length)) target.stacks.enter(args.frame);
+    };
+    const call = (name: string, self: Datum | undefined, values: Datum[]): Datum => {
+      try {
+        return callInTarget(runner, name, self, values);
+      } finally {
+        enter();
+      }
     };
     enter();
     using describer = new Describer(target, { ...args, ...fixed });
-    return handler({ target, describer, evaluator: new Evaluator(target, describer.arena, args.effects ?? 'none', enter) }, args);
+    return handler({ target, describer, evaluator: new Evaluator(target, describer.arena, args.effects ?? 'none', call) }, args);
   });
 }
 
@@ -61,7 +71,7 @@ export const valueHandlers: Handlers<ValueOperations> = {
     const variables = pageOf(locals, args).map(({ name, datum }) =>
       describer.value({ name, datum, format: {}, expression: name }, args.depth ?? 1, args.editor ?? false),
     );
-    const bare = locals.length === 0 && target.spec.kind !== 'image' && !target.stacks.place(target.stacks.at(args.frame)).file;
+    const bare = locals.length === 0 && !target.isImage && !target.stacks.place(target.stacks.at(args.frame)).file;
     return {
       variables,
       total: locals.length,

@@ -39,7 +39,7 @@ export function tryAddress(target: Target, operand: string, frame?: number): big
     return undefined;
   const { control } = target.engine;
   target.symbolFiles.fetchNamedIn(text);
-  if (target.spec.kind !== 'image' && (frame || target.stacks.take(1).length)) target.stacks.enter(frame);
+  if (!target.isImage && (frame || target.stacks.take(1).length)) target.stacks.enter(frame);
   const [radix, syntax, value] = [control.GetRadix(), control.GetExpressionSyntax(), Buffer.alloc(32)];
   const evaluate = (expression: string): boolean =>
     attempt(() => control.EvaluateWide(expression, C.DEBUG_VALUE_INT64, value)) !== undefined;

@@ -80,7 +80,7 @@ export class Stacks {
     const { id } = target.threads.current;
     return target.whileStopped(`stack ${id}`, () => {
       const start = attempt(() => this.start());
-      return { found: [], rest: start && this.frames(start, target.runner?.hiddenFrames(id) ?? 0) };
+      return { found: [], rest: start && this.frames(start, target.hiddenFrames(id)) };
     });
   }
 
@@ -132,7 +132,7 @@ export class Stacks {
     if (index === 0 && this.target.isLive && this.levelsAt(site, physical.context).length === 1) {
       // This is the engine's own scope after an event or a change of thread. It works that out only if needed, which spares a walk.
       if (this.scopeMoved) engine.symbols.ResetScope();
-      this.scopeMoved = Boolean(this.target.runner?.isGuest);
+      this.scopeMoved = this.target.isRemoteClient;
       return frame;
     }
     this.scopeMoved = true;

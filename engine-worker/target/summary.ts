@@ -2,19 +2,15 @@ import { attempt } from '../com/call';
 import type { Opened } from '../../protocol';
 import type { Target } from './target';
 
-export function systemVersion({ engine, spec }: Target): string | undefined {
-  const [, major, minor, , build] = (spec.kind !== 'image' && attempt(() => engine.control.GetSystemVersionValues())) || [];
+export function systemVersion({ engine, isImage }: Target): string | undefined {
+  const [, major, minor, , build] = (!isImage && attempt(() => engine.control.GetSystemVersionValues())) || [];
   return major ? `${major}.${minor}.${build}` : undefined;
 }
 
 export function processOf(target: Target): { name?: string; id?: number; uptime_seconds?: number } | undefined {
   if (target.isKernel) return undefined;
   const { minidump } = target;
-  const id = minidump
-    ? minidump.pid
-    : target.spec.kind === 'image'
-      ? undefined
-      : attempt(() => target.engine.system.GetCurrentProcessSystemId());
+  const id = minidump ? minidump.pid : target.isImage ? undefined : attempt(() => target.engine.system.GetCurrentProcessSystemId());
   const uptime = minidump?.processStart && minidump.time >= minidump.processStart ? minidump.time - minidump.processStart : undefined;
   return { name: target.modules.main?.name, id, uptime_seconds: uptime };
 }

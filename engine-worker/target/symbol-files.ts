@@ -193,7 +193,7 @@ export class SymbolFiles implements Disposable {
 
   pdb(module: LoadedModule): Pdb | undefined {
     // A debug server's files are on its own computer.
-    const path = this.target.runner?.isGuest ? undefined : this.pdbPath(module);
+    const path = this.target.isRemoteClient ? undefined : this.pdbPath(module);
     return path ? this.open(path) : undefined;
   }
 

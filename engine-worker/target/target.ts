@@ -4,13 +4,12 @@ import { MACHINES, type Context } from '../../analysis/stack/context';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Engine } from '../engine';
-import type { Runner } from '../live/runner';
-import type { TargetSpec } from '../../protocol';
 import { Memory } from './memory';
 import { Modules } from './modules';
 import { Stacks } from './stacks';
 import { SymbolFiles } from './symbol-files';
 import { Threads } from './threads';
+import type { Traits } from './traits';
 
 /** The event that a dump was written for. */
 export interface Crash {
@@ -59,18 +58,35 @@ export class Target implements Disposable {
   present = true;
   minidump?: Minidump;
   crash?: Crash;
-  /** For a target that can run. */
-  runner?: Runner;
+  /** While a target that can run is stopped. */
+  stoppedAt?: { thread: number; hiddenFrames: number; exception?: ExceptionRecord };
   private process?: number;
   private readonly caches = { contents: new Cache(), symbols: new Cache(), stop: new Cache(), target: new Cache() };
 
   constructor(
     readonly engine: Engine,
-    readonly spec: TargetSpec,
+    private readonly traits: Traits,
   ) {}
 
   get isLive(): boolean {
-    return !['dump', 'image', 'trace'].includes(this.spec.kind);
+    return this.traits.isLive;
+  }
+
+  get isImage(): boolean {
+    return this.traits.isImage;
+  }
+
+  get isRemote(): boolean {
+    return this.traits.isRemote;
+  }
+
+  get isRemoteClient(): boolean {
+    return this.traits.isRemoteClient;
+  }
+
+  /** At the start of an inlined call, the thread is shown at the call. */
+  hiddenFrames(thread: number): number {
+    return thread === this.stoppedAt?.thread ? this.stoppedAt.hiddenFrames : 0;
   }
 
   /** Kept until memory or registers may have changed. */
@@ -125,7 +141,7 @@ export class Target implements Disposable {
   readMachine(): void {
     const { control } = this.engine;
     const actual = MACHINES[control.GetActualProcessorType()];
-    this.isKernel = control.GetDebuggeeType()[0] === C.DEBUG_CLASS_KERNEL && this.spec.kind !== 'image';
+    this.isKernel = control.GetDebuggeeType()[0] === C.DEBUG_CLASS_KERNEL && !this.isImage;
     this.narrow = actual === 'x86' || actual === 'arm';
     this.arch = MACHINES[control.GetEffectiveProcessorType()] ?? 'x64';
     if (this.narrow || this.isKernel || !this.modules.main) return;

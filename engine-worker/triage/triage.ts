@@ -87,9 +87,9 @@ function analyzeOutput({ engine }: Target): string {
 }
 
 export function triage(target: Target, { frames: limit, analyze, everything }: Args<'triage'>): TriageReport {
-  if (target.spec.kind === 'image') throw wrongTarget('Triage', 'a dump or a process, and this is a program file', remedy('inspect-image'));
+  if (target.isImage) throw wrongTarget('Triage', 'a dump or a process, and this is a program file', remedy('inspect-image'));
   const { crash, minidump, modules, threads, stacks } = target;
-  const record = crash?.record ?? target.runner?.exception;
+  const record = crash?.record ?? target.stoppedAt?.exception;
   const thread = threads.current;
   const bugcheck = bugcheckFacts(target);
   const stack = stacks.take(DEEPEST_FOLDED);

@@ -1,5 +1,5 @@
 import { FirstChanceError } from '../../common/errors/error';
-import { matchingSymbols } from '../operations/code';
+import { matchingSymbols } from '../target/symbol-search';
 import type { Target } from '../target/target';
 import { viewOf } from './containers';
 import { Unavailable } from './datum';

@@ -1,6 +1,5 @@
 import { parseExpression, type Expression, type Format } from '../../analysis/expression/parse';
-import { badExpression, notReadOnly } from '../../common/errors/target';
-import { callInTarget } from '../live/call';
+import { badExpression, notLive, notReadOnly } from '../../common/errors/target';
 import type { Effects } from '../../protocol';
 import type { Target } from '../target/target';
 import { addressOf, binary, convert, isTrue, refuse, scalar, unary } from './arithmetic';
@@ -25,8 +24,8 @@ export class Evaluator {
     private readonly target: Target,
     private readonly arena: Arena,
     private readonly effects: Effects,
-    /** Puts the scope back after a call has run the target. */
-    private readonly reenter: () => void = () => undefined,
+    /** Runs one of the target's functions, and puts the scope back afterwards. */
+    private readonly callInTarget?: (name: string, self: Datum | undefined, args: Datum[]) => Datum,
   ) {}
 
   /** Turns what cannot be evaluated into an error that names the expression. */
@@ -167,12 +166,9 @@ export class Evaluator {
       throw notReadOnly(`the call to ${callee.name}${this.effects === 'calls' ? ', which does not lead the expression,' : ''}`);
     const self = object && mostDerived(object.type.kind === 'struct' ? (this.view(object)?.pointee ?? object) : this.dereference(object));
     const values = args.map((argument) => this.value(argument));
+    if (!this.callInTarget) throw notLive('A call');
     this.changed = true;
-    try {
-      return callInTarget(this.target, callee.name, self, values);
-    } finally {
-      this.reenter();
-    }
+    return this.callInTarget(callee.name, self, values);
   }
 
   private assign({ operator, left, right, postfix }: Of<'assign'>): Datum {

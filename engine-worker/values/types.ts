@@ -2,7 +2,7 @@
 import { splitTemplate, withoutQualifiers } from '../../analysis/expression/type-names';
 import { attempt, query } from '../com/call';
 import type { IDebugHostModule, IDebugHostSymbol, IDebugHostType } from '../com/interfaces.generated';
-import { splitSymbol } from '../operations/code';
+import { splitSymbol } from '../target/symbol-search';
 import type { LoadedModule } from '../target/modules';
 import type { Target } from '../target/target';
 import { Arena, CURRENT_CONTEXT, each, findDataModel, readVariant, SymbolKind } from './model';

@@ -3,7 +3,7 @@ import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Args, Register } from '../../protocol';
-import type { Target } from '../target/target';
+import type { Target } from './target';
 
 const X86_FLAGS = { CF: 0, PF: 2, AF: 4, ZF: 6, SF: 7, TF: 8, IF: 9, DF: 10, OF: 11 };
 const FLAGS: Record<string, Record<string, number>> = {

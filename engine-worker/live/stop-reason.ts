@@ -1,0 +1,113 @@
+// Whether an event is a reason to stop.
+import { exceptionName } from '../../analysis/codes/names';
+import { STACK_OVERFLOW } from '../../analysis/diagnosis/exceptions';
+import type { ExceptionRecord } from '../../analysis/formats/minidump';
+import { hex } from '../../common/hex';
+import { matchesWildcard } from '../../common/text';
+import type { Stop, StopSettings } from '../../protocol';
+import { link } from '../io/link';
+import type { Target } from '../target/target';
+import { exceptionStop } from '../triage/exception';
+import type { Breakpoints } from './breakpoints';
+import type { LastEvent } from './events';
+import { isStep, isTrap } from './exception-codes';
+import { isSignal, noteThreadName, wantsStop } from './exceptions';
+import type { Execution } from './execution';
+import { levelOf } from './inline-frames';
+import type { Pump } from './pump';
+import type { RunRequest } from './run-request';
+
+export interface StopReason extends Omit<Stop, 'thread' | 'frame'> {
+  /** By default, the thread of the last event. */
+  thread?: number;
+  /** How many inline frames to leave off the top of its stack. */
+  hidden?: number;
+  record?: ExceptionRecord;
+}
+
+/** What the decision depends on, besides the event and the request. */
+export interface StopContext {
+  readonly target: Target;
+  readonly execution: Execution;
+  readonly pump: Pump;
+  readonly breakpoints: Breakpoints;
+  readonly settings: Required<StopSettings>;
+}
+
+type ExceptionEvent = Extract<LastEvent, { type: 'exception' }>;
+
+function atException(context: StopContext, { record, firstChance }: ExceptionEvent, request: RunRequest): StopReason | undefined {
+  const { target, execution, pump, settings } = context;
+  // A replay reports an interrupt, and either end of its trace, as a breakpoint exception.
+  if (isTrap(record) && !execution.hasChances) return link.hasRequest() ? undefined : { reason: 'step' };
+  if (pump.isBreakIn(record)) return undefined;
+  // A step that another thread's event overtook, or a watch that has just been removed. Passed on, it would end the program.
+  if (firstChance && isStep(record) && (pump.traps.wereUsed || request.move)) return undefined;
+  noteThreadName(target, record);
+  const stopsEarly = firstChance && execution.stopsAtDebugBreak;
+  const isDebugBreak = stopsEarly && isTrap(record);
+  pump.passOn = !isDebugBreak;
+  if (firstChance && isSignal(record)) return undefined;
+  // With no stack left for its handlers, an overflow may end the process with no second chance.
+  const isOverflow = stopsEarly && record.code === STACK_OVERFLOW;
+  if (isDebugBreak || isOverflow || wantsStop(target, settings.exceptions, record, firstChance)) {
+    const exception = { ...exceptionStop(target, record, target.threads.context())!, first_chance: firstChance };
+    return { reason: 'exception', exception, record };
+  }
+  if (!request.raw) {
+    const { code, address } = record;
+    link.emit({ type: 'exception', code: hex(code), name: exceptionName(code), address: hex(address), thread: pump.eventThread });
+  }
+  return undefined;
+}
+
+function atBreakpoint(
+  { target, execution, pump, breakpoints }: StopContext,
+  engineId: number,
+  request: RunRequest,
+): StopReason | undefined {
+  const { stopping, remark } = breakpoints.hit(engineId);
+  const [first] = stopping;
+  if (first?.entry && stopping.length === 1) return { reason: 'entry' };
+  if (first)
+    return {
+      reason: first.watch ? 'data-breakpoint' : 'breakpoint',
+      breakpoints: stopping.filter(({ entry }) => !entry).map(({ id }) => id),
+      description: remark,
+      hidden: levelOf(target, first),
+    };
+  const site = pump.traps.siteOf(engineId);
+  // A raw command, such as `g address`, has set this breakpoint for itself.
+  if (!site) return request.raw ? { reason: 'step' } : undefined;
+  if (site.address === request.address) return { reason: 'address' };
+  if (pump.landmarks.reached(site.address) === 'abort' && execution.stopsAtAbort)
+    return { reason: 'exception', description: 'abort() was called; for C++, an exception may not have been caught' };
+  return undefined;
+}
+
+/** The first module since the last event that the user wants to stop at. */
+function awaitedModule({ pump, settings }: StopContext): string | undefined {
+  const isAwaited = (name: string): boolean =>
+    settings.modules.some((pattern) => matchesWildcard(pattern, name) || matchesWildcard(pattern, name.replace(/\.\w+$/, '')));
+  return pump.notes.loaded.splice(0).find(isAwaited);
+}
+
+/** `undefined` lets the target go on. */
+export function stopReason(context: StopContext, event: LastEvent, request: RunRequest): StopReason | undefined {
+  const loaded = awaitedModule(context);
+  if (loaded) return { reason: 'module-load', description: `${loaded} has loaded` };
+  switch (event.type) {
+    case 'exception':
+      return atException(context, event, request);
+    case 'breakpoint':
+      return atBreakpoint(context, event.id, request);
+    case 'other':
+      // The end of one of our single steps is the plan's business.
+      return request.move === 'single' ? undefined : { reason: 'step' };
+    case 'notice':
+      // Unless we asked to hear of modules, it is the user's own `sxe` that has stopped the engine.
+      return request.raw && !context.pump.notes.wantsModules ? { reason: 'step' } : undefined;
+    default:
+      return undefined;
+  }
+}
