@@ -60,8 +60,8 @@ export function openByKind(slot: Slot, spec: TargetSpec, newTarget: (traits: Tra
         return openBehindServer(newRunner(newTarget(REMOTE), behindProcessServer(engine, spec.commandLine !== undefined)), spec);
       slot.engine = connectRemote(spec.connection);
       const target = newTarget(REMOTE_CLIENT);
-return newRunner(target, remoteClient(target)).join();
-}
+      return newRunner(target, remoteClient(target)).join();
+    }
     case 'kernel':
       return attachKernel(
         newRunner(newTarget(LIVE), spec.connection === 'local' ? localKernel(engine) : connectedKernel(engine)),

@@ -59,7 +59,7 @@ export const kernelHandlers: Handlers<KernelOperations> = {
 
   etw_sweep: () => ({ stopped: sweepTraces() }),
   etw_events({ limit, bytes }, { etw }) {
-    if (!etw) throw wrongTarget('Reading events', 'an ETW trace', 'Start one with etw_start.');
+    if (!etw) throw wrongTarget('Reading events', 'an ETW trace', remedy('open-etw'));
     return etw.take(limit, bytes);
   },
 };

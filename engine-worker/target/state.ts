@@ -23,6 +23,8 @@ export interface TargetTraits {
   readonly narrow: boolean;
   readonly isKernel: boolean;
   readonly isLive: boolean;
+  readonly isImage: boolean;
+  readonly isRemoteClient: boolean;
   readonly minidump?: Minidump;
 }
 

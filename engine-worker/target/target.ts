@@ -1,26 +1,16 @@
 import type { ExceptionRecord, Minidump } from '../../analysis/formats/minidump';
 import type { Architecture, Warning } from '../../reports/schema';
-import { MACHINES, type Context } from '../../analysis/stack/context';
+import { MACHINES } from '../../analysis/stack/context';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Engine } from '../engine';
 import { Memory } from './memory';
 import { Modules } from './modules';
 import { Stacks } from './stacks';
+import type { Crash } from './state';
 import { SymbolFiles } from './symbol-files';
 import { Threads } from './threads';
 import type { Traits } from './traits';
-
-/** The event that a dump was written for. */
-export interface Crash {
-  thread: number;
-  record?: ExceptionRecord;
-  context?: Context;
-  /** `context` has only the registers that a kernel's trap frame keeps. */
-  fromTrapFrame?: boolean;
-  /** The exception was found on the stack; this is the one that the dump records. */
-  outer?: ExceptionRecord;
-}
 
 function isDisposable(value: unknown): value is Disposable {
   return typeof value === 'object' && value !== null && Symbol.dispose in value;

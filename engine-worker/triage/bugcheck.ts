@@ -8,7 +8,8 @@ import { TRAP_FRAME_SIZE, trapFrameIn, trapFramesOn } from '../../analysis/stack
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import { frameAt, placeOf } from '../target/places';
-import type { Crash, Target } from '../target/target';
+import type { Crash } from '../target/state';
+import type { Target } from '../target/target';
 
 const EXCEPTION_RECORD_SIZE = 152;
 const IO_TYPE_IRP = 6;

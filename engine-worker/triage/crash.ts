@@ -5,7 +5,8 @@ import { Context } from '../../analysis/stack/context';
 import { storedExceptions, type StoredException } from '../../analysis/stack/stored-exceptions';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
-import type { Crash, Target } from '../target/target';
+import type { Crash } from '../target/state';
+import type { Target } from '../target/target';
 import { bugcheckCrash } from './bugcheck';
 
 const MOST_THREADS_SEARCHED = 512;
