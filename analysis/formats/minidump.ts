@@ -1,5 +1,6 @@
 // What the engine does not tell about a minidump: damage, the writer's system, Breakpad's streams and PDB identities.
 import { parsed, records, wideString, type ReadBytes } from './bytes';
+import { parseExceptionRecord, type ExceptionRecord } from './exception-record';
 import { parseCodeView, type PdbReference } from './pe';
 
 const Stream = {
@@ -28,11 +29,7 @@ const FOREIGN: Record<number, string> = {
 };
 const LARGEST_STREAM = 16 << 20;
 
-export interface ExceptionRecord {
-  code: number;
-  address: bigint;
-  parameters: bigint[];
-}
+export { parseExceptionRecord, type ExceptionRecord };
 
 export interface Assertion {
   expression: string;
@@ -63,19 +60,6 @@ export interface Minidump {
   pdbs: Map<bigint, PdbReference>;
   threadNames: Map<number, string>;
   stacks: Map<number, { start: bigint; end: bigint }>;
-}
-
-/** An EXCEPTION_RECORD of the given pointer size. */
-export function parseExceptionRecord(record: Buffer, pointerSize: number): ExceptionRecord | undefined {
-  const pointer = (offset: number): bigint => (pointerSize === 8 ? record.readBigUInt64LE(offset) : BigInt(record.readUInt32LE(offset)));
-  return parsed(() => {
-    const count = Math.min(15, record.readUInt32LE(8 + 2 * pointerSize));
-    return {
-      code: record.readUInt32LE(0),
-      address: pointer(8 + pointerSize),
-      parameters: Array.from({ length: count }, (_, index) => pointer(8 + (3 + index) * pointerSize)),
-    };
-  });
 }
 
 export function parseMinidump(read: ReadBytes): Minidump | undefined {

@@ -3,7 +3,7 @@ import { LAYOUTS, pointerIn, type Context } from './context';
 import { examine, type Evidence } from './return-address';
 import { storedExceptions, type StoredException } from './stored-exceptions';
 import { HANDLER_RBP_OFFSET, isOnOwnStack, TRAP_FRAME_SIZE, trapFrameIn } from './trap-frames';
-import type { CodeModule, PhysicalFrame, StackWorld } from './world';
+import type { CodeModule, PhysicalFrame, TargetReader } from '../target-reader';
 
 const LARGEST_STACK = 16 << 20;
 const FURTHEST_SCAN = 64 << 10;
@@ -32,16 +32,16 @@ export class Recovery {
   private memory?: { base: bigint; bytes: Buffer; stored: StoredException[] };
 
   constructor(
-    private readonly world: StackWorld,
+    private readonly reader: TargetReader,
     private readonly stackEnd: bigint | undefined,
   ) {
-    this.size = LAYOUTS[world.arch].pointerSize;
+    this.size = LAYOUTS[reader.arch].pointerSize;
     this.step = BigInt(this.size);
   }
 
   examine(address: bigint | undefined): Evidence | undefined {
     if (address === undefined) return undefined;
-    if (!this.evidence.has(address)) this.evidence.set(address, examine(this.world, address));
+    if (!this.evidence.has(address)) this.evidence.set(address, examine(this.reader, address));
     return this.evidence.get(address);
   }
 
@@ -50,8 +50,8 @@ export class Recovery {
     const length = this.stackEnd && this.stackEnd > sp && this.stackEnd - sp < LARGEST_STACK ? Number(this.stackEnd - sp) : 1 << 20;
     // After an overflow the stack pointer lies in the guard page, which dumps leave out.
     for (let base = sp; base <= sp + 0x4000n; base = (base | 0xfffn) + 1n) {
-      const bytes = this.world.read(base, Math.max(0, length - Number(base - sp)));
-      this.memory = { base, bytes, stored: storedExceptions(this.world.arch, base, bytes) };
+      const bytes = this.reader.read(base, Math.max(0, length - Number(base - sp)));
+      this.memory = { base, bytes, stored: storedExceptions(this.reader.arch, base, bytes) };
       if (bytes.length) return;
     }
   }
@@ -71,7 +71,7 @@ export class Recovery {
 
   /** The slot of an x64 function's return address, by its frame size in the PDB. `null`: the size is known, and nothing is there. */
   private slotBySize(ip: bigint, sp: bigint, interrupted: boolean): bigint | null | undefined {
-    const inside = this.world.arch === 'x64' ? this.world.functionAt(interrupted ? ip : ip - 1n) : undefined;
+    const inside = this.reader.arch === 'x64' ? this.reader.functionAt(interrupted ? ip : ip - 1n) : undefined;
     if (inside?.frameSize === undefined || inside.dynamic) return undefined;
     const whole = sp + BigInt(inside.frameSize + (inside.savedRegisters ?? 0));
     const pushes = (from: bigint): bigint[] => Array.from({ length: MOST_PUSHES + 1 }, (_, count) => from + BigInt(count * 8));
@@ -83,7 +83,7 @@ export class Recovery {
 
   /** A function that calls alloca has no fixed size, but rbp points into the fixed part of its frame. */
   private slotOfDynamicFrame({ ip, sp, fp }: Context): bigint | undefined {
-    const inside = this.world.arch === 'x64' ? this.world.functionAt(ip - 1n) : undefined;
+    const inside = this.reader.arch === 'x64' ? this.reader.functionAt(ip - 1n) : undefined;
     if (!inside?.dynamic) return undefined;
     const pointers = [...this.pushed, fp ?? 0n].filter(
       (value) => value > sp + SMALLEST_X64_FRAME && value % 16n === 0n && this.slot(value) !== undefined,
@@ -110,7 +110,7 @@ export class Recovery {
   /** ARM64 signs return addresses in their top bits. */
   private returnAddressIn(slot: bigint): bigint | undefined {
     const value = this.slot(slot);
-    return value !== undefined && this.world.arch === 'arm64'
+    return value !== undefined && this.reader.arch === 'arm64'
       ? value & (1n << 55n)
         ? value | (0x1ffffn << 47n)
         : BigInt.asUintN(47, value)
@@ -119,7 +119,7 @@ export class Recovery {
 
   private byFramePointer(context: Context): PhysicalFrame | undefined {
     const { fp } = context;
-    if (this.world.arch === 'x64' || !this.isFrameRecord(fp, context.sp)) return undefined;
+    if (this.reader.arch === 'x64' || !this.isFrameRecord(fp, context.sp)) return undefined;
     return {
       context: context.with({ ip: this.returnAddressIn(fp + this.step), sp: fp + 2n * this.step, fp: this.slot(fp) }),
       trust: 'frame-pointer',
@@ -129,8 +129,8 @@ export class Recovery {
   /** With no code and no symbols to look at: pointers to functions and data are aligned, and data follows code. */
   private looksLikeCode(address: bigint, module: CodeModule): boolean {
     const share = Number(address - module.base) / module.size;
-    if (this.world.isExecutable(address)) return address % 16n !== 0n;
-    return this.world.arch === 'arm64'
+    if (this.reader.isExecutable(address)) return address % 16n !== 0n;
+    return this.reader.arch === 'arm64'
       ? share < 0.7
       : address % 16n !== 0n && share < (address % 4n === 0n ? 0.55 : 0.85) && address - module.base > 0x1000n;
   }
@@ -144,7 +144,7 @@ export class Recovery {
     // A real callback comes through several of the system's frames, so the program's next one cannot be close.
     for (let next = slot + 2n * this.step; next < slot + 0x180n; next += 2n * this.step) {
       const address = this.slot(next);
-      const other = this.examine(address) && this.world.moduleAt(address!);
+      const other = this.examine(address) && this.reader.moduleAt(address!);
       if (other && !other.system && this.looksLikeCode(address!, other)) return true;
     }
     return false;
@@ -154,13 +154,13 @@ export class Recovery {
     const address = this.slot(slot);
     const evidence = this.examine(address);
     if (!evidence || address === undefined) return false;
-    const [module, callee] = [this.world.moduleAt(address), this.world.moduleAt(context.ip)];
+    const [module, callee] = [this.reader.moduleAt(address), this.reader.moduleAt(context.ip)];
     if (evidence.kind === 'call') {
-      const [called, running] = [evidence.target && this.world.functionAt(evidence.target), this.world.functionAt(context.ip - 1n)];
+      const [called, running] = [evidence.target && this.reader.functionAt(evidence.target), this.reader.functionAt(context.ip - 1n)];
       if (called && running && called.start !== running.start) return false;
     } else if (module?.unloaded || (evidence.kind === 'module' && !this.looksLikeCode(address, module!))) return false;
     if (evidence.kind === 'module' && module!.system && this.isSystemLeftover(slot, module!, callee)) return false;
-    if (this.world.arch === 'x64') return this.leadsOn(slot);
+    if (this.reader.arch === 'x64') return this.leadsOn(slot);
     // On x86 an address that nothing vouches for must at least sit in a chain of frame pointers.
     return evidence.kind !== 'module' || this.isFrameRecord(this.slot(slot - this.step), slot);
   }
@@ -170,15 +170,15 @@ export class Recovery {
     const pointer = this.slot(slot)!;
     if (slot >> 63n === 0n || slot % 0x1000n < 0xfc0n || this.slot(pointer) !== undefined) return undefined;
     const trap = [pointer, pointer - HANDLER_RBP_OFFSET]
-      .map((at) => trapFrameIn('x64', at, this.world.read(at, TRAP_FRAME_SIZE)))
-      .find((frame) => frame && isOnOwnStack(frame) && this.world.moduleAt(frame.ip) && !this.crossed.has(frame.at));
+      .map((at) => trapFrameIn('x64', at, this.reader.read(at, TRAP_FRAME_SIZE)))
+      .find((frame) => frame && isOnOwnStack(frame) && this.reader.moduleAt(frame.ip) && !this.crossed.has(frame.at));
     if (!trap) return undefined;
     this.crossed.add(trap.at);
     return { context: context.with(trap), trust: 'context' };
   }
 
   private byScanning(context: Context, interrupted: boolean): PhysicalFrame | undefined {
-    const x64 = this.world.arch === 'x64';
+    const x64 = this.reader.arch === 'x64';
     let start = context.sp + (x64 && !interrupted ? SMALLEST_X64_FRAME : 0n);
     // RaiseException's frame holds the record that it raises, whose unused parameters are leftovers.
     if (x64 && interrupted && this.slot(context.sp + 0x30n) === context.ip) start += 0x20n + EXCEPTION_RECORD_SIZE;
@@ -210,7 +210,7 @@ export class Recovery {
     if (slot) return this.returningThrough(context, slot, 'unwind');
     const dynamic = this.slotOfDynamicFrame(context);
     if (dynamic) return this.returningThrough(context, dynamic, 'frame-pointer');
-    if (this.world.arch !== 'x64' && context.fp === 0n && !interrupted && layerOf(this.world.moduleAt(context.ip)) <= 2) return undefined;
+    if (this.reader.arch !== 'x64' && context.fp === 0n && !interrupted && layerOf(this.reader.moduleAt(context.ip)) <= 2) return undefined;
     return this.byFramePointer(context) ?? this.byScanning(context, interrupted);
   }
 }

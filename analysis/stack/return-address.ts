@@ -1,4 +1,4 @@
-import type { StackWorld } from './world';
+import type { TargetReader } from '../target-reader';
 
 /**
  * What is known about a value that might be a return address.
@@ -14,15 +14,15 @@ function indirectLength(modrm: number, sib: number): number {
   return 2 + (base === 4 ? 1 : 0) + (mode === 1 ? 1 : mode === 2 || absolute ? 4 : 0);
 }
 
-function callBefore(world: StackWorld, address: bigint, code: Buffer): Evidence | undefined {
-  if (world.arch === 'arm') return { kind: 'call' };
-  if (world.arch === 'arm64') {
+function callBefore(reader: TargetReader, address: bigint, code: Buffer): Evidence | undefined {
+  if (reader.arch === 'arm') return { kind: 'call' };
+  if (reader.arch === 'arm64') {
     const word = code.readUInt32LE(4);
     if (word >>> 26 === 0x25) return { kind: 'call', target: address - 4n + BigInt((word << 6) >> 4) };
     return (word & 0xfefff000) >>> 0 === 0xd63f0000 ? { kind: 'call' } : undefined;
   }
-  const target = BigInt.asUintN(world.arch === 'x86' ? 32 : 64, address + BigInt(code.readInt32LE(4)));
-  if (code[3] === 0xe8 && (world.moduleAt(target) || world.isExecutable(target))) return { kind: 'call', target };
+  const target = BigInt.asUintN(reader.arch === 'x86' ? 32 : 64, address + BigInt(code.readInt32LE(4)));
+  if (code[3] === 0xe8 && (reader.moduleAt(target) || reader.isExecutable(target))) return { kind: 'call', target };
   for (let at = 6; at >= 1; at--) {
     if (code[at] === 0xff && ((code[at + 1]! >> 3) & 7) === 2 && indirectLength(code[at + 1]!, code[at + 2] ?? 0) === 8 - at)
       return { kind: 'call' };
@@ -31,34 +31,34 @@ function callBefore(world: StackWorld, address: bigint, code: Buffer): Evidence 
 }
 
 /** The bytes before an address. Generated code may start at the edge of readable memory. */
-function codeBefore(world: StackWorld, address: bigint): Buffer | undefined {
+function codeBefore(reader: TargetReader, address: bigint): Buffer | undefined {
   const inPage = Number(address % 0x1000n);
-  const code = world.read(address - 8n, 8);
+  const code = reader.readCode(address - 8n, 8);
   const whole =
     code.length < 8 && inPage >= 2 && inPage < 8
-      ? Buffer.concat([Buffer.alloc(8 - inPage), world.read(address - BigInt(inPage), inPage)])
+      ? Buffer.concat([Buffer.alloc(8 - inPage), reader.readCode(address - BigInt(inPage), inPage)])
       : code;
   return whole.length === 8 ? whole : undefined;
 }
 
 /** For an address in no module that exact unwinding gave. It is a smashed stack's, unless the memory or the bytes there vouch for it. */
-export function isGeneratedCode(world: StackWorld, address: bigint): boolean {
-  const executable = address >= 0x10000n && world.isExecutable(address - 1n);
-  const code = executable === false ? undefined : codeBefore(world, address);
-  return code ? callBefore(world, address, code) !== undefined : executable === true;
+export function isGeneratedCode(reader: TargetReader, address: bigint): boolean {
+  const executable = address >= 0x10000n && reader.isExecutable(address - 1n);
+  const code = executable === false ? undefined : codeBefore(reader, address);
+  return code ? callBefore(reader, address, code) !== undefined : executable === true;
 }
 
 /** `undefined` when `address` cannot be a return address. */
-export function examine(world: StackWorld, address: bigint): Evidence | undefined {
-  const module = world.moduleAt(address);
-  if (address < 0x10000n || (module && address - module.base < 0x400n) || (world.arch === 'arm64' && address % 4n)) return undefined;
-  const executable = module?.unloaded ? undefined : world.isExecutable(address - 1n);
+export function examine(reader: TargetReader, address: bigint): Evidence | undefined {
+  const module = reader.moduleAt(address);
+  if (address < 0x10000n || (module && address - module.base < 0x400n) || (reader.arch === 'arm64' && address % 4n)) return undefined;
+  const executable = module?.unloaded ? undefined : reader.isExecutable(address - 1n);
   if (executable === false || (!module && !executable)) return undefined;
-  const code = codeBefore(world, address);
-  if (code) return callBefore(world, address, code);
+  const code = codeBefore(reader, address);
+  if (code) return callBefore(reader, address, code);
   if (!module) return undefined;
-  const inside = world.functionAt(address - 1n);
+  const inside = reader.functionAt(address - 1n);
   if (inside) return address - inside.start > Math.max(1, inside.bodyStart) ? { kind: 'function' } : undefined;
   // A pointer to a function, then.
-  return world.functionAt(address)?.start === address ? undefined : { kind: 'module' };
+  return reader.functionAt(address)?.start === address ? undefined : { kind: 'module' };
 }

@@ -1,0 +1,129 @@
+// The engine's answers to what analysis/ asks about a target.
+import type { Context } from '../../analysis/stack/context';
+import type { FunctionExtent, PhysicalFrame, TargetReader } from '../../analysis/target-reader';
+import { layout, u64 } from '../../common/layout';
+import { attempt, textIn } from '../com/call';
+import { link } from '../io/link';
+import { fromEngine } from '../win32/load-engine';
+import { placeOf, symbolAt } from './places';
+import type { Threads } from './threads';
+import { engineWalk, isInlineRecord } from './unwinder';
+import type { TargetWithSymbols } from './with-symbols';
+
+type ReaderNeeds = TargetWithSymbols & { readonly threads: Threads };
+
+/** What GetFunctionEntryByOffset gives on x64. The entries of other architectures fit in as many bytes. */
+const IMAGE_FUNCTION_ENTRY64 = layout(64, { StartingAddress: u64(0) });
+/** No real frame has this many functions inlined into it. */
+const MOST_INLINE_FRAMES = 1000;
+
+const undecorateName = fromEngine('dbghelp.dll', 'uint32 UnDecorateSymbolNameW(str16, void *, uint32, uint32)');
+const UNDNAME_32_BIT_DECODE = 0x800;
+const UNDNAME_NO_ARGUMENTS = 0x2000;
+
+function undecorateType(name: string): string {
+  const text = Buffer.alloc(2048);
+  // With these flags it takes the name for a type's.
+  if (!undecorateName(name, text, text.length / 2, UNDNAME_32_BIT_DECODE | UNDNAME_NO_ARGUMENTS)) return name;
+  return textIn(text).replace(/\b(class|struct|enum|union) | __ptr64/g, '');
+}
+
+/** A function in several pieces has several entries; the engine follows their chain to the first. */
+function functionEntry({ engine }: ReaderNeeds, address: bigint): Buffer | undefined {
+  const entry = IMAGE_FUNCTION_ENTRY64.encode();
+  const size = attempt(() => engine.symbols.GetFunctionEntryByOffset(address, 0, entry, entry.length));
+  return size === undefined ? undefined : entry;
+}
+
+export function functionAt({ modules, symbolFiles }: TargetWithSymbols, address: bigint): FunctionExtent | undefined {
+  const module = modules.at(address);
+  const procedure = module && symbolFiles.pdb(module)?.procedureAt(Number(address - module.base));
+  return procedure && { ...procedure, start: module.base + BigInt(procedure.rva) };
+}
+
+function functionStart(target: ReaderNeeds, address: bigint): bigint | undefined {
+  const known = functionAt(target, address);
+  if (known || target.arch !== 'x64') return known?.start;
+  const entry = functionEntry(target, address);
+  return entry && IMAGE_FUNCTION_ENTRY64.StartingAddress.read(entry);
+}
+
+function isExecutable({ modules, memory, symbolFiles }: ReaderNeeds, address: bigint): boolean | undefined {
+  const module = modules.at(address);
+  const sections = module && (symbolFiles.pdb(module)?.sections ?? symbolFiles.image(module)?.sections);
+  if (!module || !sections?.length) return memory.isExecutable(address);
+  const rva = Number(address - module.base);
+  return sections.some((section) => section.executable && rva >= section.rva && rva < section.rva + section.size);
+}
+
+function canUnwind(target: ReaderNeeds, address: bigint): boolean {
+  const { arch, modules, symbolFiles } = target;
+  const module = modules.at(address);
+  // Generated code may have registered unwind data of its own.
+  if (!module) return arch !== 'x86' && functionEntry(target, address) !== undefined;
+  return arch === 'x86' ? symbolFiles.load(module) === 'pdb' : symbolFiles.hasUnwindData(module);
+}
+
+function unwind(target: ReaderNeeds, context: Context, count: number): PhysicalFrame[] {
+  // Inline frames use up the count, so a walk that gave nothing else is repeated with more room.
+  for (let room = count; ; room *= 4) {
+    const walked = engineWalk(target, context, room);
+    const physical = walked.filter(({ record }) => !isInlineRecord(record));
+    if (physical.length > 1 || walked.length < room || room > MOST_INLINE_FRAMES) return physical;
+  }
+}
+
+/** A question about a thread makes it the engine's current one. */
+export function readerOf(target: ReaderNeeds): TargetReader {
+  const { memory, modules, symbolFiles, threads } = target;
+
+  /** Loading a module's symbols is what maps its image file. */
+  function mapImageAt(address: bigint): ReturnType<typeof modules.at> {
+    const module = modules.at(address);
+    if (module) symbolFiles.load(module);
+    return module;
+  }
+
+  return {
+    get arch() {
+      return target.arch;
+    },
+    read: (address, size) => memory.read(address, size),
+    readCode(address, size) {
+      mapImageAt(address);
+      return memory.read(address, size);
+    },
+    isExecutable: (address) => isExecutable(target, address),
+
+    moduleAt: (address) => modules.at(address),
+    moduleNamed: (name) => modules.named(name),
+    imageAt(address) {
+      const module = mapImageAt(address);
+      return module && symbolFiles.image(module);
+    },
+
+    threadIds: () => threads.all.map(({ id }) => id),
+    contextOf(thread) {
+      threads.select(thread);
+      return attempt(() => threads.context());
+    },
+    stackEnd(thread, sp) {
+      threads.select(thread);
+      return threads.stackEnd(sp);
+    },
+
+    fetchSymbols(address) {
+      symbolFiles.fetch([modules.at(address)]);
+    },
+    placeOf: (address) => placeOf(target, address),
+    symbolAt: (address) => symbolAt(target, address),
+    functionAt: (address) => functionAt(target, address),
+    functionStart: (address) => functionStart(target, address),
+    undecorateType,
+
+    canUnwind: (address) => canUnwind(target, address),
+    unwind: (context, count) => unwind(target, context, count),
+
+    checkCancelled: () => link.checkCancelled(),
+  };
+}
