@@ -22,14 +22,43 @@ const mayImport = {
 const packageOwners = { vscode: 'extension', koffi: 'engine-worker' };
 const folders = Object.keys(mayImport);
 
-function importRules(folder) {
+/** The layers inside engine-worker/, lowest first. A part may import those in the rows above its own. The threads' entry files may import all. */
+const workerLayers = [
+  ['com'],
+  ['win32'],
+  ['io'],
+  ['wine.ts'],
+  ['engine.ts'],
+  ['target', 'etw'],
+  ['values'],
+  ['triage', 'kernel'],
+  ['live'],
+  ['trace'],
+  ['open'],
+  ['operations'],
+];
+
+function importRules(folder, files = `${folder}/**/*.ts`, morePatterns = []) {
   const allowed = [folder, 'common', ...mayImport[folder]];
   const regex = `^(\\.\\./)+(?!(${allowed.join('|')})(/|$))(${[...folders, 'test', 'bench', 'scripts'].join('|')})(/|$)`;
   const paths = Object.entries(packageOwners)
     .filter(([, owner]) => owner !== folder)
     .map(([name, owner]) => ({ name, message: `Only ${owner}/ imports ${name}.` }));
-  const patterns = [{ regex, message: `${folder}/ may import only: ${allowed.slice(1).join(', ')}.` }];
-  return { files: [`${folder}/**/*.ts`], rules: { 'no-restricted-imports': ['error', { paths, patterns }] } };
+  const patterns = [{ regex, message: `${folder}/ may import only: ${allowed.slice(1).join(', ')}.` }, ...morePatterns];
+  return { files: [files], rules: { 'no-restricted-imports': ['error', { paths, patterns }] } };
+}
+
+function workerRules(part) {
+  const layer = workerLayers.findIndex((parts) => parts.includes(part));
+  const forbidden = workerLayers
+    .slice(layer)
+    .flat()
+    .filter((other) => other !== part);
+  const isFile = part.endsWith('.ts');
+  const names = forbidden.map((other) => other.replace(/\.ts$/, '')).join('|');
+  const regex = `^${isFile ? '\\./' : '(\\.\\./)+'}(${names})(/|$)`;
+  const message = `engine-worker/${part} may not import: ${forbidden.join(', ')}.`;
+  return importRules('engine-worker', `engine-worker/${part}${isFile ? '' : '/**/*.ts'}`, forbidden.length ? [{ regex, message }] : []);
 }
 
 export default tseslint.config(
@@ -61,7 +90,8 @@ export default tseslint.config(
       '@typescript-eslint/no-unsafe-return': 'error',
     },
   },
-  folders.map(importRules),
+  folders.map((folder) => importRules(folder)),
+  workerLayers.flat().map(workerRules),
   { files: ['test/**'], languageOptions: { globals: globals.mocha } },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
 );
