@@ -7,7 +7,8 @@ import { ACCESS_LEVELS } from '../sessions/access/actor';
 import { notice } from './terminal';
 import { TERMINAL_WORDING } from './wording';
 
-const EXIT = { input: 1, usage: 2, engine: 3 };
+/** Exit statuses. A shell reports a program that Ctrl-C ended as 130. */
+const EXIT = { input: 1, usage: 2, engine: 3, interrupted: 130 };
 let status = 0;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -30,8 +31,13 @@ function command<A extends unknown[]>(
     .command(usage, { hidden })
     .description(summary)
     .option('--offline', 'use no network; caches are still read')
-    .on('option:offline', () => (process.env.FIRSTCHANCE_OFFLINE = '1'))
-    .action(async (...args: unknown[]) => void (status = await (await load())(...(args as A))));
+    .on('option:offline', () => {
+      process.env.FIRSTCHANCE_OFFLINE = '1';
+    })
+    .action(async (...args: unknown[]) => {
+      const run = await load();
+      status = await run(...(args as A));
+    });
 }
 
 const symbols = (): Option => new Option('--symbols <path>', 'a symbol folder or srv* element; may be repeated').argParser(collect);
@@ -119,14 +125,20 @@ command(caseCommand, 'run <name> [command...]', "run commands on the case's dump
   .option('--json', 'print JSON');
 command(caseCommand, 'show <name>', 'print a case as Markdown', async () => (await cases()).show).option('--json', 'print JSON');
 
+/** Reports a failure, and returns the exit status for it. Commander has reported its own already. */
+function reportFailure(thrown: unknown): number {
+  if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? 0 : EXIT.usage;
+  const error = asFirstChanceError(thrown);
+  notice(`firstchance: ${error.messageIn(TERMINAL_WORDING)}`);
+  return error.code === 'interrupted' ? EXIT.interrupted : EXIT[error.data.fault ?? 'input'];
+}
+
 // A reader such as `head` may go away early.
 process.stdout.on('error', () => undefined);
 program
-  .parseAsync()
+  // Left to itself under Electron, commander takes the script for the command.
+  .parseAsync(process.argv, { from: 'node' })
   .catch((thrown: unknown) => {
-    if (thrown instanceof CommanderError) return void (status = thrown.exitCode === 0 ? 0 : EXIT.usage);
-    const error = asFirstChanceError(thrown);
-    notice(`firstchance: ${error.messageIn(TERMINAL_WORDING)}`);
-    status = error.code === 'interrupted' ? 130 : EXIT[error.data.fault ?? 'input'];
+    status = reportFailure(thrown);
   })
   .finally(() => process.stderr.write('', () => process.exit(status)));

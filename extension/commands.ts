@@ -1,11 +1,12 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../common/errors/error';
+import { diagnoseHost, renderDiagnosis, type Diagnosis } from '../host/doctor';
 import { LICENSE_NOTICE, setup } from '../host/setup/setup';
 import { WINGET_ARGUMENTS } from '../host/windows/locate';
 import { CaseLog, caseFolder, readCase } from '../sessions/cases/case';
 import { caseMarkdown } from '../sessions/cases/markdown';
 import { parseKernelConnection } from '../sessions/open/connections';
-import { diagnoseHost, renderDiagnosis, type Diagnosis } from '../sessions/worker/doctor';
+import { engineVersion } from '../sessions/worker/version';
 import { PROFILE_NAME } from '../sessions/open/profiles';
 import { writeDump } from '../sessions/actions/tasks';
 import { command, setting, withProgress, type Product } from './product';
@@ -24,7 +25,7 @@ const ask = (prompt: string, check: (text: string) => unknown, password = false)
 
 async function doctor({ dist, log }: Product): Promise<Diagnosis> {
   const diagnosis = await withProgress('Checking the engine', () =>
-    diagnoseHost({ dist, engineFolder: setting('enginePath') }, EDITOR_WORDING),
+    diagnoseHost({ engineFolder: setting('enginePath'), engineVersion: (launcher) => engineVersion(launcher, dist) }, EDITOR_WORDING),
   );
   log.replace(renderDiagnosis(diagnosis));
   log.show(true);

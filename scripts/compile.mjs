@@ -6,7 +6,7 @@ import { dirname, join, parse } from 'node:path';
 
 const TRIPLES = { x64: 'x86_64-w64-mingw32', x86: 'i686-w64-mingw32' };
 
-function clang(source, output, { optimize = 0, kind = 'exe', arch = 'x64', flags = [], natvis }) {
+function clang(source, output, { optimize = 0, kind = 'exe', arch = 'x64', flags = [], natvis, recordedAs }) {
   const triple = TRIPLES[arch];
   const gcc = join(
     '/usr/lib/gcc',
@@ -40,6 +40,7 @@ function clang(source, output, { optimize = 0, kind = 'exe', arch = 'x64', flags
     `-O${optimize}`,
     '-g',
     '-gcodeview',
+    ...(recordedAs ? [`-fdebug-prefix-map=${source}=${recordedAs}`] : []),
     ...cpp,
     source,
     '-o',

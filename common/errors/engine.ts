@@ -10,6 +10,16 @@ export const noEngine = (why: string): FirstChanceError =>
 export const badEngineFolder = (folder: string): FirstChanceError =>
   engineError('no-engine', `The engine folder ${folder} holds no dbgeng.dll.`, remedy('fix-engine-folder'));
 
+export const systemEngineInUse = (): FirstChanceError =>
+  engineError(
+    'system-engine',
+    'The engine in use is the one that came with Windows, on which FirstChance is not tested. Set-up offers a newer one.',
+    remedy('set-up'),
+  );
+
+export const winDbgNotInUse = (why: string, details?: string): FirstChanceError =>
+  engineError('windbg-not-in-use', `WinDbg is installed, but its engine is not in use. ${why}`, remedy('set-up'), details);
+
 export const missingProgram = (program: string, next: Advice): FirstChanceError =>
   engineError('missing-program', `${program} is not installed.`, next);
 

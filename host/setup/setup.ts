@@ -1,7 +1,10 @@
+// Installs an engine into the data folder, and on Linux and macOS the Wine prefix that runs it.
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { cp } from 'node:fs/promises';
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { cp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
+import gracefulFs from 'graceful-fs';
 import { lock } from 'proper-lockfile';
 import { badEngineFolder, licenseNotAccepted, missingProgram, noEngine, setupFailed } from '../../common/errors/engine';
 import { FirstChanceError, messageOf } from '../../common/errors/error';
@@ -10,7 +13,7 @@ import type { TaskOptions } from '../../common/progress';
 import { homeFolder } from '../home';
 import type { EngineInfo } from '../launcher';
 import { run } from '../programs';
-import { findBuiltInEngine, findWinDbg } from '../windows/locate';
+import { ENGINE_ARCHITECTURE, findBuiltInEngine, findWinDbg, hasWinDbg, holdsEngine } from '../windows/locate';
 import { pageAligned } from '../wine/align';
 import { findWine, prefixFolder, prefixIsReady, prefixMarker, WINE_REMEDY, wineEnvironment, type Wine } from '../wine/wine';
 import { installedEngine, recordEngine } from './installed';
@@ -28,7 +31,19 @@ export interface SetupOptions extends TaskOptions {
 }
 
 const onWindows = process.platform === 'win32';
-const architecture = onWindows && process.arch === 'arm64' ? 'arm64' : 'amd64';
+
+/** Wine's first boot takes 4 seconds on a fast disk, and writes 700 MB. */
+const WINE_BOOT_LIMIT = 5 * 60_000;
+/** How long to wait for another set-up: its download's limit, and its Wine boot's. */
+const LOCK_WAIT_MINUTES = 15;
+const LOCK_POLL = 500;
+/** proper-lockfile's default. A holder refreshes the lock twice in this time. */
+const LOCK_STALE = 10_000;
+
+// A virus scanner opens each new file, and Windows will neither rename nor remove a folder that has an open file in it.
+// graceful-fs retries a rename for a minute; `rm` waits 100 ms longer before each try, 5.5 seconds in all.
+const rename = promisify(gracefulFs.rename);
+const remove = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 10 });
 
 async function step<T>(doing: string, options: TaskOptions, work: () => Promise<T>): Promise<T> {
   options.onProgress?.({ message: `Set-up: ${doing}` });
@@ -39,6 +54,18 @@ async function step<T>(doing: string, options: TaskOptions, work: () => Promise<
   }
 }
 
+const holdsNode = (folder: string): boolean => existsSync(join(folder, 'node.exe'));
+
+/** Under Wine the worker runs on a node.exe in the engine's folder. An earlier engine's saves the download. */
+async function addWindowsNode(folder: string, work: string, options: TaskOptions): Promise<void> {
+  const earlier = installedEngine()?.folder;
+  const node =
+    earlier && holdsNode(earlier)
+      ? join(earlier, 'node.exe')
+      : await step('download Node for Windows', options, () => downloadWindowsNode(work, options.signal));
+  writeFileSync(join(folder, 'node.exe'), pageAligned(readFileSync(node)));
+}
+
 /** Builds the engine's folder aside and moves it into place whole. */
 async function install(
   name: string,
@@ -46,64 +73,78 @@ async function install(
   options: TaskOptions,
   fill: (folder: string, work: string) => Promise<void>,
 ): Promise<void> {
-  const [work, final] = [homeFolder('engines', '.partial'), homeFolder('engines', name)];
-  const folder = join(work, 'engine');
-  if (!['dbgeng.dll', ...(onWindows ? [] : ['node.exe'])].every((file) => existsSync(join(final, file)))) {
-    rmSync(work, { recursive: true, force: true });
+  const final = homeFolder('engines', name);
+  const isWhole = holdsEngine(final) && (onWindows || holdsNode(final));
+  if (!isWhole) {
+    const work = homeFolder('engines', '.partial');
+    const folder = join(work, 'engine');
+    await remove(work);
     mkdirSync(folder, { recursive: true });
     try {
       await fill(folder, work);
-      if (!onWindows && !existsSync(join(folder, 'node.exe'))) {
-        const earlier = join(installedEngine()?.folder ?? work, 'node.exe');
-        const node = existsSync(earlier)
-          ? earlier
-          : await step('download Node for Windows', options, () => downloadWindowsNode(work, options.signal));
-        writeFileSync(join(folder, 'node.exe'), pageAligned(readFileSync(node)));
-      }
-      rmSync(final, { recursive: true, force: true });
-      renameSync(folder, final);
+      if (!onWindows && !holdsNode(folder)) await addWindowsNode(folder, work, options);
+      await step('move the engine into place', options, async () => {
+        await remove(final);
+        await rename(folder, final);
+      });
     } finally {
-      rmSync(work, { recursive: true, force: true });
+      // A failure here must not hide the first one. The next set-up removes what is left.
+      await remove(work).catch(() => undefined);
     }
   }
   recordEngine(name, origin);
 }
 
 function installFolder(source: string, origin: EngineInfo['origin'], options: TaskOptions): Promise<void> {
-  const found = ['.', architecture, join('content', architecture), 'x64']
-    .map((part) => join(source, part))
-    .find((path) => existsSync(join(path, 'dbgeng.dll')));
+  // The engine itself, WinDbg's package, the unpacked NuGet package, or the SDK's Debuggers folder.
+  const sdkFolder = ENGINE_ARCHITECTURE === 'arm64' ? 'arm64' : 'x64';
+  const parts = ['.', ENGINE_ARCHITECTURE, join('content', ENGINE_ARCHITECTURE), sdkFolder];
+  const found = parts.map((part) => join(source, part)).find(holdsEngine);
   if (!found) throw badEngineFolder(source);
-  const name = `${origin}-${createHash('sha256')
+  const digest = createHash('sha256')
     .update(readFileSync(join(found, 'dbgeng.dll')))
-    .digest('hex')
-    .slice(0, 12)}`;
-  return install(name, origin, options, (folder) =>
+    .digest('hex');
+  return install(`${origin}-${digest.slice(0, 12)}`, origin, options, (folder) =>
     step('copy the engine', options, () => cp(found, folder, { recursive: true, dereference: true })),
   );
 }
 
-async function installEngine(options: SetupOptions): Promise<void> {
-  const { from, signal } = options;
-  if (!from && onWindows) {
-    const windbg = await findWinDbg(signal);
-    return windbg && installFolder(windbg.folder, 'windbg', options);
-  }
-  const current = installedEngine();
-  if (!from && current && existsSync(join(current.folder, 'node.exe'))) return;
-  if (from && !existsSync(from)) throw noSuchFile(from);
-  if (!(await options.acceptLicense())) throw licenseNotAccepted();
-  if (from && statSync(from).isDirectory()) return installFolder(from, 'configured', options);
+/** The pinned NuGet package, from a file or else downloaded. */
+function installPackage({ from, ...options }: SetupOptions): Promise<void> {
   return install(`package-${ENGINE_PACKAGE.version}`, 'package', options, async (folder, work) => {
-    const file = from ?? (await step('download the engine', options, () => downloadEnginePackage(work, signal)));
-    await step('unpack the engine', options, () => unpackEnginePackage(file, folder, architecture));
+    const file = from ?? (await step('download the engine', options, () => downloadEnginePackage(work, options.signal)));
+    await step('unpack the engine', options, () => unpackEnginePackage(file, folder, ENGINE_ARCHITECTURE));
   });
 }
 
+async function installGiven(from: string, options: SetupOptions): Promise<void> {
+  if (!existsSync(from)) throw noSuchFile(from);
+  if (!(await options.acceptLicense())) throw licenseNotAccepted();
+  await (statSync(from).isDirectory() ? installFolder(from, 'configured', options) : installPackage(options));
+}
+
+/** WinDbg's engine is the best. The pinned one is offered in place of System32's, which is as old as Windows. */
+async function installForWindows(options: SetupOptions): Promise<void> {
+  const windbg = await step("find WinDbg's package", options, () => findWinDbg(options.signal)).catch((error: unknown) => {
+    // Where PowerShell is forbidden, those without WinDbg lose nothing.
+    if (hasWinDbg()) throw error;
+  });
+  if (windbg) return installFolder(windbg, 'windbg', options);
+  if (installedEngine() || findBuiltInEngine()?.origin === 'sdk') return;
+  if (await options.acceptLicense()) await installPackage(options);
+}
+
+async function installForWine(options: SetupOptions): Promise<void> {
+  const current = installedEngine();
+  if (current && holdsNode(current.folder)) return;
+  if (!(await options.acceptLicense())) throw licenseNotAccepted();
+  await installPackage(options);
+}
+
 async function createPrefix(wine: Wine, signal?: AbortSignal): Promise<void> {
-  const options = { env: { ...wineEnvironment(), DISPLAY: '', WAYLAND_DISPLAY: '' }, timeout: 300_000, silent: true, signal };
+  const options = { env: { ...wineEnvironment(), DISPLAY: '', WAYLAND_DISPLAY: '' }, timeout: WINE_BOOT_LIMIT, silent: true, signal };
   if (existsSync(prefixFolder())) await run(wine.server, ['-k'], options).catch(() => undefined);
-  rmSync(prefixFolder(), { recursive: true, force: true });
+  await remove(prefixFolder());
   await run(wine.loader, ['wineboot', '-i'], options);
   await run(wine.loader, ['winecfg', '-v', 'win10'], options);
   // The registry reaches the disk when the server exits.
@@ -111,21 +152,30 @@ async function createPrefix(wine: Wine, signal?: AbortSignal): Promise<void> {
   writeFileSync(prefixMarker(), '');
 }
 
-/** Finds or installs the engine. Safe to repeat, to interrupt, and to run twice at once. */
-export async function setup(options: SetupOptions): Promise<EngineInfo> {
-  const wine = onWindows ? undefined : findWine();
-  if (!onWindows && !wine) throw missingProgram('Wine', WINE_REMEDY);
+/** Returns how to release the lock. */
+async function lockEngines(): Promise<() => Promise<void>> {
   try {
     mkdirSync(homeFolder('engines'), { recursive: true, mode: 0o700 });
   } catch (error) {
     throw fileError(homeFolder(), error, 'write to');
   }
-  const retries = { retries: 1800, minTimeout: 500, maxTimeout: 500 };
-  const release = await lock(homeFolder('engines'), { stale: 10_000, retries, onCompromised: () => undefined }).catch((error: unknown) => {
-    throw setupFailed('start, because another one has been running for 15 minutes', messageOf(error));
-  });
+  const retries = { retries: (LOCK_WAIT_MINUTES * 60_000) / LOCK_POLL, minTimeout: LOCK_POLL, maxTimeout: LOCK_POLL };
   try {
-    await installEngine(options);
+    return await lock(homeFolder('engines'), { stale: LOCK_STALE, retries, onCompromised: () => undefined });
+  } catch (error) {
+    throw setupFailed(`start, because another one has been running for ${LOCK_WAIT_MINUTES} minutes`, messageOf(error));
+  }
+}
+
+/** Finds or installs the engine. Safe to repeat, to interrupt, and to run twice at once. */
+export async function setup(options: SetupOptions): Promise<EngineInfo> {
+  const wine = onWindows ? undefined : findWine();
+  if (!onWindows && !wine) throw missingProgram('Wine', WINE_REMEDY);
+  const release = await lockEngines();
+  try {
+    if (options.from) await installGiven(options.from, options);
+    else if (onWindows) await installForWindows(options);
+    else await installForWine(options);
     if (wine && !prefixIsReady()) await step('create the Wine prefix', options, () => createPrefix(wine, options.signal));
   } finally {
     await release().catch(() => undefined);

@@ -8,7 +8,7 @@ import { childEnvironment } from '../../common/secret';
 import { zipEntries } from '../files/zip';
 import { isOffline } from '../home';
 import { httpGet } from '../http';
-import { findProgram, run } from '../programs';
+import { findProgram, findPrograms, run } from '../programs';
 
 export const ENGINE_PACKAGE = {
   id: 'Microsoft.Debugging.Platform.DbgEng',
@@ -20,7 +20,10 @@ const OFFICIAL_NODE = {
   url: 'https://nodejs.org/dist/v22.14.0/node-v22.14.0-win-x64.zip',
   sha256: '55b639295920b219bb2acbcfa00f90393a2789095b7323f79475c9f34795f217',
 };
+/** Each download is about 30 MB, so this allows for a line of half a megabit. */
 const DOWNLOAD_LIMIT = 10 * 60_000;
+/** For a server that says nothing, or a program that only prints its version. */
+const ANSWER_LIMIT = 30_000;
 
 async function verify(file: string, expected: string): Promise<void> {
   const hash = createHash('sha256');
@@ -39,12 +42,27 @@ async function extract(archive: string, destinationOf: (name: string) => string 
   }
 }
 
+/** Many computers have `dotnet` only to run programs, with no SDK behind it. */
+async function findDotnetSdk(signal?: AbortSignal): Promise<string | undefined> {
+  for (const dotnet of findPrograms('dotnet')) {
+    const sdks = await run(dotnet, ['--list-sdks'], { timeout: ANSWER_LIMIT, signal }).catch(() => '');
+    if (sdks.trim()) return dotnet;
+  }
+  return undefined;
+}
+
 export async function downloadEnginePackage(work: string, signal?: AbortSignal): Promise<string> {
   const { id, version } = ENGINE_PACKAGE;
   const byHand = remedy('set-up-from-file', `the NuGet package ${id} ${version}`);
   if (isOffline()) throw needsNetwork('The engine', byHand);
-  const dotnet = findProgram('dotnet');
-  if (!dotnet) throw missingProgram('The .NET SDK, which fetches the engine from NuGet,', ['Install it, or do without it.', byHand]);
+  const dotnet = await findDotnetSdk(signal);
+  if (!dotnet) {
+    const next =
+      process.platform === 'win32'
+        ? ['Install it with `winget install Microsoft.DotNet.SDK.10`, or do without it.', remedy('get-full-engine'), 'Or:', byHand]
+        : ['Install it, or do without it.', byHand];
+    throw missingProgram('The .NET SDK, which fetches the engine from NuGet,', next);
+  }
   const project = join(work, 'engine.csproj');
   const framework = '<TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework><NuGetAudit>false</NuGetAudit>';
   writeFileSync(
@@ -58,14 +76,13 @@ export async function downloadEnginePackage(work: string, signal?: AbortSignal):
 
 export async function unpackEnginePackage(file: string, folder: string, architecture: string): Promise<void> {
   await verify(file, ENGINE_PACKAGE.sha256);
-  const places: [string, string][] = [
-    [`content/${architecture}/`, folder],
-    ['build/native/inc/', join(folder, 'inc')],
-  ];
-  await extract(
-    file,
-    (name) => places.flatMap(([prefix, place]) => (name.startsWith(prefix) ? [join(place, name.slice(prefix.length))] : []))[0],
-  );
+  const binaries = `content/${architecture}/`;
+  const headers = 'build/native/inc/';
+  await extract(file, (name) => {
+    if (name.startsWith(binaries)) return join(folder, name.slice(binaries.length));
+    if (name.startsWith(headers)) return join(folder, 'inc', name.slice(headers.length));
+    return undefined;
+  });
 }
 
 /** Returns the path of a checked node.exe inside `work`. */
@@ -73,22 +90,13 @@ export async function downloadWindowsNode(work: string, signal?: AbortSignal): P
   const node = join(work, 'node', 'node.exe');
   const micromamba = findProgram('micromamba');
   if (micromamba) {
-    const args = [
-      'create',
-      '-y',
-      '-q',
-      '-p',
-      dirname(node),
-      '--platform',
-      'win-64',
-      '--override-channels',
-      '-c',
-      'conda-forge',
-      '--no-deps',
-      CONDA_NODE.spec,
-    ];
+    const source = ['--platform', 'win-64', '--override-channels', '-c', 'conda-forge'];
+    const args = ['create', '-y', '-q', '-p', dirname(node), ...source, '--no-deps', CONDA_NODE.spec];
     await run(micromamba, isOffline() ? [...args, '--offline'] : args, { timeout: DOWNLOAD_LIMIT, signal }).catch(() => undefined);
-    if (existsSync(node)) return verify(node, CONDA_NODE.sha256).then(() => node);
+    if (existsSync(node)) {
+      await verify(node, CONDA_NODE.sha256);
+      return node;
+    }
   }
   if (isOffline())
     throw needsNetwork('Node for Windows', [
@@ -96,7 +104,7 @@ export async function downloadWindowsNode(work: string, signal?: AbortSignal): P
       remedy('set-up-from-file', "a folder with the engine and Node 22's node.exe"),
     ]);
   const archive = join(work, 'node.zip');
-  const response = await httpGet(OFFICIAL_NODE.url, { signal, timeout: 30_000 });
+  const response = await httpGet(OFFICIAL_NODE.url, { signal, timeout: ANSWER_LIMIT });
   if (response.status !== 200) throw new Error(`${OFFICIAL_NODE.url} answered ${response.status}`);
   await pipeline(response.body, createWriteStream(archive));
   await verify(archive, OFFICIAL_NODE.sha256);

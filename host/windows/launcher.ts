@@ -4,12 +4,21 @@ import { childEnvironment } from '../../common/secret';
 import { Aliases } from '../aliases';
 import { startLogged, type EngineInfo, type Launcher } from '../launcher';
 
-export function windowsLauncher(engine: EngineInfo): Launcher {
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** `node` runs the worker. It may be the editor's executable, which acts as Node when told to. */
+export function windowsLauncher(engine: EngineInfo, node: string): Launcher {
   const aliases = new Aliases();
   const toEngine = (path: string): string => {
     const full = resolve(path);
     // Only a folder goes into a search path, where `;` would split it.
-    return full.includes(';') && statSync(full, { throwIfNoEntry: false })?.isDirectory() ? aliases.for(full) : full;
+    return full.includes(';') && isFolder(full) ? aliases.for(full) : full;
   };
   const startProgram: Launcher['startProgram'] = (program, args, options) =>
     Promise.resolve(startLogged(program, args, { ...childEnvironment(), ...options?.env }, options));
@@ -18,8 +27,7 @@ export function windowsLauncher(engine: EngineInfo): Launcher {
     wine: false,
     paths: { toEngine, fromEngine: (path) => aliases.resolve(path) },
     startProgram,
-    // Inside the editor, `execPath` is the editor, which acts as Node when told to.
     start: (script, env) =>
-      startProgram(process.execPath, [script], { env: { ...env, ELECTRON_RUN_AS_NODE: '1', FIRSTCHANCE_WORKER_ENGINE: engine.folder } }),
+      startProgram(node, [script], { env: { ...env, ELECTRON_RUN_AS_NODE: '1', FIRSTCHANCE_WORKER_ENGINE: engine.folder } }),
   };
 }

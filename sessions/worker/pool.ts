@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { within } from '../../common/time';
-import { findLauncher } from '../../host/engine';
+import { findLauncher, type EngineOptions } from '../../host/engine';
 import type { Launcher } from '../../host/launcher';
 import { startWorker } from './process';
 import type { Worker, WorkerSource } from './worker';
@@ -8,7 +8,7 @@ import type { Worker, WorkerSource } from './worker';
 /** The next spare starts this long after one was taken, so that it does not compete with the session's first calls. */
 const REFILL_DELAY = 700;
 
-export interface PoolOptions {
+export interface PoolOptions extends Pick<EngineOptions, 'onCaveat'> {
   /** The folder of the built product. */
   dist: string;
   engineFolder?(): string | undefined;
@@ -26,7 +26,9 @@ export class WorkerPool implements WorkerSource {
 
   async launcher(): Promise<Launcher> {
     const folder = this.options.engineFolder?.();
-    if (!this.found || this.found.folder !== folder) this.found = { folder, launcher: await findLauncher({ engineFolder: folder }) };
+    if (!this.found || this.found.folder !== folder) {
+      this.found = { folder, launcher: await findLauncher({ engineFolder: folder, onCaveat: this.options.onCaveat }) };
+    }
     return this.found.launcher;
   }
 

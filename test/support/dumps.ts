@@ -5,7 +5,7 @@ import { temporary } from './product';
 
 /** Runs test/fixtures/crashes.cpp to its crash, once, and returns the dump. It lies beside the program and its PDB. */
 export async function crashDump(agent, kind, { path = '', optimize = 2, full = false } = {}) {
-  const program = fixture('crashes', { optimize, flags: process.platform === 'win32' ? [] : ['-Wl,-Xlink=-pdbaltpath:crashes.pdb'] });
+  const program = fixture('crashes', { optimize, flags: ['-Wl,-Xlink=-pdbaltpath:crashes.pdb'] });
   const dump = join(dirname(program), `${kind}-${path}${full ? '-full' : ''}.dmp`);
   if (existsSync(dump) && statSync(dump).mtimeMs > statSync(program).mtimeMs) return dump;
   rmSync(dump, { force: true });

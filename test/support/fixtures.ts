@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { compile } from '../../scripts/compile.mjs';
+import { compile, compiler } from './compiler';
 import { root } from './product';
 
 const EXTENSIONS = { exe: 'exe', dll: 'dll', driver: 'sys' };
@@ -10,11 +10,9 @@ export const sourceOf = (name) => join(root, 'test', 'fixtures', name.includes('
 /** Builds a program from test/fixtures, once for each set of options. */
 export function fixture(name, options = {}) {
   const { optimize = 0, arch = 'x64', kind = 'exe', as = name.replace(/\..*/, '') } = options;
-  return compile(
-    sourceOf(name),
-    join(root, 'build', 'fixtures', `${arch}-O${optimize}`, `${as}.${options.extension ?? EXTENSIONS[kind]}`),
-    options,
-  );
+  // Programs for the run under Windows Node are kept apart: their PDBs hold Windows paths.
+  const folder = join(root, 'build', 'fixtures', `${arch}-O${optimize}${process.platform === 'win32' ? '-windows' : ''}`);
+  return compile(sourceOf(name), join(folder, `${as}.${options.extension ?? EXTENSIONS[kind]}`), options);
 }
 
 /** The line that ends with `// tag`. */
@@ -27,4 +25,4 @@ export function lineOf(name, tag) {
 }
 
 /** For suites whose programs need MinGW's headers or libstdc++; on Windows the fixtures are built by MSVC. */
-export const onlyWithClang = (title, suite) => (process.platform === 'win32' ? describe.skip : describe)(title, suite);
+export const onlyWithClang = (title, suite) => (compiler === 'msvc' ? describe.skip : describe)(title, suite);

@@ -1,12 +1,15 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { removeQuietly } from '../../host/scratch';
 
 process.env.FIRSTCHANCE_OFFLINE = '1';
 delete process.env._NT_SYMBOL_PATH;
 
 export const root = resolve(__dirname, '../..');
+// On Windows this also gives every path the root's spelling of the drive.
+process.chdir(root);
 export const dist = join(root, 'dist');
 export const cliPath = join(dist, 'cli.mjs');
 export const sampleDump = join(root, 'samples', 'inventory.dmp');
@@ -14,7 +17,8 @@ export const publicDumps = resolve(root, '../shared/dumps');
 export const hasPublicDumps = existsSync(publicDumps);
 
 const scratch = mkdtempSync(join(tmpdir(), 'firstchance-test-'));
-process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
+// On Windows, a worker that is going away may still have a file open.
+process.on('exit', () => removeQuietly(scratch));
 export const temporary = () => mkdtempSync(join(scratch, 't'));
 
 /** Fills a folder with subfolders, as a download folder or a symbol cache is. */

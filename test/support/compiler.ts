@@ -1,0 +1,56 @@
+// Tests that run as Windows programs under Wine cannot start this computer's clang. The process that started them
+// compiles for them; the two talk through files in one folder.
+import { randomUUID } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { compile as compileHere } from '../../scripts/compile.mjs';
+
+const exchange = process.env.FIRSTCHANCE_TEST_COMPILER;
+const POLL_MS = 20;
+/** The compiler's own limit. */
+const LIMIT_MS = 300_000;
+
+export const compiler = process.platform === 'win32' && !exchange ? 'msvc' : 'clang';
+
+function publish(path, value) {
+  writeFileSync(`${path}.partial`, JSON.stringify(value));
+  renameSync(`${path}.partial`, path);
+}
+
+/** Returns `output`, which is built unless it is up to date. */
+export function compile(source, output, options = {}) {
+  if (!exchange) return compileHere(source, output, options);
+  const stem = join(exchange, randomUUID());
+  publish(`${stem}.request`, { source, output, options });
+  const deadline = Date.now() + LIMIT_MS;
+  while (!existsSync(`${stem}.answer`)) {
+    if (Date.now() > deadline) throw new Error(`Nobody compiled ${source}`);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, POLL_MS);
+  }
+  const { error } = JSON.parse(readFileSync(`${stem}.answer`, 'utf8'));
+  if (error) throw new Error(error);
+  return output;
+}
+
+function answer({ source, output, options }, paths) {
+  // The PDB names the source as a compiler on Windows would.
+  const recordedAs = source.replace(/^z:/, 'Z:');
+  const natvis = options.natvis && paths.fromEngine(options.natvis);
+  try {
+    compileHere(paths.fromEngine(source), paths.fromEngine(output), { ...options, natvis, recordedAs });
+    return {};
+  } catch (error) {
+    return { error: error.message };
+  }
+}
+
+export function serveCompiler(folder, paths) {
+  const timer = setInterval(() => {
+    for (const name of readdirSync(folder).filter((entry) => entry.endsWith('.request'))) {
+      const request = JSON.parse(readFileSync(join(folder, name), 'utf8'));
+      rmSync(join(folder, name));
+      publish(join(folder, name.replace(/request$/, 'answer')), answer(request, paths));
+    }
+  }, POLL_MS);
+  return { [Symbol.dispose]: () => clearInterval(timer) };
+}

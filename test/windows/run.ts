@@ -1,0 +1,72 @@
+// Runs a test file, and with it the product, as Windows programs under Wine: `process.platform` is `win32`, and
+// `process.execPath` is a stand-in for desktop VS Code.
+import { once } from 'node:events';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { build } from 'esbuild';
+import { findLauncher } from '../../host/engine';
+import { serveCompiler } from '../support/compiler';
+import { root, temporary } from '../support/product';
+
+/** IMAGE_DOS_HEADER.e_lfanew, and IMAGE_NT_HEADERS64.OptionalHeader.Subsystem. */
+const E_LFANEW = 0x3c;
+const SUBSYSTEM = 0x5c;
+const IMAGE_SUBSYSTEM_WINDOWS_GUI = 2;
+
+/** Node, made like the editor's executable: a windowed program, with a space in its path, away from the engine. */
+function standInEditor(engineFolder) {
+  const editor = join(root, 'build', 'Stand-in Editor', 'Code.exe');
+  if (existsSync(editor)) return editor;
+  const image = readFileSync(join(engineFolder, 'node.exe'));
+  image.writeUInt16LE(IMAGE_SUBSYSTEM_WINDOWS_GUI, image.readUInt32LE(E_LFANEW) + SUBSYSTEM);
+  mkdirSync(dirname(editor), { recursive: true });
+  writeFileSync(editor, image);
+  return editor;
+}
+
+/** The loader of TypeScript needs esbuild, which is installed for this computer alone. So the file is bundled here. */
+async function bundle(file, paths) {
+  // As deep as test/support, which finds the project's root from its own folder.
+  const outfile = join(root, 'build', 'windows', `${basename(dirname(file))}-${basename(file, '.ts')}.cjs`);
+  const scriptUrl = `file:///${paths.toEngine(join(root, 'scripts', 'any.mjs')).replaceAll('\\', '/')}`;
+  await build({
+    entryPoints: [join(root, 'test', file)],
+    outfile,
+    bundle: true,
+    platform: 'node',
+    target: 'node22',
+    define: { 'import.meta.url': JSON.stringify(scriptUrl), FIRSTCHANCE_VERSION: '"0"' },
+    logLevel: 'error',
+  });
+  return outfile;
+}
+
+/** Returns mocha's exit status and what it printed. `skip` matches the titles of tests to leave out. */
+export async function runAsWindowsProgram(file, { only, skip } = {}) {
+  const launcher = await findLauncher();
+  const { paths, engine } = launcher;
+  const folder = temporary();
+  const log = join(folder, 'log');
+  const compilerFolder = temporary();
+  const filter = skip ? ['--invert', '--grep', skip.source] : ['--grep', only?.source ?? ''];
+  const args = [
+    paths.toEngine(join(root, 'node_modules', 'mocha', 'bin', 'mocha.js')),
+    ...['--no-config', '--no-package', '--no-color', '--exit', '--timeout', '120000', '--slow', '10000', ...filter],
+    ...['--reporter', paths.toEngine(join(root, 'test', 'support', 'reporter.cjs'))],
+    // VS Code spells the drive in lower case, and a PDB spells it in upper case.
+    paths.toEngine(await bundle(file, paths)).replace(/^Z/, 'z'),
+  ];
+  const env = {
+    ELECTRON_RUN_AS_NODE: '1',
+    NODE_OPTIONS: `--require ${JSON.stringify(paths.toEngine(join(__dirname, 'electron.cjs')))}`,
+    NODE_SKIP_PLATFORM_CHECK: '1',
+    NODE_EXTRA_CA_CERTS: '',
+    FIRSTCHANCE_HOME: paths.toEngine(join(folder, 'Zoë Müller', 'FirstChance')),
+    FIRSTCHANCE_ENGINE_DIR: paths.toEngine(engine.folder),
+    FIRSTCHANCE_TEST_COMPILER: paths.toEngine(compilerFolder),
+  };
+  using _compiler = serveCompiler(compilerFolder, paths);
+  const { child } = await launcher.startProgram(standInEditor(engine.folder), args, { env, log, cwd: root });
+  const [status] = await once(child, 'exit');
+  return { status, output: readFileSync(log, 'utf8') };
+}
