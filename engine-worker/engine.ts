@@ -10,6 +10,7 @@ import { link } from './io/link';
 import { fromEngine, loadEngine } from './win32/load-engine';
 import { prepareEngine, prepareThread } from './wine';
 
+/** dbghelp.h's SYMOPT_ values. */
 export const SymbolOption = {
   noUnqualifiedLoads: 0x100,
   lines: 0x10,
@@ -19,6 +20,9 @@ export const SymbolOption = {
   noPrompts: 0x80000,
 };
 export const INFINITE = 0xffffffff;
+
+/** How much of the engine's output goes into an error: about a dozen lines, and the last ones give the reason. */
+const LONGEST_DETAILS = 1000;
 
 const debugCreate = fromEngine('dbgeng.dll', 'int32 DebugCreate(void *, void *)');
 const debugConnect = fromEngine('dbgeng.dll', 'int32 DebugConnectWide(str16, void *, void *)');
@@ -43,23 +47,25 @@ const REASONS: Record<number, string> = {
   0xd0000048: 'it has a debugger already',
 };
 
+const FACILITY_WIN32_ERROR = 0x80070000;
+const FACILITY_NT_BIT = 0x10000000;
+
+/** HRESULT_FROM_WIN32. */
+export const hresultFromWin32 = (code: number): number => (FACILITY_WIN32_ERROR | code) >>> 0;
+
+function nameOfHresult(hresult: number): string | undefined {
+  if (hresult === hresultFromWin32(hresult & 0xffff)) return nameIn('win32', hresult & 0xffff);
+  if (hresult & FACILITY_NT_BIT) return nameIn('ntstatus', hresult & ~FACILITY_NT_BIT);
+  return nameIn('hresult', hresult);
+}
+
 /** An HRESULT in words. */
 export function reasonFor(hresult: number): string {
-  const name =
-    hresult >>> 16 === 0x8007
-      ? nameIn('win32', hresult & 0xffff)
-      : hresult >>> 28 === 0xd
-        ? nameIn('ntstatus', hresult & ~0x10000000)
-        : nameIn('hresult', hresult);
-  return (
-    REASONS[hresult] ??
-    `${
-      name
-        ?.replace(/^(ERROR|STATUS|E)_/, '')
-        .replaceAll('_', ' ')
-        .toLowerCase() ?? 'it failed'
-    } (${hex(hresult)})`
-  );
+  const known = REASONS[hresult];
+  if (known) return known;
+  const name = nameOfHresult(hresult)?.replace(/^(ERROR|STATUS|E)_/, '');
+  const words = name?.replaceAll('_', ' ').toLowerCase() ?? 'it failed';
+  return `${words} (${hex(hresult)})`;
 }
 
 /** The engine's interfaces, on the one thread that may use them. */
@@ -108,7 +114,10 @@ export class Engine {
 
   /** Each piece of output costs a trip to the I/O thread and back, while the engine waits. Errors and the target's own are always wanted. */
   quiet(on: boolean): void {
-    this.client.SetOutputMask(C.DEBUG_OUTPUT_DEBUGGEE | C.DEBUG_OUTPUT_ERROR | (on ? 0 : C.DEBUG_OUTPUT_NORMAL | C.DEBUG_OUTPUT_WARNING));
+    const always = C.DEBUG_OUTPUT_DEBUGGEE | C.DEBUG_OUTPUT_ERROR;
+    // An extension warning is the engine's only sign that a `!` command does not exist.
+    const rest = C.DEBUG_OUTPUT_NORMAL | C.DEBUG_OUTPUT_WARNING | C.DEBUG_OUTPUT_EXTENSION_WARNING;
+    this.client.SetOutputMask(on ? always : always | rest);
   }
 
   /** What the engine has printed since the operation began, or since this was last called. */
@@ -132,6 +141,6 @@ export class Engine {
   explain(error: unknown, doing: string): FirstChanceError {
     if (!(error instanceof ComError)) return asFirstChanceError(error);
     if (error.hresult === E_ABORT || link.isCancelled()) return interrupted();
-    return engineRefused(doing, reasonFor(error.hresult), error.detail ?? this.takeOutput().slice(-1000));
+    return engineRefused(doing, reasonFor(error.hresult), error.detail ?? this.takeOutput().slice(-LONGEST_DETAILS));
   }
 }

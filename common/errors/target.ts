@@ -103,3 +103,20 @@ export const noSuchObject = (name: string, note?: string): FirstChanceError =>
   error('no-object', `No kernel object ${name} was found.${note ? ` ${note}` : ''}`, ['Its address works too.', remedy('list-drivers')]);
 
 export const etwFailed = (why: string, next: Advice): FirstChanceError => error('etw-failed', `The ETW trace cannot start: ${why}.`, next);
+
+/** A `!` command, or an extension DLL, that the engine does not have. `output` is what the rest of the line printed. */
+export function extensionMissing({ name, engineHasNone }: { name: string; engineHasNone: boolean }, output: string): FirstChanceError {
+  if (engineHasNone)
+    return error(
+      'extension-missing',
+      `This engine has no ${name}: it came without WinDbg's extensions.`,
+      remedy('get-full-engine'),
+      output,
+    );
+  return error(
+    'extension-missing',
+    `The engine cannot find ${name}.`,
+    [remedy('find-command'), 'An extension of your own needs `.load` first.'],
+    output,
+  );
+}
