@@ -23,12 +23,14 @@ export async function dap(): Promise<number> {
   return 0;
 }
 
-/** Runs in the editor's terminal. It says who it is, and carries the program's streams if a zero byte asks it to. */
+/** Runs in the editor's terminal. It names a process on that console, and carries the program's streams if a zero byte asks it to. */
 export async function terminal(pipe: string): Promise<number> {
   const socket = connect(pipe);
   // Ctrl-C is for the program.
   if (process.platform === 'win32') process.on('SIGINT', () => undefined);
-  socket.write(String(process.pid));
+  // Electron is a windowed program, which may have no console. The cmd.exe that waits for it has.
+  const isWindowed = process.platform === 'win32' && process.versions.electron;
+  socket.write(String(isWindowed ? process.ppid : process.pid));
   socket.once('data', (first) => {
     process.stdout.write(first.subarray(1));
     process.stdin.pipe(socket).pipe(process.stdout);

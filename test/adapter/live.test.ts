@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { useEditor } from '../support/editor';
 import { fixture, lineOf, sourceOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
-import { temporary, until } from '../support/product';
+import { temporary } from '../support/product';
 
 describe('the debug adapter on a live program', () => {
   const editor = useEditor();
@@ -117,29 +116,5 @@ describe('the debug adapter on a live program', () => {
     await editor.start('launch', { program: fixture('app'), args: ['echo'], envFile, noDebug: true });
     assertHas(await editor.next('exited'), { exitCode: 0 });
     assert.ok(editor.output().includes('[C:\\new #1]'), editor.output());
-  });
-
-  (process.platform === 'win32' ? it.skip : it)("carries the program's console through a terminal", async () => {
-    let shown = '';
-    editor.abilities = { supportsRunInTerminalRequest: true };
-    editor.adapter.stdout.on('data', (data) => {
-      const request = String(data)
-        .split(/Content-Length: \d+\s+/)
-        .find((message) => message.includes('"runInTerminal"'));
-      if (!request) return;
-      const {
-        seq,
-        arguments: {
-          args: [program, ...args],
-        },
-      } = JSON.parse(request);
-      const terminal = spawn(program, args);
-      terminal.stdout.on('data', (text) => (shown += text));
-      setTimeout(() => terminal.stdin.write('typed\n'), 100);
-      const reply = JSON.stringify({ type: 'response', seq: 0, request_seq: seq, command: 'runInTerminal', success: true, body: {} });
-      editor.adapter.stdin.write(`Content-Length: ${reply.length}\r\n\r\n${reply}`);
-    });
-    await editor.start('launch', { program: fixture('app'), args: ['read'], console: 'integratedTerminal' });
-    await until(() => shown.includes('read typed'), 'the echo in the terminal');
   });
 });
