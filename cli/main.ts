@@ -34,6 +34,13 @@ function command<A extends unknown[]>(
     .on('option:offline', () => {
       process.env.FIRSTCHANCE_OFFLINE = '1';
     })
+    .option('--encoding <name>', 'the encoding of text files without a byte order mark, such as windows1251 (default: utf8)')
+    .on('option:encoding', (name: string) => {
+      process.env.FIRSTCHANCE_ENCODING = name;
+    })
+    .hook('preAction', async () => {
+      if (process.env.FIRSTCHANCE_ENCODING) await (await import('../host/files/text')).checkEncoding(process.env.FIRSTCHANCE_ENCODING);
+    })
     .action(async (...args: unknown[]) => {
       const run = await load();
       status = await run(...(args as A));

@@ -18,6 +18,7 @@ const OPTIONS = z
     symbols: list,
     natvis: list,
     offline: z.boolean(),
+    encoding: z.string(),
     open: z.string(),
     pid: z.number().int().positive(),
     pause: z.enum(['per_query', 'frozen']),

@@ -51,7 +51,7 @@ export async function withServer<T>(
   };
   try {
     if (flags.url) {
-      const token = readToken(flags.tokenFile);
+      const token = await readToken(flags.tokenFile);
       const connect = async (): Promise<void> => {
         const transport = new StreamableHTTPClientTransport(new URL(flags.url!), {
           requestInit: { headers: token ? { authorization: `Bearer ${token}` } : {} },

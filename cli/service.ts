@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { fileError } from '../common/errors/files';
 import { badArgument } from '../common/errors/session';
+import { readText } from '../host/files/text';
 import { Registry } from '../sessions/registry';
 import { WorkerPool } from '../sessions/worker/pool';
 import { noticeOnce } from './terminal';
@@ -29,14 +28,9 @@ export function createRegistry({ symbols = [], sourceHost = [], maxSessions, nat
   });
 }
 
-export function readToken(file: string | undefined): string | undefined {
+export async function readToken(file: string | undefined): Promise<string | undefined> {
   if (!file) return process.env.FIRSTCHANCE_TOKEN?.trim() || undefined;
-  let token: string;
-  try {
-    token = readFileSync(file, 'utf8').trim();
-  } catch (error) {
-    throw fileError(file, error);
-  }
+  const token = (await readText(file)).trim();
   if (!/^[!-~]+$/.test(token))
     throw badArgument(
       `${file} does not hold a token: one line of printable ASCII.`,

@@ -1,6 +1,8 @@
 // Results go to stdout; progress and notices to stderr.
+import { wordAdvice, type Advice } from '../common/errors/remedy';
 import type { Progress } from '../common/progress';
 import { stripEscapes } from '../common/text';
+import { TERMINAL_WORDING } from './wording';
 
 export function print(text: string): Promise<void> {
   return new Promise((resolve) => process.stdout.write(text, () => resolve()));
@@ -13,9 +15,10 @@ export function notice(text: string): void {
 }
 
 /** Says each message once. */
-export function noticeOnce(): (text: string) => void {
+export function noticeOnce(): (advice: Advice) => void {
   const said = new Set<string>();
-  return (text) => {
+  return (advice) => {
+    const text = wordAdvice(advice, TERMINAL_WORDING);
     if (!said.has(text)) notice(text);
     said.add(text);
   };

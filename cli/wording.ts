@@ -16,5 +16,6 @@ export const TERMINAL_WORDING: Wording = {
   'full-access': 'Raw commands have no gate at --access full.',
   'go-offline': '--offline turns this off.',
   'inspect-image': 'To look inside it, run commands with `firstchance exec --open`.',
+  'name-encoding': 'Name its encoding, as in --encoding windows1251, or save it as UTF-8 with a byte order mark.',
   'add-symbols': (module) => `Add the folder or server that has the PDB of ${module} with --symbols.`,
 };

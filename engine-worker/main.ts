@@ -5,10 +5,14 @@ import { Cell, type ThreadData } from './io/shared';
 import { TOKEN_VARIABLE } from '../protocol/messages';
 
 const token = process.env[TOKEN_VARIABLE] ?? '';
+// Programs that the engine starts inherit this environment.
 delete process.env[TOKEN_VARIABLE];
+delete process.env.ELECTRON_RUN_AS_NODE;
 
-const cells = new Int32Array(new SharedArrayBuffer(4 * Cell.count));
-const [requests, answers, output] = [new MessageChannel(), new MessageChannel(), new MessageChannel()];
+const cells = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT * Cell.count));
+const requests = new MessageChannel();
+const answers = new MessageChannel();
+const output = new MessageChannel();
 const workerData: ThreadData = { cells, requests: requests.port2, answers: answers.port2, output: output.port2 };
 const transferList = [requests.port2, answers.port2, output.port2];
 const thread = new Worker(join(__dirname, 'engine-thread.js'), { workerData, transferList, stdout: true, stderr: true });

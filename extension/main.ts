@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { registerAgentAccess } from './agents';
 import { registerCommands } from './commands';
 import { registerDebugging } from './debugging';
+import { followEditorSettings } from './editor-settings';
 import { Product } from './product';
 import { registerReports } from './reports';
 import { registerTimeTravel } from './time-travel';
@@ -12,6 +13,7 @@ let product: Product | undefined;
 
 /** Other extensions get the product, and with it the window's sessions. */
 export function activate(context: vscode.ExtensionContext): Product {
+  followEditorSettings();
   product = new Product(context);
   for (const register of [registerDebugging, registerAgentAccess, registerReports, registerViews, registerCommands, registerTimeTravel])
     context.subscriptions.push(...register(product));

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { Client } from '../adapter/client';
 import { untrustedWorkspace } from '../common/errors/access';
 import { asFirstChanceError } from '../common/errors/error';
-import { remediesIn } from '../common/errors/remedy';
+import { remediesIn, wordAdvice } from '../common/errors/remedy';
 import { wrongTarget } from '../common/errors/target';
 import type { TaskOptions } from '../common/progress';
 import { stripEscapes } from '../common/text';
@@ -64,7 +64,7 @@ export class Product {
       symbols: () => ({
         paths: setting('symbolPath') ?? [],
         offline: setting('offline'),
-        onDefaultServer: (notice) => this.sayOnce(notice),
+        onDefaultServer: (notice) => this.sayOnce(wordAdvice(notice, EDITOR_WORDING)),
       }),
       limits: () => ({ sessions: setting('maxSessions') ?? 4 }),
       sourceFolders: workspaceFolders,
@@ -98,7 +98,7 @@ export class Product {
   private sayOnce(notice: string): void {
     if (this.context.globalState.get(notice)) return;
     void this.context.globalState.update(notice, true);
-    void vscode.window.showInformationMessage(notice.replace('--offline', 'The firstchance.offline setting'));
+    void vscode.window.showInformationMessage(notice);
   }
 
   private async allowSourceHost(host: string): Promise<boolean> {

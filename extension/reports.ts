@@ -11,6 +11,7 @@ import { triageMany, Triager } from '../crashes/folder-triage';
 import { blamedSource, findSource } from '../symbols/source';
 import { configurationFor } from './debugging';
 import { command, showError, withProgress, workspaceFolders, type Product } from './product';
+import { EDITOR_WORDING } from './wording';
 
 const EDITOR = 'firstchance.dump';
 
@@ -69,7 +70,7 @@ function showDump({ pool, registry }: Product, path: string, panel: vscode.Webvi
     try {
       const report = await triager.triage(path);
       actions = reportActions(report);
-      show(renderPage(report, { source: await blamedSource(report, workspaceFolders()), interactive: true }));
+      show(renderPage(report, { source: await blamedSource(report, workspaceFolders(), EDITOR_WORDING), interactive: true }));
       pool.keepWarm();
     } catch (thrown) {
       const { message, data } = asFirstChanceError(thrown);

@@ -15,6 +15,7 @@ export const EDITOR_WORDING: Wording = {
   'start-case': 'Start one with "FirstChance: Record a Case".',
   'go-offline': 'The firstchance.offline setting turns this off.',
   'list-modules': 'The Modules view lists them, with the state of their symbols.',
+  'name-encoding': 'Name its encoding in the files.encoding setting, or save it as UTF-8 with BOM.',
   'add-symbols': (module) => `Add the folder or server that has the PDB of ${module} to the firstchance.symbolPath setting.`,
 };
 
@@ -46,5 +47,6 @@ export const REMEDY_BUTTONS: Partial<Record<RemedyCode, RemedyButton>> = {
   'set-up-from-file': openSetting('enginePath'),
   'add-symbols': openSetting('symbolPath'),
   'end-a-session': openSetting('maxSessions'),
+  'name-encoding': { title: 'Open the Setting', command: 'workbench.action.openSettings', argument: 'files.encoding' },
   'add-profile': { title: 'Save Kernel Profile', command: 'firstchance.saveKernelProfile' },
 };

@@ -1,55 +1,103 @@
-import type { Readable } from 'node:stream';
-import type { Dispatcher } from 'undici';
-import { isLoopback } from '../common/loopback';
+import type { RequestInit, Response } from 'undici';
+import { messageOf, systemCodeOf } from '../common/errors/error';
 
 export interface HttpOptions {
-  /** For connecting, for the headers, and for each pause in the body. */
+  /** For the answer to begin, and for each pause in its body. */
   timeout: number;
   signal?: AbortSignal;
-  /** A bearer token. It is not passed on to another origin. */
+  /** A bearer token. `fetch` drops it at a redirect to another origin. */
   token?: string;
+  /** `HOST:PORT` or a URL. It wins over every other proxy setting. */
+  proxy?: string;
 }
 
 export interface HttpResponse {
   status: number;
   length?: number;
-  body: Readable;
+  body: AsyncIterable<Uint8Array>;
   /** Drops the body unread. */
   discard(): void;
 }
 
-const MOST_REDIRECTS = 8;
-let agents: { direct: Dispatcher; proxied: Dispatcher } | undefined;
+/** The server or the proxy is down or silent, so the next request would fare no better. */
+export class Unreachable extends Error {}
 
-/** A GET through redirects and through the proxy that the environment names. */
-export async function httpGet(address: string, { timeout, signal, token }: HttpOptions): Promise<HttpResponse> {
-  // Its default export is the whole module, which its typings do not say.
-  const { Agent, EnvHttpProxyAgent, request } = (await import('undici')).default as unknown as typeof import('undici');
-  if (!agents) {
-    const direct = new Agent();
-    const hasProxy = Object.keys(process.env).some((name) => /^https?_proxy$/i.test(name) && process.env[name]);
-    agents = { direct, proxied: hasProxy ? new EnvHttpProxyAgent() : direct };
+type Fetch = (url: URL, init: Pick<RequestInit, 'headers' | 'signal'>) => Promise<Response>;
+
+/** Some servers give symbols only to what calls itself symsrv. */
+const USER_AGENT = 'Microsoft-Symbol-Server/10.0 FirstChance';
+const CONNECTION_FAILURES = /^(ECONN|ENOTFOUND|EAI_|EHOST|ENET|ETIMEDOUT|UND_ERR_\w+_TIMEOUT)/;
+
+let editorHandlesProxies = (): boolean => false;
+
+/**
+ * VS Code replaces the global `fetch` with one that follows its `http.*` settings, the system's proxy and its certificates,
+ * and that signs in to proxies. Downloads use that one while `isOn` says that the user has not turned it off.
+ */
+export function useEditorFetch(isOn: () => boolean): void {
+  editorHandlesProxies = isOn;
+}
+
+async function chooseFetch(url: URL, proxy: string | undefined): Promise<Fetch> {
+  if (!proxy && editorHandlesProxies()) return fetch as unknown as Fetch;
+  const { fetchThroughProxy } = await import('./proxy');
+  return fetchThroughProxy(url, proxy);
+}
+
+/** `fetch` refuses a URL with a password in it, so that moves to a header. */
+function requestFor(address: string, token: string | undefined): { url: URL; headers: Record<string, string> } {
+  const url = new URL(address);
+  const headers: Record<string, string> = { 'user-agent': USER_AGENT };
+  if (token) headers.authorization = `Bearer ${token}`;
+  else if (url.username || url.password) {
+    const credentials = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
+    headers.authorization = `Basic ${Buffer.from(credentials).toString('base64')}`;
   }
-  const first = new URL(address);
-  for (let url = first, hops = 0; hops <= MOST_REDIRECTS; hops++) {
-    const headers: Record<string, string> = { 'user-agent': 'Microsoft-Symbol-Server/10.0 FirstChance' };
-    if (url.username) headers.authorization = `Basic ${btoa(`${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`)}`;
-    if (token && url.origin === first.origin) headers.authorization = `Bearer ${token}`;
-    const dispatcher = isLoopback(url.hostname) ? agents.direct : agents.proxied;
-    const {
-      statusCode,
-      headers: answer,
-      body,
-    } = await request(url, { dispatcher, headers, signal, headersTimeout: timeout, bodyTimeout: timeout });
-    const discard = (): void => void body.on('error', () => undefined).destroy();
-    if (![301, 302, 303, 307, 308].includes(statusCode) || typeof answer.location !== 'string') {
-      return { status: statusCode, length: Number(answer['content-length']) || undefined, body, discard };
+  url.username = '';
+  url.password = '';
+  return { url, headers };
+}
+
+/** `fetch` says only "fetch failed"; what happened is at the end of the chain of causes. */
+function rootCause(error: unknown): unknown {
+  if (error instanceof Error && error.cause instanceof Error) return rootCause(error.cause);
+  const code = systemCodeOf(error) ?? '';
+  return CONNECTION_FAILURES.test(code) ? new Unreachable(messageOf(error) || code) : error;
+}
+
+/** A GET, through redirects and the user's proxy. */
+export async function httpGet(address: string, { timeout, signal, token, proxy }: HttpOptions): Promise<HttpResponse> {
+  const { url, headers } = requestFor(address, token);
+  const get = await chooseFetch(url, proxy);
+  const controller = new AbortController();
+  const silence = setTimeout(() => controller.abort(new Unreachable(`it did not answer for ${timeout / 1000} s`)), timeout);
+  const discard = (): void => {
+    clearTimeout(silence);
+    controller.abort();
+  };
+
+  async function* bodyOf(response: Response): AsyncGenerator<Uint8Array> {
+    try {
+      for await (const chunk of response.body ?? []) {
+        silence.refresh();
+        yield chunk as Uint8Array;
+      }
+    } catch (error) {
+      throw rootCause(error);
+    } finally {
+      discard();
     }
-    discard();
-    const next = new URL(answer.location, url);
-    if (next.protocol !== 'https:' && next.protocol !== url.protocol)
-      throw new Error(`it redirects from ${url.protocol} to ${next.protocol}`);
-    url = next;
   }
-  throw new Error('it redirects in a loop');
+
+  try {
+    const response = await get(url, { headers, signal: AbortSignal.any(signal ? [signal, controller.signal] : [controller.signal]) });
+    silence.refresh();
+    if (url.protocol === 'https:' && response.url.startsWith('http:')) throw new Error('it redirects from https: to http:');
+    // The length of a compressed body says nothing of what `fetch` unpacks from it.
+    const length = response.headers.has('content-encoding') ? 0 : Number(response.headers.get('content-length'));
+    return { status: response.status, length: length || undefined, body: bodyOf(response), discard };
+  } catch (error) {
+    discard();
+    throw rootCause(error);
+  }
 }

@@ -9,12 +9,19 @@ import { excerpt, findSource } from '../symbols/source';
 import { describeProblem, loadVisualizers } from '../sessions/actions/visualizers';
 import { textPage } from './paging';
 import type { CallContext } from './tool';
+import { AGENT_WORDING } from './wording';
 
 /** Adds the source line, so that one call is enough to decide the next. */
-export async function withSource({ session }: Handle, result: RunResult): Promise<RunResult & { source?: string }> {
+export async function withSource(
+  { session }: Handle,
+  result: RunResult,
+): Promise<RunResult & { source?: string; source_warning?: string }> {
   const { frame } = result;
-  const found = frame?.line === undefined ? undefined : await findSource(frame, session.sources).catch(() => undefined);
-  return { ...result, source: found && shorten(excerpt(found, frame!.line!, 0).lines[0]?.text.trim() ?? '', 200) };
+  if (frame?.line === undefined) return result;
+  const found = await findSource(frame, session.sources).catch(() => undefined);
+  if (!found) return result;
+  const { lines, warning } = excerpt(found, frame.line, 0, AGENT_WORDING);
+  return { ...result, source: shorten(lines[0]?.text.trim() ?? '', 200), source_warning: warning };
 }
 
 export async function open(context: CallContext, request: OpenRequest): Promise<object> {

@@ -41,6 +41,8 @@ export const AGENT_WORDING: Wording = {
   'inspect-image': 'Use disassemble, lookup_symbol or type_layout on it.',
 
   'add-symbols': (module) => `Add the folder or server that has the PDB of ${module} with set_symbol_path.`,
+  'name-encoding':
+    'The operator can name its encoding with --encoding, or the files.encoding setting; or save it as UTF-8 with a byte order mark.',
   disassemble: 'disassemble works anywhere.',
 
   'write-dump': 'Use write_dump.',

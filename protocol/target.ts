@@ -13,6 +13,8 @@ export interface LaunchSpec {
   input?: boolean;
   children?: boolean;
   debugHeap?: boolean;
+  /** Of what it writes to its pipes; UTF-8 by default. */
+  outputEncoding?: string;
   /** Run it with no debugger attached. */
   noDebug?: boolean;
 }
@@ -36,6 +38,8 @@ export interface SymbolSetup {
   folders: string[];
   /** Those of them that the engine is not to search. The supervisor does, and puts links to what it finds into `view`. */
   crowded?: { folders: string[]; view: string };
+  /** Some of them are symbol stores. An engine may not read that layout, so the supervisor searches those too. */
+  hasStores?: boolean;
   /** There are places, such as servers, that only the supervisor can search. */
   ask: boolean;
   /** Modules whose symbols are not to be loaded, or the only ones that are. */
@@ -50,7 +54,9 @@ export interface ModuleIdentity {
   /** The target's memory lacks the image's code and unwind data. */
   needsImage: boolean;
   hasPdb?: boolean;
-  /** Only the crowded folders are to be searched. */
+  /** The engine could not load the PDB that it was given. */
+  pdbRejected?: boolean;
+  /** Only the crowded folders and the stores on this computer are to be searched. */
   onDisk?: boolean;
   pdb?: { name: string; key: string };
 }

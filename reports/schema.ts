@@ -178,4 +178,6 @@ export interface SourceExcerpt {
   file: string;
   line: number;
   lines: { line: number; text: string }[];
+  /** Why some characters of these lines may be wrong. */
+  warning?: string;
 }

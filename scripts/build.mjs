@@ -72,6 +72,7 @@ export async function build({ arm64 = process.arch === 'arm64' && process.platfo
         worker: 'engine-worker/main.ts',
         'engine-thread': 'engine-worker/engine-thread.ts',
         'etw-thread': 'engine-worker/etw/consumer-thread.ts',
+        'find-proxy': 'engine-worker/win32/find-proxy.ts',
       },
       alias: { koffi: './node_modules/koffi/index.cjs' },
       external: ['@koromix/*', 'iced-x86'],

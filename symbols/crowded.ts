@@ -3,15 +3,17 @@
 import { opendirSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { WantedFile } from './store';
+import { ENTRY_FOLDER } from './layout';
+import type { WantedFile } from './wanted';
 
-/** Entries, at any depth. */
+export type Search = (file: WantedFile) => Promise<string | undefined>;
+
+/** Entries, at any depth. Judged: a build's output folder stays below it, and the engine's walks of so few cost less than a search here. */
 const CROWDED = 40;
-/** Where the search of subfolders stops. The top level is always read whole. */
+/** Where the search of subfolders stops; the top level is always read whole. Judged: a build tree fits, and a home folder does not stall an open. */
 const MOST = { folders: 200, entries: 20_000 };
+/** Judged: a few folders for each open session. */
 const LISTINGS_KEPT = 16;
-/** A store has a folder for each file name. */
-const STORE_ENTRY = /\.(pdb|dbg|exe|dll|sys)$/i;
 
 export function isCrowded(folder: string): boolean {
   let count = 0;
@@ -20,8 +22,9 @@ export function isCrowded(folder: string): boolean {
     let listing;
     try {
       listing = opendirSync(current);
-      for (let entry; (entry = listing.readSync());) {
-        if (++count >= CROWDED) return true;
+      for (let entry = listing.readSync(); entry; entry = listing.readSync()) {
+        count++;
+        if (count >= CROWDED) return true;
         if (entry.isDirectory() || entry.isSymbolicLink()) folders.push(join(current, entry.name));
       }
     } catch {
@@ -34,8 +37,9 @@ export function isCrowded(folder: string): boolean {
 }
 
 interface Listing {
-  /** The folders that hold each name, nearest first. Keys are in lower case. */
-  places: Map<string, [folder: string, name: string][]>;
+  /** The paths that have each name, nearest first. Keys are in lower case. */
+  places: Map<string, string[]>;
+  /** When each of the listed folders was last changed. */
   changed: Map<string, number | undefined>;
 }
 
@@ -55,9 +59,11 @@ async function list(top: string): Promise<Listing> {
     changed.set(folder, await changedAt(folder));
     for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
       const key = entry.name.toLowerCase();
-      (places.get(key) ?? places.set(key, []).get(key)!).push([folder, entry.name]);
+      const paths = places.get(key) ?? [];
+      paths.push(join(folder, entry.name));
+      places.set(key, paths);
       count++;
-      const descends = (entry.isDirectory() || entry.isSymbolicLink()) && !STORE_ENTRY.test(key) && !key.startsWith('.');
+      const descends = (entry.isDirectory() || entry.isSymbolicLink()) && !ENTRY_FOLDER.test(key) && !key.startsWith('.');
       if (descends && folders.length < MOST.folders) folders.push(join(folder, entry.name));
     }
   }
@@ -81,13 +87,13 @@ async function entryOf(folder: string, name: string): Promise<string | undefined
 }
 
 /** Gives a search for files that lie loose or in a store's layout. Case is ignored, as on Windows. */
-export async function searchIn(folders: string[]): Promise<(file: WantedFile) => Promise<string | undefined>> {
+export async function searchIn(folders: string[]): Promise<Search> {
   const all = await Promise.all(folders.map(listingOf));
   return async (file) => {
-    for (const parts of all.flatMap(({ places }) => places.get(file.name.toLowerCase()) ?? [])) {
-      const keyed = await entryOf(join(...parts), file.key);
-      const path = keyed ? await entryOf(keyed, file.name) : join(...parts);
-      if (path && (await stat(path).catch(() => undefined))?.isFile() && file.verify(path)) return path;
+    for (const place of all.flatMap(({ places }) => places.get(file.name.toLowerCase()) ?? [])) {
+      const keyed = await entryOf(place, file.key);
+      const path = keyed ? await entryOf(keyed, file.name) : place;
+      if (path && (await stat(path).catch(() => undefined))?.isFile() && file.check(path) === 'right') return path;
     }
     return undefined;
   };

@@ -10,7 +10,7 @@ export interface SymbolSource {
 }
 
 export interface SymbolPath {
-  /** On this computer: the engine reads them itself, flat or in store layout. */
+  /** On this computer: their files are used where they lie. */
   folders: string[];
   /** Servers, shares, and stores that may hold compressed entries or pointers. */
   sources: SymbolSource[];
@@ -19,31 +19,40 @@ export interface SymbolPath {
 export const isUrl = (location: string): boolean => /^https?:\/\//i.test(location);
 export const isShare = (location: string): boolean =>
   /^\\\\(?![?.]\\[a-z]:)/i.test(location) || (process.platform === 'win32' && location.startsWith('//'));
+export const isRemote = (location: string): boolean => isUrl(location) || isShare(location);
+export const withoutPassword = (location: string): string => location.replace(/\/\/[^/@]*@/, '//');
+
+/** The stores of one element, from the nearest cache to the origin. */
+function chainOf(element: string, keyword: string, parts: string[]): string[] {
+  if (!/^(sym)?srv$/i.test(keyword) || parts.length === 0) return [element];
+  // `symsrv*` names a DLL first, which is never loaded.
+  const stores = parts.slice(/^symsrv$/i.test(keyword) ? 1 : 0).filter(Boolean);
+  return stores.length ? stores : [MICROSOFT_SERVER];
+}
 
 /** Reads `;`-joined elements in the debugger's syntax: folders, `cache*DIR`, `srv*[CACHE*]...STORE`, and bare URLs. */
 export function parseSymbolPath(paths: string[], exists: (folder: string) => boolean): SymbolPath {
+  // A folder whose name holds `;` or `*` is taken whole when it exists.
+  const elements = paths
+    .flatMap((path) => (exists(path) ? [path] : path.split(';')))
+    .map((element) => element.trim().replace(/^"(.*)"$/, '$1'))
+    .filter(Boolean);
   const parsed: SymbolPath = { folders: [], sources: [] };
   let sharedCache: string | undefined;
-  // A folder whose name holds `;` or `*` is taken whole when it exists.
-  for (const element of paths
-    .flatMap((path) => (exists(path) ? [path] : path.split(';')))
-    .map((part) => part.trim().replace(/^"(.*)"$/, '$1'))
-    .filter(Boolean)) {
+  for (const element of elements) {
     const [keyword = '', ...parts] = exists(element) ? [] : element.split('*');
     if (/^cache$/i.test(keyword) && parts.length) {
       sharedCache = parts[0] ? resolve(parts[0]) : undefined;
       continue;
     }
-    // The DLL that `symsrv*` names is never loaded.
-    const isServer = /^(sym)?srv$/i.test(keyword) && parts.length > 0;
-    const chain = isServer ? parts.slice(keyword.length > 3 ? 1 : 0).filter(Boolean) : [element];
-    if (chain.length === 0) chain.push(MICROSOFT_SERVER);
+    const chain = chainOf(element, keyword, parts);
     let cache: string | undefined;
     for (const [index, location] of chain.entries()) {
-      if (isUrl(location) || isShare(location))
+      if (isRemote(location)) {
         parsed.sources.push({ location: location.replace(/[\\/]+$/, ''), cache: cache ?? sharedCache });
-      else if (index < chain.length - 1) cache ??= resolve(location);
-      else {
+      } else if (index < chain.length - 1) {
+        cache ??= resolve(location);
+      } else {
         parsed.folders.push(resolve(location));
         parsed.sources.push({ location: resolve(location), cache: cache ?? sharedCache });
       }

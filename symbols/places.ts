@@ -1,16 +1,20 @@
 // Where one session's symbols come from.
 import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
-import type { Warning } from '../reports/schema';
+import { remedy, type Advice } from '../common/errors/remedy';
 import type { TaskOptions } from '../common/progress';
-import type { ModuleIdentity, SymbolAnswer, SymbolSetup, TargetKind } from '../protocol';
 import { homeFolder, isOffline } from '../host/home';
 import type { Launcher } from '../host/launcher';
-import { isCrowded, searchIn } from './crowded';
-import { isShare, isUrl, MICROSOFT_SERVER, parseSymbolPath, type SymbolSource } from './path';
-import type { Fetched, WantedFile } from './store';
+import { removeQuietly } from '../host/scratch';
+import type { FilesFound, ModuleIdentity, SymbolAnswer, SymbolSetup, TargetKind } from '../protocol';
+import type { Warning } from '../reports/schema';
+import { isCrowded, searchIn, type Search } from './crowded';
+import { isSafe, isStore, pathInStore } from './layout';
+import { isRemote, isShare, isUrl, MICROSOFT_SERVER, parseSymbolPath, withoutPassword, type SymbolSource } from './path';
+import { SharedTasks } from './shared-tasks';
+import type { Fetched } from './store';
 import { SymbolView } from './view';
-import { getFilesOf } from './wanted';
+import { getFilesOf, type WantedFile } from './wanted';
 
 export interface SymbolRequest {
   /** Each may be a `;`-joined list. */
@@ -27,30 +31,52 @@ export interface SymbolSettings {
   offline?: boolean;
   microsoft?: boolean;
   /** Called before Microsoft's server is used as the default. */
-  onDefaultServer?(notice: string): void;
+  onDefaultServer?(notice: Advice): void;
 }
 
-interface Got {
+/** Where a file is, or why it is nowhere. */
+interface Found {
   path?: string;
   reason?: string;
+  /** A path element for the engine's symsrv, which can use Windows sign-in. */
   signIn?: string;
 }
 
+/** As many connections as a browser opens to one server. */
 const PARALLEL = 6;
-const NOTICE = `No symbol server is configured, so Microsoft's is used (${MICROSOFT_SERVER}); it learns the names and versions of the modules on the stack. --offline turns this off.`;
+/** Longer than the path of any real folder; the system would refuse to look. */
+const LONGEST_PATH = 4000;
+const DEFAULT_SERVER_NOTICE = [
+  `No symbol server is configured, so Microsoft's is used (${MICROSOFT_SERVER}); it learns the names and versions of the modules on the stack.`,
+  remedy('go-offline'),
+];
+
 /** Sessions that want the same file share one download. */
-const underWay = new Map<string, Promise<Fetched>>();
+const downloads = new SharedTasks<Fetched>();
 
 const isFolder = (path: string): boolean =>
-  !isShare(path) && !path.includes('\0') && path.length < 4000 && existsSync(path) && statSync(path).isDirectory();
+  !isShare(path) && !path.includes('\0') && path.length < LONGEST_PATH && existsSync(path) && statSync(path).isDirectory();
+
+function makeFolder(path: string): boolean {
+  try {
+    mkdirSync(path, { recursive: true });
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 export class SymbolPlaces implements Disposable {
   warnings: Warning[] = [];
   private folders: string[] = [];
   private sources: Required<SymbolSource>[] = [];
-  private byDefault = false;
+  private microsoftByDefault = false;
   private crowded: string[] = [];
+  /** The folders, other than caches, that are in a store's layout. */
+  private stores: string[] = [];
   private view?: SymbolView;
+  /** The files in the caches that this session has downloaded. */
+  private readonly downloaded = new Set<string>();
 
   constructor(
     private readonly settings: SymbolSettings,
@@ -62,26 +88,22 @@ export class SymbolPlaces implements Disposable {
 
   /** The path as a user would write it. */
   get text(): string {
-    return [
-      ...this.folders,
-      ...this.sources
-        .filter(({ location }) => !this.folders.includes(location))
-        .map(({ location, cache }) => `srv*${cache}*${location.replace(/\/\/[^/@]*@/, '//')}`),
-    ].join(';');
+    const servers = this.sources
+      .filter(({ location }) => !this.folders.includes(location))
+      .map(({ location, cache }) => `srv*${cache}*${withoutPassword(location)}`);
+    return [...this.folders, ...servers].join(';');
   }
 
   change(paths: string[], append: boolean): void {
-    this.request = { ...this.request, paths: [...(append ? (this.request.paths ?? []) : []), ...paths] };
+    const given = append ? [...(this.request.paths ?? []), ...paths] : paths;
+    this.request = { ...this.request, paths: given };
     const { _NT_SYMBOL_PATH = '', _NT_ALT_SYMBOL_PATH = '' } = process.env;
-    const { folders, sources } = parseSymbolPath(
-      [...this.request.paths!, ...this.settings.paths, _NT_ALT_SYMBOL_PATH, _NT_SYMBOL_PATH],
-      isFolder,
-    );
+    const { folders, sources } = parseSymbolPath([...given, ...this.settings.paths, _NT_ALT_SYMBOL_PATH, _NT_SYMBOL_PATH], isFolder);
     // With a dump open, the engine is kept off the network, so what lies beside it on a share is fetched like the rest.
     sources.unshift(...this.beside.filter(isShare).map((location) => ({ location })));
     const microsoft = this.request.microsoft ?? this.settings.microsoft;
-    this.byDefault = microsoft === undefined && !sources.some(({ location }) => isUrl(location));
-    if (this.byDefault || (microsoft && !sources.some(({ location }) => location === MICROSOFT_SERVER)))
+    this.microsoftByDefault = microsoft === undefined && !sources.some(({ location }) => isUrl(location));
+    if (this.microsoftByDefault || (microsoft && !sources.some(({ location }) => location === MICROSOFT_SERVER)))
       sources.push({ location: MICROSOFT_SERVER });
     this.warnings = folders
       .filter((folder) => !isFolder(folder))
@@ -94,84 +116,122 @@ export class SymbolPlaces implements Disposable {
     return this.request.cache ?? homeFolder('symbols');
   }
 
+  private get caches(): string[] {
+    return [...new Set([...this.sources.map(({ cache }) => cache), this.defaultCache])];
+  }
+
   private get offline(): boolean {
     return Boolean(this.settings.offline) || isOffline();
   }
 
   setup({ paths }: Launcher, kind: TargetKind): SymbolSetup {
-    const caches = [...this.sources.map(({ cache }) => cache), this.defaultCache].filter((cache) => {
-      try {
-        mkdirSync(cache, { recursive: true });
-        return true;
-      } catch {
-        return false;
-      }
-    });
-    const ask = this.sources.some(({ location }) => !this.offline || !(isUrl(location) || isShare(location)));
-    const folders = [...new Set([...this.folders, ...caches])];
+    const folders = [...new Set([...this.folders, ...this.caches.filter(makeFolder)])];
+    const local = folders.filter((folder) => !isShare(folder));
+    const stores = local.filter(isStore);
+    this.stores = stores.filter((store) => this.folders.includes(store));
     // Other targets have their images in memory, so the engine searches for none.
-    this.crowded = kind === 'dump' ? folders.filter((folder) => !isShare(folder) && isCrowded(folder)) : [];
+    this.crowded = kind === 'dump' ? local.filter(isCrowded) : [];
     if (this.crowded.length) this.view ??= new SymbolView();
     return {
       folders: folders.map(paths.toEngine),
       crowded: this.view && { folders: this.crowded.map(paths.toEngine), view: paths.toEngine(this.view.folder) },
-      ask,
+      hasStores: stores.length > 0,
+      ask: this.sources.some(({ location }) => !this.offline || !isRemote(location)),
       filter: this.request.filter,
     };
   }
 
-  private async get(file: WantedFile, launcher: Launcher, task: TaskOptions): Promise<Got> {
-    const { fetchFromStore, isSafe, storePath } = await import('./store');
+  /** Looks in the stores and caches on this computer. A cached file that is cut short is removed; the user's own files never are. */
+  private findInStores(file: WantedFile): string | undefined {
+    if (!isSafe(file)) return undefined;
+    for (const store of new Set([...this.stores, ...this.caches])) {
+      const path = pathInStore(store, file);
+      if (!existsSync(path)) continue;
+      const verdict = file.check(path);
+      if (verdict === 'right') return path;
+      if (verdict === 'cut short' && !this.folders.includes(store)) removeQuietly(path);
+    }
+    return undefined;
+  }
+
+  private async download(file: WantedFile, launcher: Launcher, task: TaskOptions): Promise<Found> {
     if (!isSafe(file)) return { reason: 'Its name is not a plain file name, so it was not looked for.' };
+    const { fetchFromStore } = await import('./store');
+    const { offline } = this;
     const problems: string[] = [];
     let signIn: string | undefined;
-    for (const { location, cache } of this.sources) {
-      const cached = storePath(cache, file);
-      if (existsSync(cached) && file.verify(cached)) return { path: cached };
-      if (task.signal?.aborted) break;
-      if (this.byDefault && location === MICROSOFT_SERVER && !this.offline) this.settings.onDefaultServer?.(NOTICE);
-      const subject = `${location} ${cached}`;
-      if (!underWay.has(subject))
-        underWay.set(
-          subject,
-          fetchFromStore(location, cache, file, task, this.offline).finally(() => underWay.delete(subject)),
-        );
-      const fetched = await underWay.get(subject)!;
-      if ('path' in fetched) return fetched;
+    for (const source of this.sources) {
+      const { location, cache } = source;
+      if (this.microsoftByDefault && location === MICROSOFT_SERVER && !offline) this.settings.onDefaultServer?.(DEFAULT_SERVER_NOTICE);
+      const subject = `${location} ${cache} ${file.name} ${file.key} ${offline}`;
+      const fetched = await downloads.run(subject, task, (shared) => fetchFromStore(source, file, shared, offline));
+      if (!fetched) return { reason: `The search for ${file.name} was cancelled.` };
+      if ('path' in fetched) {
+        this.downloaded.add(fetched.path);
+        return fetched;
+      }
       problems.push(fetched.problem);
       if (fetched.signIn && launcher.engine.features.symsrv) signIn ??= `srv*${launcher.paths.toEngine(cache)}*${location}`;
     }
-    return { reason: `${file.name} is in none of the symbol folders; ${problems.join('; ')}.`, signIn };
+    return { reason: `${[`${file.name} is in none of the symbol folders`, ...problems].join('; ')}.`, signIn };
   }
 
-  /** Makes a file visible to the engine. Returns its folder, if that must be added to the engine's path. */
-  private show(file: WantedFile, path: string): string | undefined {
+  /** The PDB has the right key, but the engine could not load it. A cached copy goes, and an old one is downloaded again. */
+  private async replaceRejected(file: WantedFile, launcher: Launcher, task: TaskOptions): Promise<Found> {
+    const reason = `${file.name} matches, but the engine could not load it; it may be damaged.`;
+    // Offline it could not be got again; and an engine that reads no PDB rejects good ones.
+    if (this.offline || !launcher.engine.features.pdb || !isSafe(file)) return { reason };
+    const cached = this.caches
+      .filter((cache) => !this.folders.includes(cache))
+      .map((cache) => pathInStore(cache, file))
+      .filter((path) => existsSync(path));
+    for (const path of cached) removeQuietly(path);
+    if (cached.length === 0) return { reason };
+    if (cached.some((path) => this.downloaded.has(path))) return { reason: `${reason} The download was not kept.` };
+    return this.download(file, launcher, task);
+  }
+
+  private async find(file: WantedFile, module: ModuleIdentity, search: Search, launcher: Launcher, task: TaskOptions): Promise<Found> {
+    if (module.pdbRejected && file.kind === 'pdb') return this.replaceRejected(file, launcher, task);
+    const path = this.findInStores(file) ?? (await search(file));
+    return path || module.onDisk ? { path } : this.download(file, launcher, task);
+  }
+
+  /**
+   * Makes a file visible to the engine, and returns the folder that it must search for it, if any. That is the file's own:
+   * not every engine looks into NAME/KEY/NAME, and none into a two-tier store without symsrv.
+   */
+  private reveal(file: WantedFile, path: string): string | undefined {
     const hidden = this.crowded.some((folder) => path.startsWith(join(folder, sep)));
-    return hidden && !this.view?.add(file, path) ? dirname(path) : undefined;
+    return hidden && this.view?.add(file, path) ? undefined : dirname(path);
+  }
+
+  private async findFilesOf(module: ModuleIdentity, search: Search, launcher: Launcher, task: TaskOptions): Promise<FilesFound> {
+    const { toEngine } = launcher.paths;
+    const folders: string[] = [];
+    const { image, pdb } = await getFilesOf(module, async (file) => {
+      const found = await this.find(file, module, search, launcher, task);
+      const folder = found.path && this.reveal(file, found.path);
+      if (folder) folders.push(toEngine(folder));
+      return found;
+    });
+    return {
+      arrived: Boolean(image?.path ?? pdb?.path),
+      pdb: pdb?.path && toEngine(pdb.path),
+      folders,
+      reason: pdb?.reason,
+      signIn: pdb?.signIn ?? image?.signIn,
+    };
   }
 
   /** Finds or fetches what the modules lack, several at a time and in their order. */
   async fetch(modules: ModuleIdentity[], launcher: Launcher, task: TaskOptions): Promise<SymbolAnswer> {
-    const { toEngine } = launcher.paths;
     const search = await searchIn(this.crowded);
     const answer: SymbolAnswer = {};
-    const left = [...modules];
+    // The lanes share one iterator, so each module is taken once.
+    const queue = modules.values();
     const lane = async (): Promise<void> => {
-      for (let module: ModuleIdentity | undefined; (module = left.shift());) {
-        const { onDisk } = module;
-        const { image, pdb } = await getFilesOf(module, async (file): Promise<Got & { folder?: string }> => {
-          const path = await search(file);
-          const got = path || onDisk ? { path } : await this.get(file, launcher, task);
-          return { ...got, folder: got.path && this.show(file, got.path) };
-        });
-        answer[module.base] = {
-          arrived: Boolean(image?.path ?? pdb?.path),
-          pdb: pdb?.path && toEngine(pdb.path),
-          folders: [image?.folder, pdb?.folder].flatMap((folder) => (folder ? [toEngine(folder)] : [])),
-          reason: pdb?.reason,
-          signIn: pdb?.signIn ?? image?.signIn,
-        };
-      }
+      for (const module of queue) answer[module.base] = await this.findFilesOf(module, search, launcher, task);
     };
     await Promise.all(Array.from({ length: PARALLEL }, lane));
     return answer;

@@ -2,9 +2,9 @@
 import { createHash } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { remedy } from '../common/errors/remedy';
+import { remedy, type Wording } from '../common/errors/remedy';
 import type { SourceExcerpt, TriageReport } from '../reports/schema';
-import { messageOf } from '../common/errors/error';
+import { messageOf, type FirstChanceError } from '../common/errors/error';
 import { noSource } from '../common/errors/target';
 import { baseName, shorten } from '../common/text';
 import type { SourceOrigin } from '../protocol';
@@ -25,12 +25,24 @@ export interface FoundSource {
   text: string;
   /** `undefined` when the PDB has no checksum. */
   matches?: boolean;
+  /** Why some of its characters may be wrong. The rest of it is still worth showing. */
+  misread?: FirstChanceError;
 }
 
-/** A PDB is a stranger's word, so it can point only at what looks like source, unless a checksum shows that it had the file. */
+/** A PDB may come from anyone and name any file. Unless a checksum shows that it was compiled from it, only source is shown. */
 const SOURCE_NAME =
   /\.(c|cc|cp|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inl|ipp|tpp|tcc|inc|ixx|cppm|asm|s|rs|zig|d|cu|cuh|m|mm|pas|f90|swift|odin|go|nim|y|l)$/i;
+/** SQLite's amalgamation, among the largest source files in common use, has 9 MB. */
 const LARGEST_DOWNLOAD = 16 << 20;
+/** Both end before the 45 s that a call may take, so that the error names the host. */
+const LONGEST_SILENCE = 15_000;
+const LONGEST_DOWNLOAD = 40_000;
+/** How many of a path's last parts are tried below each folder. Judged: few projects nest deeper. */
+const LONGEST_TAIL = 8;
+/** Judged: room for any line that a person wrote, and little of a generated one. */
+const LONGEST_LINE = 400;
+/** Lines on each side of a report's blamed one. */
+const BLAME_CONTEXT = 6;
 
 const slashed = (path: string): string => path.replaceAll('\\', '/');
 
@@ -49,7 +61,7 @@ export function localSource(file: string, { map = [], folders = [] }: SourcePlac
   const parts = slashed(file)
     .split('/')
     .filter((part) => part && part !== '..' && !part.includes(':'));
-  const tails = parts.map((_, index) => parts.slice(index)).slice(-8);
+  const tails = parts.map((_, index) => parts.slice(index)).slice(-LONGEST_TAIL);
   const candidates = [
     mapPath(file, map),
     /^[\\/]{2}/.test(file) ? undefined : file,
@@ -75,6 +87,22 @@ const cachePath = ({ url, file }: SourceOrigin): string =>
       .slice(-100),
   );
 
+async function receive(url: string): Promise<Buffer> {
+  const response = await httpGet(url, { timeout: LONGEST_SILENCE, signal: AbortSignal.timeout(LONGEST_DOWNLOAD) });
+  if (response.status !== 200) {
+    response.discard();
+    throw new Error(`it answered ${response.status}`);
+  }
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of response.body) {
+    size += chunk.length;
+    if (size > LARGEST_DOWNLOAD) throw new Error('the file is too large');
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
 async function download(origin: SourceOrigin, allowHost: (host: string) => Promise<boolean>): Promise<void> {
   const { host } = new URL(origin.url!);
   if (isOffline())
@@ -85,12 +113,7 @@ async function download(origin: SourceOrigin, allowHost: (host: string) => Promi
       remedy('allow-source-host', host),
     ]);
   try {
-    const response = await httpGet(origin.url!, { timeout: 15_000, signal: AbortSignal.timeout(40_000) });
-    if (response.status !== 200) throw (response.discard(), new Error(`it answered ${response.status}`));
-    const chunks: Buffer[] = [];
-    for await (const chunk of response.body)
-      if (chunks.push(chunk as Buffer) && Buffer.concat(chunks).length > LARGEST_DOWNLOAD) throw new Error('the file is too large');
-    const bytes = Buffer.concat(chunks);
+    const bytes = await receive(origin.url!);
     if (origin.checksum && !checksumMatches(bytes, origin.checksum)) throw new Error('it sent another file than the one that was compiled');
     writeAtomically(cachePath(origin), bytes);
   } catch (error) {
@@ -119,24 +142,27 @@ export async function findSource(
   const matches = origin.checksum && checksumMatches(bytes, origin.checksum);
   if (!matches && !SOURCE_NAME.test(path))
     throw noSource(`the PDB names ${origin.file}, which does not look like a source file`, 'Open it yourself if you trust the PDB.');
-  return { path, text: await decodeText(bytes), matches };
+  return { path, matches, ...(await decodeText(bytes, path)) };
 }
 
-export function excerpt({ path, text }: FoundSource, line: number, context: number): SourceExcerpt {
+export function excerpt({ path, text, misread }: FoundSource, line: number, context: number, wording?: Wording): SourceExcerpt {
   const first = Math.max(1, line - context);
-  return {
-    file: path,
-    line,
-    lines: text
-      .split(/\r\n|\n|\r/)
-      .slice(first - 1, line + context)
-      .map((content, index) => ({ line: first + index, text: shorten(content, 400) })),
-  };
+  const lines = text
+    .split(/\r\n|\n|\r/)
+    .slice(first - 1, line + context)
+    .map((content, index) => ({ line: first + index, text: shorten(content, LONGEST_LINE) }));
+  // Plain ASCII lines are right whatever the rest of the file is.
+  const arePlain = lines.length > 0 && lines.every((shown) => /^[\t -~]*$/.test(shown.text));
+  return { file: path, line, lines, ...(misread && !arePlain && { warning: misread.messageIn(wording ?? {}) }) };
 }
 
 /** The lines around a report's blamed one, if the file is here. */
-export async function blamedSource({ blame, file }: TriageReport, folders: string[] = []): Promise<SourceExcerpt | undefined> {
-  const found =
-    blame?.line === undefined ? undefined : await findSource(blame, { folders: [dirname(file), ...folders] }).catch(() => undefined);
-  return found && excerpt(found, blame!.line!, 6);
+export async function blamedSource(
+  { blame, file }: TriageReport,
+  folders: string[] = [],
+  wording?: Wording,
+): Promise<SourceExcerpt | undefined> {
+  if (blame?.line === undefined) return undefined;
+  const found = await findSource(blame, { folders: [dirname(file), ...folders] }).catch(() => undefined);
+  return found && excerpt(found, blame.line, BLAME_CONTEXT, wording);
 }

@@ -1,184 +1,169 @@
-// Gets one file from one symbol store into a cache in the standard layout: NAME/KEY/NAME.
-import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, createWriteStream, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { stat } from 'node:fs/promises';
+// Gets one file from one symbol store into a cache.
+import { randomUUID } from 'node:crypto';
+import { createWriteStream, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { promisify } from 'node:util';
+import gracefulFs from 'graceful-fs';
 import { messageOf } from '../common/errors/error';
-import { isLoopback } from '../common/loopback';
 import type { TaskOptions } from '../common/progress';
-import { within } from '../common/time';
 import { unpack } from '../host/files/archive';
-import { homeFolder } from '../host/home';
-import { httpGet } from '../host/http';
+import { readText } from '../host/files/text';
+import { Unreachable } from '../host/http';
 import { removeQuietly } from '../host/scratch';
-import { isShare, isUrl, MICROSOFT_SERVER } from './path';
-
-export interface WantedFile {
-  name: string;
-  key: string;
-  /** Whether a file is the one that the key names. */
-  verify(path: string): boolean;
-}
+import { foldersOf, pathInStore } from './layout';
+import { isNoted, MISS_LIFETIME, note, OUTAGE_LIFETIME } from './misses';
+import { isRemote, isShare, withoutPassword, type SymbolSource } from './path';
+import { isTwoTier, knownAsTwoTier, openInStore, openPath, patience, Refused, type OpenedFile } from './store-reader';
+import type { WantedFile } from './wanted';
 
 export type Fetched = { path: string } | { problem: string; signIn?: boolean };
 
+/** Judged: several times the PDB of a browser, the largest that we know of. */
 const LARGEST_FILE = 16 * 2 ** 30;
+/** A pointer holds one path. */
+const LARGEST_POINTER = 4096;
+/** Judged: 750 MB at 10 Mbit/s. */
 const LONGEST_DOWNLOAD = 10 * 60_000;
-/** A download that has run for a while must keep this many bytes a second. */
+/** Bytes a second. Judged: slower than a modem, a server is only dripping to keep the connection alive. */
 const SLOWEST = 2048;
-const REMEMBER = { miss: 6 * 3600_000, dead: 60_000 };
+/** Often enough for a progress bar to look alive. */
+const PROGRESS_INTERVAL = 250;
 
-const patience = (): number => Number(process.env.FIRSTCHANCE_SYMBOL_TIMEOUT_MS) || 10_000;
+/** One try at one file. What it receives goes into a folder of its own, so that the cache never holds a part. */
+class Download implements Disposable {
+  private readonly folder: string;
+  private readonly signal: AbortSignal;
 
-/** The name and the key come from a dump, and must not lead out of the store. */
-export function isSafe({ name, key }: Pick<WantedFile, 'name' | 'key'>): boolean {
-  return (
-    // eslint-disable-next-line no-control-regex
-    /^[^\\/:*?"<>|\0-\x1f]{1,200}$/.test(name) && !/[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(name) && /^[\da-f]{9,48}$/i.test(key)
-  );
-}
-
-export const storePath = (store: string, { name, key }: Pick<WantedFile, 'name' | 'key'>): string => join(store, name, key, name);
-
-/** A note's age is its file's. The folder's name holds the format's version. */
-const notePath = (subject: string): string =>
-  homeFolder('symbol-misses-1', createHash('sha256').update(subject).digest('hex').slice(0, 32));
-const isNoted = (subject: string, lifetime: number): boolean =>
-  Date.now() - (statSync(notePath(subject), { throwIfNoEntry: false })?.mtimeMs ?? 0) < lifetime;
-
-function note(subject: string): void {
-  mkdirSync(dirname(notePath(subject)), { recursive: true });
-  writeFileSync(notePath(subject), '');
-}
-
-/** `TOKEN` for every private server, or `HOST=TOKEN;HOST=TOKEN`. It never travels in the clear, or to Microsoft's public server. */
-function tokenFor(location: string): string | undefined {
-  const { protocol, hostname, host } = new URL(location);
-  const setting = process.env.FIRSTCHANCE_SYMBOL_TOKEN;
-  if (!setting || location === MICROSOFT_SERVER || (protocol !== 'https:' && !isLoopback(hostname))) return undefined;
-  const entries = setting.split(';').map((entry) => /^([\w.:-]+)=([^=].*)$/.exec(entry));
-  return entries.every(Boolean) ? entries.find((entry) => entry![1] === host || entry![1] === hostname)?.[2] : setting;
-}
-
-class Refused extends Error {
-  constructor(readonly status: number) {
-    super(status === 401 || status === 403 ? `it needs a sign-in (${status}); set FIRSTCHANCE_SYMBOL_TOKEN` : `it answered ${status}`);
+  constructor(
+    private readonly source: Required<SymbolSource>,
+    private readonly file: WantedFile,
+    private readonly task: TaskOptions,
+    private readonly offline: boolean,
+  ) {
+    this.folder = join(source.cache, `.partial-${randomUUID()}`);
+    this.signal = AbortSignal.any([AbortSignal.timeout(LONGEST_DOWNLOAD), ...(task.signal ? [task.signal] : [])]);
   }
-}
 
-async function openFileAt(path: string): Promise<{ body: Readable; length?: number } | undefined> {
-  const stats = await within(
-    patience(),
-    stat(path).catch(() => null),
-  );
-  if (stats === undefined) throw new Error('it does not answer');
-  return stats?.isFile() ? { body: createReadStream(path), length: stats.size } : undefined;
-}
-
-async function openEntry(location: string, parts: string[], signal: AbortSignal): Promise<{ body: Readable; length?: number } | undefined> {
-  if (!isUrl(location)) return openFileAt(join(location, ...parts));
-  const response = await httpGet(`${location}/${parts.map(encodeURIComponent).join('/')}`, {
-    signal,
-    timeout: patience(),
-    token: tokenFor(location),
-  });
-  if (response.status === 200) return response;
-  response.discard();
-  if (response.status === 404 || response.status === 410) return undefined;
-  throw new Refused(response.status);
-}
-
-async function save(
-  { body, length }: { body: Readable; length?: number },
-  path: string,
-  name: string,
-  limit: number,
-  { signal, onProgress }: TaskOptions,
-): Promise<void> {
-  const started = Date.now();
-  let [done, reported] = [0, 0];
-  async function* watched(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-    for await (const chunk of source) {
+  /** Passes the bytes on, reports progress, and gives up on a file that is too large or too slow. */
+  private async *watch({ body, length }: OpenedFile, limit: number): AsyncGenerator<Uint8Array> {
+    const started = Date.now();
+    let done = 0;
+    let reportedAt = 0;
+    for await (const chunk of body) {
+      done += chunk.length;
       const elapsed = Date.now() - started;
-      if (Math.max((done += chunk.length), length ?? 0) > limit) throw new Error('the file is too large');
-      if (elapsed > 2 * patience() && done < (elapsed / 1000) * SLOWEST) throw new Error('it is too slow');
-      if (elapsed - reported > 250) onProgress?.({ message: `Downloading ${name}`, done, total: length });
-      if (elapsed - reported > 250) reported = elapsed;
+      if (Math.max(done, length ?? 0) > limit) throw new Error('the file is too large');
+      if (elapsed > 2 * patience() && done < (elapsed / 1000) * SLOWEST) throw new Unreachable('it is too slow');
+      if (elapsed - reportedAt > PROGRESS_INTERVAL) {
+        this.task.onProgress?.({ message: `Downloading ${this.file.name}`, done, total: length });
+        reportedAt = elapsed;
+      }
       yield chunk;
     }
   }
-  await pipeline(body, watched, createWriteStream(path), { signal });
+
+  private async save(opened: OpenedFile | undefined, limit = LARGEST_FILE): Promise<string | undefined> {
+    if (!opened) return undefined;
+    try {
+      mkdirSync(this.folder, { recursive: true });
+      const path = join(this.folder, randomUUID());
+      await pipeline(this.watch(opened, limit), createWriteStream(path), { signal: this.signal });
+      return path;
+    } finally {
+      opened.discard();
+    }
+  }
+
+  private async get(parts: string[], limit?: number): Promise<string | undefined> {
+    return this.save(await openInStore(this.source.location, parts, this.signal), limit);
+  }
+
+  /** A compressed entry is a cabinet, with `_` for the name's last letter. */
+  private async getCompressed(folders: string[]): Promise<string | undefined> {
+    const cabinet = await this.get([...folders, `${this.file.name.slice(0, -1)}_`]);
+    if (!cabinet) return undefined;
+    const [unpacked] = await unpack(cabinet, 'cab', join(this.folder, 'unpacked'), { ...this.task, signal: this.signal });
+    return unpacked;
+  }
+
+  /** file.ptr holds `PATH:` and where the file is, or `MSG:` and why it is nowhere. */
+  private async getThroughPointer(folders: string[]): Promise<string | undefined> {
+    const pointer = await this.get([...folders, 'file.ptr'], LARGEST_POINTER);
+    if (!pointer) return undefined;
+    const text = (await readText(pointer)).trim();
+    const path = /^(?:PATH:)?(?!MSG:)(.+)/.exec(text)?.[1];
+    if (!path || (this.offline && isShare(path))) return undefined;
+    return this.save(await openPath(path));
+  }
+
+  /** Returns where the file was put, or `undefined` if the store does not have it. */
+  async run(): Promise<string | undefined> {
+    const { location } = this.source;
+    const { name } = this.file;
+    // Most stores have one tier, so a store is asked about its layout only after a miss.
+    const assumed = knownAsTwoTier(location);
+    const found = await this.get([...foldersOf(this.file, assumed), name]);
+    if (found) return found;
+    const twoTier = await isTwoTier(location, this.signal);
+    const folders = foldersOf(this.file, twoTier);
+    return (
+      (twoTier === assumed ? undefined : await this.get([...folders, name])) ??
+      (await this.getCompressed(folders)) ??
+      (await this.getThroughPointer(folders)) ??
+      (isShare(location) ? await this.get([name]) : undefined)
+    );
+  }
+
+  [Symbol.dispose](): void {
+    removeQuietly(this.folder);
+  }
 }
 
-/** The entry itself, its compressed form, a pointer to it, or the file lying flat in a share. Returns where it was put. */
-async function retrieve(
-  location: string,
-  file: WantedFile,
-  work: string,
-  task: TaskOptions & { signal: AbortSignal },
-  offline: boolean,
-): Promise<string | undefined> {
-  const { name, key } = file;
-  const get = async (entry: Awaited<ReturnType<typeof openEntry>>, as: string, limit = LARGEST_FILE): Promise<string | undefined> => {
-    if (!entry) return undefined;
-    mkdirSync(work, { recursive: true });
-    await save(entry, join(work, as), name, limit, task);
-    return join(work, as);
-  };
-  const plain = await get(await openEntry(location, [name, key, name], task.signal), 'plain');
-  if (plain) return plain;
-  const packed = await get(await openEntry(location, [name, key, `${name.slice(0, -1)}_`], task.signal), 'packed');
-  if (packed) return (await unpack(packed, 'cab', join(work, 'unpacked'), task))[0];
-  const pointer = await get(await openEntry(location, [name, key, 'file.ptr'], task.signal), 'pointer', 4096);
-  const pointed = pointer && /^(?:PATH:)?(?!MSG:)(.+)/.exec(readFileSync(pointer, 'utf8').trim())?.[1];
-  if (pointed && !(offline && isShare(pointed))) return get(await openFileAt(pointed), 'pointed');
-  return isShare(location) ? get(await openEntry(location, [name], task.signal), 'flat') : undefined;
+/** On Windows it tries again while a virus scanner has the new file open. */
+const rename = promisify(gracefulFs.rename);
+
+async function moveIntoCache(received: string, cache: string, file: WantedFile): Promise<string> {
+  const path = pathInStore(cache, file);
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    await rename(received, path);
+  } catch (error) {
+    // Another debugger has fetched it meanwhile and has it open, and Windows will not replace it.
+    if (file.check(path) !== 'right') throw error;
+  }
+  return path;
 }
 
 export async function fetchFromStore(
-  location: string,
-  cache: string,
+  source: Required<SymbolSource>,
   file: WantedFile,
   task: TaskOptions,
   offline: boolean,
 ): Promise<Fetched> {
-  const shown = location.replace(/\/\/[^/@]*@/, '//');
-  const remote = isUrl(location) || isShare(location);
+  const { location, cache } = source;
+  const shown = withoutPassword(location);
+  const remote = isRemote(location);
   const subject = `${location} ${file.name} ${file.key}`;
   if (remote && offline) return { problem: `${shown} was not asked, in offline mode` };
-  if (remote && isNoted(subject, REMEMBER.miss)) return { problem: `${shown} does not have it` };
-  if (remote && isNoted(location, REMEMBER.dead)) return { problem: `${shown} did not answer a moment ago` };
-  const [work, path] = [join(cache, `.partial-${randomUUID()}`), storePath(cache, file)];
-  const signal = AbortSignal.any([AbortSignal.timeout(LONGEST_DOWNLOAD), ...(task.signal ? [task.signal] : [])]);
+  if (remote && isNoted(subject, MISS_LIFETIME)) return { problem: `${shown} does not have it` };
+  if (remote && isNoted(location, OUTAGE_LIFETIME)) return { problem: `${shown} did not answer a moment ago` };
+  if (remote) task.onProgress?.({ message: `Looking for ${file.name} on ${shown}` });
+  using download = new Download(source, file, task, offline);
   try {
-    if (remote) task.onProgress?.({ message: `Looking for ${file.name} on ${shown}` });
-    const got = await retrieve(location, file, work, { ...task, signal }, offline);
-    if (!got && remote) note(subject);
-    if (!got) return { problem: `${shown} does not have it` };
-    if (!file.verify(got)) return { problem: `${shown} sent a file that is not the one asked for` };
-    mkdirSync(dirname(path), { recursive: true });
-    rmSync(path, { force: true });
-    renameSync(got, path);
-    return { path };
+    const received = await download.run();
+    if (!received) {
+      if (remote) note(subject);
+      return { problem: `${shown} does not have it` };
+    }
+    const verdict = file.check(received);
+    if (verdict === 'cut short') return { problem: `${shown} sent a file that is cut short` };
+    if (verdict === 'wrong') return { problem: `${shown} sent a file that is not the one asked for` };
+    return { path: await moveIntoCache(received, cache, file) };
   } catch (error) {
-    const unreachable =
-      !(error instanceof Refused) &&
-      !task.signal?.aborted &&
-      /timeout|ECONN|ENOTFOUND|EAI_|EHOST|ENET|too slow|does not answer/i.test(
-        `${messageOf(error)} ${String((error as { code?: string }).code)}`,
-      );
-    if (remote && unreachable) note(location);
-    return {
-      problem: `${shown} failed: ${messageOf(error) || 'it cannot be reached'}`,
-      signIn: error instanceof Refused && error.status === 401,
-    };
-  } finally {
-    removeQuietly(work);
+    if (remote && error instanceof Unreachable) note(location);
+    return { problem: `${shown} failed: ${messageOf(error)}`, signIn: error instanceof Refused && error.status === 401 };
   }
 }
 
-export function forgetMisses(): void {
-  removeQuietly(homeFolder('symbol-misses-1'));
-}
+export { forgetMisses } from './misses';

@@ -1,29 +1,56 @@
 // The files that a module needs, and how each is recognised.
 import { Pdb } from '../analysis/formats/pdb';
-import { parseImage } from '../analysis/formats/pe';
-import { openFile } from '../common/open-file';
+import { parseImage, type PdbReference } from '../analysis/formats/pe';
+import { chars, layout, u32 } from '../common/layout';
+import { openFile, type OpenFile } from '../common/open-file';
 import { baseName } from '../common/text';
 import type { ModuleIdentity } from '../protocol';
-import type { WantedFile } from './store';
+import type { StoreEntry } from './layout';
 
-function imageIn(path: string): { key?: string; pdb?: { path: string; key: string } } {
+/** `wrong` is also what cannot be read, or is of a format that is not known here. */
+export type Verdict = 'right' | 'wrong' | 'cut short';
+
+export interface WantedFile extends StoreEntry {
+  kind: 'image' | 'pdb';
+  /** Whether the file at `path` is the one that the key names, and all of it. */
+  check(path: string): Verdict;
+}
+
+const MSF_SUPERBLOCK = layout(44, { FileMagic: chars(0, 24), BlockSize: u32(32), NumBlocks: u32(40) });
+const GUID_DIGITS = 32;
+
+function reading<T>(path: string, read: (file: OpenFile) => T): T | undefined {
   try {
     using file = openFile(path);
-    return parseImage(file.read, 'file') ?? {};
+    return read(file);
   } catch {
-    return {};
+    return undefined;
   }
 }
 
-function pdbMatches(path: string, key: string): boolean {
-  try {
-    using file = openFile(path);
-    // The oldest format has a short key, and is not read here.
-    if (key.length < 32) return file.read(0, 32).toString('latin1').startsWith('Microsoft C/C++');
-    return Pdb.open(file.read)?.key?.slice(0, 32) === key.slice(0, 32);
-  } catch {
-    return false;
-  }
+function checkImage(file: OpenFile, key: string): Verdict {
+  const image = parseImage(file.read, 'file');
+  if (image?.key.toLowerCase() !== key.toLowerCase()) return 'wrong';
+  return image.sections.some(({ fileOffset }) => fileOffset >= file.size) ? 'cut short' : 'right';
+}
+
+function checkPdb(file: OpenFile, key: string): Verdict {
+  const { FileMagic, BlockSize, NumBlocks } = MSF_SUPERBLOCK.decode(file.read(0, MSF_SUPERBLOCK.size));
+  if (FileMagic === 'Microsoft C/C++ MSF 7.00' && file.size < BlockSize * NumBlocks) return 'cut short';
+  // The oldest format has a timestamp for a GUID, and is not read here.
+  if (key.length < GUID_DIGITS) return FileMagic.startsWith('Microsoft C/C++') ? 'right' : 'wrong';
+  return Pdb.open(file.read)?.key?.slice(0, GUID_DIGITS) === key.slice(0, GUID_DIGITS) ? 'right' : 'wrong';
+}
+
+function wantedFile(kind: WantedFile['kind'], { name, key }: StoreEntry): WantedFile {
+  const check = kind === 'pdb' ? checkPdb : checkImage;
+  return { kind, name, key, check: (path) => reading(path, (file) => check(file, key)) ?? 'wrong' };
+}
+
+function pdbNamedBy(imagePath: string | undefined): StoreEntry | undefined {
+  if (!imagePath) return undefined;
+  const reference: PdbReference | undefined = reading(imagePath, (file) => parseImage(file.read, 'file')?.pdb);
+  return reference && { name: baseName(reference.path), key: reference.key };
 }
 
 /** Runs `get` for the image and the PDB, where the module lacks them. */
@@ -31,12 +58,9 @@ export async function getFilesOf<Got extends { path?: string }>(
   module: ModuleIdentity,
   get: (file: WantedFile) => Promise<Got>,
 ): Promise<{ image?: Got; pdb?: Got }> {
-  const sameKey = (path: string): boolean => imageIn(path).key?.toLowerCase() === module.imageKey.toLowerCase();
-  const image = module.needsImage ? get({ name: module.image, key: module.imageKey, verify: sameKey }) : undefined;
+  const image = module.needsImage ? get(wantedFile('image', { name: module.image, key: module.imageKey })) : undefined;
   // In a small kernel dump only the image names the PDB.
-  const imagePath = module.pdb ? undefined : (await image)?.path;
-  const recorded = imagePath ? imageIn(imagePath).pdb : undefined;
-  const wanted = module.pdb ?? (recorded && { name: baseName(recorded.path), key: recorded.key });
-  const pdb = wanted && !module.hasPdb ? await get({ ...wanted, verify: (path) => pdbMatches(path, wanted.key) }) : undefined;
+  const entry = module.pdb ?? pdbNamedBy((await image)?.path);
+  const pdb = entry && !module.hasPdb ? await get(wantedFile('pdb', entry)) : undefined;
   return { image: await image, pdb };
 }

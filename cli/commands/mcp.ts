@@ -13,6 +13,7 @@ import { describeProblem, loadVisualizers } from '../../sessions/actions/visuali
 import { joinWindow } from '../../sessions/access/editor-windows';
 import { withConfig, type McpOptions } from '../mcp-options';
 import { createRegistry, readToken } from '../service';
+import { checkEncoding } from '../../host/files/text';
 import { notice, noticeOnce, stopSignal } from '../terminal';
 
 async function relay({ join: _join, offline: _offline, access, tools, ...others }: McpOptions): Promise<number> {
@@ -37,7 +38,7 @@ async function listen(
   const [, host = '127.0.0.1', port] = /^(?:(.+):)?(\d{1,5})$/.exec(http!) ?? [];
   if (!port || Number(port) > 65_535) throw badArgument(`--http ${http} is not [HOST:]PORT.`, 'Write it like 8080 or 127.0.0.1:8080.');
   const { serveHttp } = await import('../../mcp/transports/http');
-  const server = await serveHttp(service, agent, { host, port: Number(port), token: readToken(tokenFile), allowedHosts: allowHost });
+  const server = await serveHttp(service, agent, { host, port: Number(port), token: await readToken(tokenFile), allowedHosts: allowHost });
   if (!isLoopback(host))
     notice('Warning: this is plain HTTP off loopback. The token needs TLS in front of it, from a reverse proxy or a tunnel.');
   notice(`Listening on ${server.url}`);
@@ -60,6 +61,8 @@ export async function mcp(flags: McpOptions & { config?: string }): Promise<numb
   const options = await withConfig(flags);
   const groups = parseGroups(options.tools);
   if (options.offline) process.env.FIRSTCHANCE_OFFLINE = '1';
+  await checkEncoding(options.encoding);
+  if (options.encoding) process.env.FIRSTCHANCE_ENCODING = options.encoding;
   if (options.join) return relay(options);
   if (options.pause && !options.pid) throw badArgument('--pause applies to --pid.', 'Give both, or neither.');
   if (options.allowCalls && options.access === 'inspect')

@@ -76,6 +76,14 @@ export const fileExists = (path: string): FirstChanceError =>
 export const badTextFile = (path: string, line: number | undefined, why: string, next: Advice): FirstChanceError =>
   new FirstChanceError({ code: 'bad-file', what: `${path}${line ? `, line ${line}` : ''}: ${why}.`, next });
 
+export const unknownEncoding = (name: string): FirstChanceError =>
+  new FirstChanceError({
+    code: 'unknown-encoding',
+    what: `There is no encoding named ${name}.`,
+    next: 'Use a name such as utf8, windows1252, windows1251, cp850, gbk, shiftjis or utf16le.',
+    fault: 'usage',
+  });
+
 export const newerFormat = (path: string, found: unknown): FirstChanceError =>
   new FirstChanceError({
     code: 'newer-format',

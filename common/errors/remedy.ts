@@ -53,6 +53,7 @@ const PLAIN_WORDS = {
   // Symbols and source
   'add-symbols': (module: string) => `Add the folder or server that has the PDB of ${module} to the symbol path.`,
   'map-source': 'Put the file beside the dump or the program.',
+  'name-encoding': 'Name its encoding (--encoding, or files.encoding in the editor), or save it as UTF-8 with a byte order mark.',
   disassemble: 'Disassembly works without it.',
 
   // What does the job of a refused command

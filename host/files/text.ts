@@ -1,35 +1,63 @@
+// Text files. A byte order mark says what one is in; without it, the user does, or it is UTF-8. Nothing is guessed.
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
-import { badTextFile, fileError } from '../../common/errors/files';
+import type { FirstChanceError } from '../../common/errors/error';
+import { badTextFile, fileError, unknownEncoding } from '../../common/errors/files';
+import { remedy } from '../../common/errors/remedy';
 
-const LARGEST = 32 * 2 ** 20;
-
-function decodesCleanly(bytes: Buffer, encoding: string): string | undefined {
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
+export interface DecodedText {
+  text: string;
+  /** Why the text cannot be trusted. */
+  misread?: FirstChanceError;
 }
 
-/** Text as Windows tools save it: UTF-8, UTF-16 with or without a mark, or a legacy code page. */
-export async function decodeText(bytes: Buffer): Promise<string> {
-  const zeroes = (parity: number): number => bytes.subarray(0, 400).filter((byte, index) => byte === 0 && index % 2 === parity).length;
-  const many = Math.min(400, bytes.length) / 8;
-  if ((bytes[0] === 0xff && bytes[1] === 0xfe) || zeroes(1) > many) return new TextDecoder('utf-16le').decode(bytes);
-  if ((bytes[0] === 0xfe && bytes[1] === 0xff) || zeroes(0) > many) return new TextDecoder('utf-16be').decode(bytes);
-  if (isUtf8(bytes)) return new TextDecoder().decode(bytes);
-  // Source is mostly ASCII, which drowns a detector's statistics. Kana, and lone accented letters, are surer signs.
-  const japanese = decodesCleanly(bytes, 'shift_jis');
-  if (japanese && /[\u3041-\u30ff]{2}/.test(japanese)) return japanese;
-  const runs = bytes.toString('latin1').match(/[\x80-\xff][\x80-\xff ]+[\x80-\xff]/g);
-  if (runs && runs.join('').length >= 8) {
-    const { detect } = (await import('chardet')).default;
-    const guessed = decodesCleanly(bytes, detect(Buffer.from(runs.join(' '), 'latin1')) ?? 'windows-1252');
-    if (guessed) return guessed;
-  }
-  // Node 20 decodes windows-1252 as Latin-1 unless it is streaming.
-  return new TextDecoder('windows-1252').decode(bytes, { stream: true });
+/** Judged: several times the largest source file in common use, and far below a dump that was named by mistake. */
+const LARGEST = 32 * 2 ** 20;
+const REPLACEMENT_CHARACTER = '\ufffd';
+
+let namedEncoding: (path: string) => string | undefined = () => process.env.FIRSTCHANCE_ENCODING;
+
+/** For the editor, which has a setting for each folder and language. */
+export function nameEncodingsWith(encodingOf: (path: string) => string | undefined): void {
+  namedEncoding = encodingOf;
+}
+
+/** Their tables are large, so they are loaded only when text is read. The names of encodings are VS Code's, which uses iconv-lite too. */
+async function loadCodecs(): Promise<{ iconv: typeof import('iconv-lite'); getBOMEncoding(bytes: Uint8Array): string | null }> {
+  const [iconv, { getBOMEncoding }] = await Promise.all([import('iconv-lite'), import('@exodus/bytes/encoding-lite.js')]);
+  return { iconv: iconv.default, getBOMEncoding };
+}
+
+export async function checkEncoding(name: string | undefined): Promise<void> {
+  if (!name) return;
+  const { iconv } = await loadCodecs();
+  if (!iconv.encodingExists(name)) throw unknownEncoding(name);
+}
+
+const lineAt = (text: string, index: number): number => text.slice(0, index).split(/\r\n|\n|\r/).length;
+
+export async function decodeText(bytes: Buffer, path: string): Promise<DecodedText> {
+  const { iconv, getBOMEncoding } = await loadCodecs();
+  const marked = getBOMEncoding(bytes);
+  // VS Code's `utf8bom` only says how to save.
+  const encoding = marked ?? (namedEncoding(path)?.replace(/^utf8bom$/i, 'utf8') || 'utf8');
+  await checkEncoding(encoding);
+  const text = iconv.decode(bytes, encoding);
+
+  const misread = (index: number, why: string): DecodedText => ({
+    text,
+    // A mark wins over a named encoding, so naming one would not help.
+    misread: badTextFile(path, lineAt(text, index), why, marked ? 'Save it again, as UTF-8.' : remedy('name-encoding')),
+  });
+  if (text.includes('\0'))
+    return misread(text.indexOf('\0'), `read as ${encoding} it has null characters, as UTF-16 without a byte order mark does`);
+  // A file may really hold that character; then its text encodes back to its bytes.
+  if (text.includes(REPLACEMENT_CHARACTER) && !bytes.includes(iconv.encode(text, encoding)))
+    return misread(text.indexOf(REPLACEMENT_CHARACTER), `it is not valid in the encoding ${encoding}`);
+  // Any bytes are valid in most code pages, so a UTF-8 file among others would be garbled with no sign.
+  if (!marked && !bytes.includes(0) && isUtf8(bytes) && bytes.toString() !== text)
+    return misread(text.search(/[^\t-~]/), `it looks like UTF-8, but its encoding is named as ${encoding}`);
+  return { text };
 }
 
 export function readSmallFile(path: string): Buffer {
@@ -43,6 +71,9 @@ export function readSmallFile(path: string): Buffer {
   }
 }
 
+/** For files that are acted on: one wrong character refuses the file. */
 export async function readText(path: string): Promise<string> {
-  return decodeText(readSmallFile(path));
+  const { text, misread } = await decodeText(readSmallFile(path), path);
+  if (misread) throw misread;
+  return text;
 }

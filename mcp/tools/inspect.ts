@@ -9,6 +9,7 @@ import { fitValue, largestThatFits, paged } from '../paging';
 import { runCommand } from '../results';
 import * as s from '../schemas';
 import { toolsOf } from '../tool';
+import { AGENT_WORDING } from '../wording';
 
 const tool = toolsOf('inspect');
 const format = z.enum(['text', 'json']).optional();
@@ -206,11 +207,11 @@ export const inspectTools = [
         handle.session.sources,
         async (host) => (await context.registry.options.allowSourceHost?.(host, context.actor)) ?? false,
       );
-      const make = (count: number): object => ({
-        function: origin.function,
-        ...excerpt(found, origin.line!, count),
-        warning: found.matches === false ? 'This file differs from the one that was compiled, so lines may be off.' : undefined,
-      });
+      const mismatch = found.matches === false ? 'This file differs from the one that was compiled, so lines may be off.' : undefined;
+      const make = (count: number): object => {
+        const { warning, ...shown } = excerpt(found, origin.line!, count, AGENT_WORDING);
+        return { function: origin.function, ...shown, warning: [mismatch, warning].filter(Boolean).join(' ') || undefined };
+      };
       return make(around ?? largestThatFits(10, make, 0));
     },
   }),

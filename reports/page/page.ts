@@ -51,6 +51,7 @@ function reportBody(report: TriageReport, { source, interactive }: PageOptions):
   return html`<span class="badge ${crashed || category !== 'none' ? 'crashed' : ''}">${category}</span><h1>${summary}</h1><p class="dim">${blame?.reason}</p>
 ${interactive && html`<nav><button data-action="debug">Debug this dump</button><button data-action="ask">Ask the agent</button><button data-action="copy">Copy as Markdown</button></nav>`}
 ${section(baseName(source?.file ?? ''), lines && table(lines, 'code'))}
+${source?.warning && html`<p class="dim">${source.warning}</p>`}
 ${section(stackTitle(report), report.frames.length > 0 && stackTable(report, interactive))}
 ${section('Waits', bullets((report.waits ?? []).map(waitLabel)))}
 ${section('Next steps', bullets(report.next_steps))}

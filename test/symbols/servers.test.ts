@@ -100,7 +100,7 @@ describe('symbol servers', () => {
     bytes.write('..\0', name);
     writeFileSync(dump, bytes);
     assertHas(await triage(), lacking(/not a plain file name/));
-    assert.deepEqual([asked.filter((path) => !/^\/\w+\.(exe|dll)\//.test(path)), readdirSync(cache)], [[], []]);
+    assert.deepEqual([asked.filter((path) => !/^\/(\w+\.(exe|dll)\/|index2\.txt$)/.test(path)), readdirSync(cache)], [[], []]);
   });
 
   it('are not asked again for what they lack', async () => {
