@@ -1,96 +1,64 @@
-// Builds Windows programs with PDBs, for the tests, the benchmarks and the sample.
+// Builds Windows programs with PDBs, for the tests, the benchmarks and the sample: by MSVC on Windows, elsewhere by clang.
+//
+// Options: `optimize` (0 or 2), `kind` (exe, dll or driver), `natvis` (a file to embed), and `barePdbName`, with which
+// the image names its PDB without a folder. For clang alone: `arch`, further `flags`, and `recordedAs`, the source's path in the PDB.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join, parse } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import { root } from './prepare.mjs';
 
 const TRIPLES = { x64: 'x86_64-w64-mingw32', x86: 'i686-w64-mingw32' };
+/** The largest fixture takes ten seconds on an idle computer; this is a limit against hangs. */
+export const COMPILE_LIMIT = 300_000;
 
-function clang(source, output, { optimize = 0, kind = 'exe', arch = 'x64', flags = [], natvis, recordedAs }) {
+const pdbOf = (output) => output.replace(/\.\w+$/, '.pdb');
+
+function clangFlagsFor(kind, arch) {
+  if (kind === 'exe') return ['-static'];
+  if (kind === 'dll') return ['-static', '-shared'];
+  const entry = arch === 'x86' ? '_DriverEntry@8' : 'DriverEntry';
+  const ddk = `/usr/${TRIPLES[arch]}/include/ddk`;
+  return [`-I${ddk}`, '-nostdlib', '-shared', '-Wl,--subsystem,native', `-Wl,--entry,${entry}`, '-lntoskrnl', '-w'];
+}
+
+export function clangCommand(source, output, { optimize = 0, kind = 'exe', arch = 'x64', flags = [], natvis, barePdbName, recordedAs }) {
   const triple = TRIPLES[arch];
-  const gcc = join(
-    '/usr/lib/gcc',
-    triple,
-    readdirSync(join('/usr/lib/gcc', triple)).find((name) => name.endsWith('win32')),
-  );
+  const versions = join('/usr/lib/gcc', triple);
+  const version = readdirSync(versions).find((name) => name.endsWith('win32'));
+  const gcc = join(versions, version);
   const isC = source.endsWith('.c');
-  const byKind = {
-    exe: ['-static'],
-    dll: ['-static', '-shared'],
-    driver: [
-      `-I/usr/${triple}/include/ddk`,
-      '-nostdlib',
-      '-shared',
-      '-Wl,--subsystem,native',
-      `-Wl,--entry,${arch === 'x86' ? '_DriverEntry@8' : 'DriverEntry'}`,
-      '-lntoskrnl',
-      '-w',
-    ],
-  };
-  const cpp = isC ? [] : ['-std=c++20', '-isystem', `${gcc}/include/c++`, '-isystem', `${gcc}/include/c++/${triple}`];
-  const link = [
-    '-fuse-ld=lld',
-    `-L${gcc}`,
-    `-Wl,--pdb=${output.replace(/\.\w+$/, '.pdb')}`,
-    ...(natvis ? [`-Wl,-Xlink=-natvis:${natvis}`] : []),
-  ];
-  return [
-    isC ? 'clang-19' : 'clang++-19',
-    `--target=${triple}`,
-    `-O${optimize}`,
-    '-g',
-    '-gcodeview',
-    ...(recordedAs ? [`-fdebug-prefix-map=${source}=${recordedAs}`] : []),
-    ...cpp,
-    source,
-    '-o',
-    output,
-    ...link,
-    ...byKind[kind],
-    ...flags,
-  ];
+
+  const command = [isC ? 'clang-19' : 'clang++-19', `--target=${triple}`, `-O${optimize}`, '-g', '-gcodeview'];
+  if (recordedAs) command.push(`-fdebug-prefix-map=${source}=${recordedAs}`);
+  if (!isC) command.push('-std=c++20', '-isystem', `${gcc}/include/c++`, '-isystem', `${gcc}/include/c++/${triple}`);
+  command.push(source, '-o', output, '-fuse-ld=lld', `-L${gcc}`, `-Wl,--pdb=${pdbOf(output)}`);
+  if (natvis) command.push(`-Wl,-Xlink=-natvis:${natvis}`);
+  if (barePdbName) command.push(`-Wl,-Xlink=-pdbaltpath:${basename(pdbOf(output))}`);
+  return [...command, ...clangFlagsFor(kind, arch), ...flags];
 }
 
 /** From a developer prompt. */
-function msvc(source, output, { optimize = 0, kind = 'exe', natvis }) {
-  const compatibility = [
-    '/D__attribute__(x)=',
-    '/D__builtin_debugtrap=__debugbreak',
-    '/D__builtin_trap=__ud2',
-    '/DNOMINMAX',
-    '/FIintrin.h',
-    ...(optimize ? ['/O2', '/Ob1'] : ['/Od']),
-  ];
-  return [
-    'cl',
-    '/nologo',
-    '/std:c++20',
-    '/utf-8',
-    '/EHsc',
-    '/Z7',
-    '/MT',
-    ...compatibility,
-    ...(kind === 'exe' ? [] : ['/LD']),
-    source,
-    `/Fe${output}`,
-    '/link',
-    '/DEBUG',
-    '/OPT:NOREF',
-    '/INCREMENTAL:NO',
-    'shell32.lib',
-    'advapi32.lib',
-    ...(natvis ? [`/NATVIS:${natvis}`] : []),
-  ];
+function msvcCommand(source, output, { optimize = 0, kind = 'exe', natvis, barePdbName }) {
+  const command = ['cl', '/nologo', '/utf-8', '/Z7', '/MT', '/Zc:preprocessor', `/FI${join(root, 'test', 'fixtures', 'msvc.h')}`];
+  command.push(...(source.endsWith('.c') ? ['/std:c17'] : ['/std:c++20', '/EHsc']));
+  command.push(optimize ? '/O2' : '/Od');
+  if (kind !== 'exe') command.push('/LD');
+  // Unused functions stay, and functions with the same code keep their own names.
+  command.push(source, `/Fe${output}`, '/link', '/DEBUG', '/OPT:NOREF,NOICF', '/INCREMENTAL:NO', 'shell32.lib', 'advapi32.lib');
+  if (natvis) command.push(`/NATVIS:${natvis}`);
+  if (barePdbName) command.push('/PDBALTPATH:%_PDB%');
+  return command;
 }
 
 /** Does nothing if `output` was built from the same source in the same way. */
 export function compile(source, output, options = {}) {
-  const [program, ...args] = (process.platform === 'win32' ? msvc : clang)(source, output, options);
+  const [program, ...args] = (process.platform === 'win32' ? msvcCommand : clangCommand)(source, output, options);
   const stamp = createHash('sha256').update(readFileSync(source)).update(args.join()).digest('hex');
-  const stampFile = join(dirname(output), `.${parse(output).base}.stamp`);
+  const stampFile = join(dirname(output), `.${basename(output)}.stamp`);
   if (existsSync(output) && existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return output;
   mkdirSync(dirname(output), { recursive: true });
-  execFileSync(program, args, { cwd: dirname(output), stdio: ['ignore', 'inherit', 'inherit'], timeout: 300_000 });
+  execFileSync(program, args, { cwd: dirname(output), stdio: ['ignore', 'inherit', 'inherit'], timeout: COMPILE_LIMIT });
   writeFileSync(stampFile, stamp);
   return output;
 }

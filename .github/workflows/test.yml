@@ -54,5 +54,8 @@ jobs:
         run: |
           node dist/cli.mjs setup --accept-license
           if ((node dist/cli.mjs doctor --json | ConvertFrom-Json).engine.origin -ne 'windbg') { exit 1 }
+      # A step of its own, so that the main job is seen to have run: no test of it may be skipped.
+      - name: Triage crashes of programs that MSVC built
+        run: node scripts/test.mjs --accept-license --forbid-pending test/triage/crashes.test.ts
       # With no code-server, the editor suite downloads desktop VS Code.
       - run: node scripts/test.mjs --accept-license

@@ -3,12 +3,10 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { compile as compileHere } from '../../scripts/compile.mjs';
+import { compile as compileHere, COMPILE_LIMIT } from '../../scripts/compile.mjs';
 
 const exchange = process.env.FIRSTCHANCE_TEST_COMPILER;
 const POLL_MS = 20;
-/** The compiler's own limit. */
-const LIMIT_MS = 300_000;
 
 export const compiler = process.platform === 'win32' && !exchange ? 'msvc' : 'clang';
 
@@ -22,7 +20,7 @@ export function compile(source, output, options = {}) {
   if (!exchange) return compileHere(source, output, options);
   const stem = join(exchange, randomUUID());
   publish(`${stem}.request`, { source, output, options });
-  const deadline = Date.now() + LIMIT_MS;
+  const deadline = Date.now() + COMPILE_LIMIT;
   while (!existsSync(`${stem}.answer`)) {
     if (Date.now() > deadline) throw new Error(`Nobody compiled ${source}`);
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, POLL_MS);

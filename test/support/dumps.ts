@@ -5,7 +5,7 @@ import { temporary } from './product';
 
 /** Runs test/fixtures/crashes.cpp to its crash, once, and returns the dump. It lies beside the program and its PDB. */
 export async function crashDump(agent, kind, { path = '', optimize = 2, full = false } = {}) {
-  const program = fixture('crashes', { optimize, flags: ['-Wl,-Xlink=-pdbaltpath:crashes.pdb'] });
+  const program = fixture('crashes', { optimize, barePdbName: true });
   const dump = join(dirname(program), `${kind}-${path}${full ? '-full' : ''}.dmp`);
   if (existsSync(dump) && statSync(dump).mtimeMs > statSync(program).mtimeMs) return dump;
   rmSync(dump, { force: true });
@@ -15,7 +15,8 @@ export async function crashDump(agent, kind, { path = '', optimize = 2, full = f
   if ((await agent.call('go', { timeout_ms: kind === 'deadlock' ? 1500 : 100_000 })).state === 'running') await agent.call('interrupt');
   await agent.call('write_dump', { path: dump, full });
   await agent.call('end_session');
-  rmSync(copy, { recursive: true });
+  // Windows lets go of a program's file a moment after its end.
+  rmSync(copy, { recursive: true, maxRetries: 10 });
   return dump;
 }
 

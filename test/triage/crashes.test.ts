@@ -3,7 +3,7 @@ import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { useAgent } from '../support/agent';
 import { beside, crashDump, isolated } from '../support/dumps';
-import { lineOf, onlyWithClang } from '../support/fixtures';
+import { lineOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { cli, cliJson, temporary } from '../support/product';
 import { useTriager } from '../support/triager';
@@ -35,7 +35,7 @@ const EXPECTED = {
   overflow: { category: 'stack-overflow', exception: { detail: /p[io]ng → p[io]ng/ }, frames: [{ function: 'main' }] },
 };
 
-onlyWithClang('triage of our own crashes', () => {
+describe('triage of our own crashes', () => {
   const agent = useAgent();
   const triage = useTriager();
   const names = ({ frames }) => frames.filter(({ module }) => module === 'crashes.exe').map((frame) => frame.function);
