@@ -59,6 +59,14 @@ function parseParameters(text) {
     });
 }
 
+/** How a structure is passed by value depends on the architecture and on its constructors, so a new one must be looked at first. */
+function inputCode(type, enums) {
+  if (inputs[type]) return inputs[type];
+  if (enums.has(type)) return 'u';
+  if (/^(L?P[A-Z0-9_]+|REFIID)$/.test(type)) return 'p';
+  throw new Error(`${type} is passed by value, and engine-worker/com/call.ts has no code for it.`);
+}
+
 /** One letter for each parameter; engine-worker/com/call.ts says what they mean. */
 function classify(parameters, known, enums) {
   const classified = [];
@@ -81,7 +89,7 @@ function classify(parameters, known, enums) {
     } else if (single && stars <= 1 && (outputs[pointee] || enums.has(pointee))) {
       classified.push({ code: outputs[pointee] ?? 'U', name });
     } else {
-      classified.push({ code: stars ? 'p' : (inputs[type] ?? (enums.has(type) ? 'u' : 'p')), name });
+      classified.push({ code: stars ? 'p' : inputCode(type, enums), name });
     }
   }
   return classified;
@@ -145,8 +153,9 @@ export function generate(folder) {
   for (const { name, base, methods, firstOwn } of all) {
     const hasWideTwin = (method) => methods.some((other) => other.name === `${method.name}Wide`);
     const own = methods
-      .map((method, slot) => ({ ...method, slot, classified: classify(parseParameters(method.parameters), known, enums) }))
-      .filter((method) => method.slot >= firstOwn && method.callable && !hasWideTwin(method));
+      .map((method, slot) => ({ ...method, slot }))
+      .filter((method) => method.slot >= firstOwn && method.callable && !hasWideTwin(method))
+      .map((method) => ({ ...method, classified: classify(parseParameters(method.parameters), known, enums) }));
     const entries = own.map((method) => `${method.name}:${method.slot}:${method.classified.map(({ code }) => code).join(',')}`);
     table.push(`  ${name}: ['${parseIid(debug + model, name)}', '${base}', '${entries.join(' ')}'],`);
     const parent = base === 'IUnknown' ? 'ComObject' : base;

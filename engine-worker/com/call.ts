@@ -1,14 +1,20 @@
 // Turns the generated slot tables into objects with ordinary methods.
 //
-// Parameter codes. In: u, i, q, b (numbers), w, a (wide and narrow text), l (a Location by value), p (any pointer).
-// Out, returned rather than passed: U, I, Q, B, S (a BSTR), L, W and A (a buffer, size and needed-size triple),
-// O<interface>, and E<interface>, which may hold an error object when the call fails.
+// A table has one code for each parameter. Lower case is passed in; upper case is an output, which the method returns.
+//   u i q b   ULONG, LONG, ULONG64, bool         U I Q B   the same
+//   w a       wide and narrow text               W A       the same, as a buffer, its size and the size needed
+//   l         a Location                         L         the same
+//   p         any pointer                        S         a BSTR
+//                                                O<name>   an interface
+//                                                E<name>   an interface, which may be an error object when the call fails
 import koffi from 'koffi';
 import type { Interfaces } from './interfaces.generated';
 import { slots } from './slots.generated';
+import { GUID, LOCATION } from './structures';
 import type { ComObject, Location, Pointer } from './types';
 
-type Native = (...args: unknown[]) => number;
+type NativeFunction = (...args: unknown[]) => number;
+type Method = (this: Reference, ...args: unknown[]) => unknown;
 
 /** A failed call. Not an `Error`: enumerators end this way, and a stack trace costs more than the call. */
 export class ComError {
@@ -24,6 +30,9 @@ export class ComError {
 export const E_BOUNDS = 0x8000000b;
 export const E_ABORT = 0x80004004;
 
+/** The worker is always a 64-bit process. */
+export const POINTER_SIZE = 8;
+
 /** The result of `call`, or `undefined` where the engine refuses. */
 export function attempt<T>(call: () => T): T | undefined {
   try {
@@ -34,42 +43,48 @@ export function attempt<T>(call: () => T): T | undefined {
   }
 }
 
+/** From the worker's own memory. */
 export const readPointer = (address: bigint): bigint => BigInt(koffi.decode.uint64(address));
 
 export function guid(text: string): Buffer {
-  const bytes = Buffer.from(text.replace(/[{}-]/g, ''), 'hex');
-  for (const [from, to] of [
-    [0, 4],
-    [4, 6],
-    [6, 8],
-  ])
-    bytes.subarray(from, to).reverse();
-  return bytes;
+  // The text has each field's most significant byte first.
+  const digits = Buffer.from(text.replace(/[{}-]/g, ''), 'hex');
+  return GUID.encode({
+    Data1: digits.readUInt32BE(GUID.Data1.offset),
+    Data2: digits.readUInt16BE(GUID.Data2.offset),
+    Data3: digits.readUInt16BE(GUID.Data3.offset),
+    Data4: GUID.Data4.read(digits),
+  });
 }
 
 const iids = new Map<string, Buffer>();
+
 export function iidOf(name: keyof Interfaces): Buffer {
-  return iids.get(name) ?? iids.set(name, guid(slots[name][0])).get(name)!;
+  const [text] = slots[name];
+  if (!iids.has(name)) iids.set(name, guid(text));
+  return iids.get(name)!;
 }
 
-const LOCATION = koffi.struct({ hostDefined: 'uint64', offset: 'uint64' });
-const NATIVE_TYPES: Record<string, (string | typeof LOCATION)[]> = {
-  u: ['uint32'],
-  i: ['int32'],
-  q: ['uint64'],
-  b: ['bool'],
-  a: ['str'],
-  l: [LOCATION],
-  W: ['void *', 'uint32', 'void *'],
-  A: ['void *', 'uint32', 'void *'],
-};
-const SLOT = 16;
-let freeString: ((text: bigint) => void) | undefined;
+/** The methods that an interface adds to its base. */
+export function methodsOf(name: keyof Interfaces): { name: string; slot: number; codes: string[] }[] {
+  const [, , entries] = slots[name];
+  return entries
+    .split(' ')
+    .filter(Boolean)
+    .map((entry) => {
+      const [method, slot, codes] = entry.split(':');
+      return { name: method!, slot: Number(slot), codes: codes ? codes.split(',') : [] };
+    });
+}
 
+let sysFreeString: ((text: bigint) => void) | undefined;
+
+/** Reads a BSTR and frees it. */
 export function takeString(pointer: bigint): string | undefined {
   if (!pointer) return undefined;
   const text = koffi.decode.string16(pointer);
-  (freeString ??= koffi.load('oleaut32.dll').func('void SysFreeString(void *)') as (text: bigint) => void)(pointer);
+  sysFreeString ??= koffi.load('oleaut32.dll').func('void SysFreeString(void *)') as (text: bigint) => void;
+  sysFreeString(pointer);
   return text;
 }
 
@@ -83,27 +98,33 @@ export function textIn(buffer: Buffer, encoding: 'utf16le' | 'latin1' = 'utf16le
   return buffer.toString(encoding, 0, end);
 }
 
-/** Looks a slot up in each vtable once. */
-function slotCaller(slot: number, types: (string | typeof LOCATION)[]): (self: Reference) => Native {
-  const prototype = koffi.proto('int32', ['void *', ...types]);
-  const byTable = new Map<bigint, Native>();
-  return ({ table }) =>
-    byTable.get(table) ?? byTable.set(table, koffi.decode(readPointer(table + BigInt(slot * 8)), prototype) as Native).get(table)!;
+/** Gives the function in one slot of an object's vtable. Each vtable is looked at once. */
+function slotOf(slot: number, parameterTypes: string[]): (self: Reference) => NativeFunction {
+  const prototype = koffi.proto('int32', ['void *', ...parameterTypes]);
+  const byVtable = new Map<bigint, NativeFunction>();
+  return ({ vtable }) => {
+    let found = byVtable.get(vtable);
+    if (!found) {
+      found = koffi.decode(readPointer(vtable + BigInt(slot * POINTER_SIZE)), prototype) as NativeFunction;
+      byVtable.set(vtable, found);
+    }
+    return found;
+  };
 }
 
-const queryInterface = slotCaller(0, ['void *', 'void *']);
-const release = slotCaller(2, []);
+const queryInterfaceOf = slotOf(0, ['void *', 'void *']);
+const releaseOf = slotOf(2, []);
 
 class Reference implements ComObject {
-  readonly table: bigint;
+  readonly vtable: bigint;
   released = false;
 
   constructor(readonly pointer: bigint) {
-    this.table = readPointer(pointer);
+    this.vtable = readPointer(pointer);
   }
 
   release(): void {
-    if (!this.released) release(this)(this.pointer);
+    if (!this.released) releaseOf(this)(this.pointer);
     this.released = true;
   }
 
@@ -112,9 +133,89 @@ class Reference implements ComObject {
   }
 }
 
+/** Any other code is one pointer. */
+const NATIVE_TYPES: Record<string, string[]> = {
+  u: ['uint32'],
+  i: ['int32'],
+  q: ['uint64'],
+  b: ['bool'],
+  a: ['str'],
+  W: ['void *', 'uint32', 'void *'],
+  A: ['void *', 'uint32', 'void *'],
+};
+
+function toNative(code: string, value: unknown): unknown {
+  if (value instanceof Reference) return value.pointer;
+  if (code === 'w' && typeof value === 'string') return wide(value);
+  if (code !== 'l') return value;
+  // Location has a copy constructor, so C++ passes it as a pointer to a copy. Declared as a plain structure of 16 bytes,
+  // it would go in two registers on ARM64.
+  const { hostDefined, offset } = value as Location;
+  return LOCATION.encode({ HostDefined: hostDefined, Offset: offset });
+}
+
+/** Most names and paths fit; a longer one costs a second call. */
+const FIRST_TEXT_BYTES = 2048;
+
+/** The memory that one output parameter is written to. */
+class Output {
+  /** For text, the size that it needs. A Location is the largest output. */
+  private readonly cell = Buffer.alloc(LOCATION.size);
+  private text?: Buffer;
+
+  constructor(private readonly code: string) {
+    if (code === 'W' || code === 'A') this.text = Buffer.alloc(FIRST_TEXT_BYTES);
+  }
+
+  /** Clears it, and adds it to a call's arguments. */
+  pushTo(args: unknown[]): void {
+    if (this.text) args.push(this.text.fill(0, 0, 2), this.text.length / 2);
+    args.push(this.cell.fill(0));
+  }
+
+  /** The engine cuts a text that does not fit, and says nothing. True when that happened, and there now is room. */
+  growIfCut(): boolean {
+    const needed = this.cell.readUInt32LE();
+    if (!this.text || needed <= this.text.length / 2) return false;
+    this.text = Buffer.alloc((needed + 1) * 2);
+    return true;
+  }
+
+  /** After a failed call. */
+  get errorObject(): bigint {
+    return this.code[0] === 'E' ? this.cell.readBigUInt64LE() : 0n;
+  }
+
+  read(): unknown {
+    const { code, cell } = this;
+    switch (code[0]) {
+      case 'U':
+        return cell.readUInt32LE();
+      case 'I':
+        return cell.readInt32LE();
+      case 'Q':
+        return cell.readBigUInt64LE();
+      case 'B':
+        return cell[0] !== 0;
+      case 'S':
+        return takeString(cell.readBigUInt64LE());
+      case 'L':
+        return { hostDefined: LOCATION.HostDefined.read(cell), offset: LOCATION.Offset.read(cell) } satisfies Location;
+      case 'W':
+        return textIn(this.text!);
+      case 'A':
+        return textIn(this.text!, 'latin1');
+      default: {
+        const pointer = cell.readBigUInt64LE();
+        return pointer ? wrap(code.slice(1) as keyof Interfaces, pointer) : undefined;
+      }
+    }
+  }
+}
+
 function errorText(pointer: bigint): string | undefined {
   using error = wrap('IModelObject', pointer);
-  const out = Buffer.alloc(8);
+  const out = Buffer.alloc(POINTER_SIZE);
   return attempt(() => {
     error.GetConcept(iidOf('IStringDisplayableConcept'), out)?.release();
     using concept = wrap('IStringDisplayableConcept', out.readBigUInt64LE());
@@ -122,82 +223,51 @@ function errorText(pointer: bigint): string | undefined {
   });
 }
 
-function readOutput(code: string, out: Buffer, text: Buffer | undefined): unknown {
-  switch (code[0]) {
-    case 'U':
-      return out.readUInt32LE();
-    case 'I':
-      return out.readInt32LE();
-    case 'Q':
-      return out.readBigUInt64LE();
-    case 'B':
-      return out[0] !== 0;
-    case 'S':
-      return takeString(out.readBigUInt64LE());
-    case 'L':
-      return { hostDefined: out.readBigUInt64LE(), offset: out.readBigUInt64LE(8) } satisfies Location;
-    case 'W':
-      return textIn(text!);
-    case 'A':
-      return textIn(text!, 'latin1');
-    default:
-      return out.readBigUInt64LE() ? wrap(code.slice(1) as keyof Interfaces, out.readBigUInt64LE()) : undefined;
-  }
+function failure(name: string, hresult: number, outputs: Output[]): ComError {
+  const error = new ComError(name, hresult >>> 0);
+  const errorObject = outputs.find((output) => output.errorObject)?.errorObject;
+  if (errorObject) error.detail = errorText(errorObject);
+  return error;
 }
 
-function method(name: string, slot: number, codes: string[]): (this: Reference, ...args: unknown[]) => unknown {
-  const native = slotCaller(
-    slot,
-    codes.flatMap((code) => NATIVE_TYPES[code[0]!] ?? ['void *']),
-  );
-  const outputs = codes.filter((code) => code < 'a');
-  // Shared between calls: our callbacks never call the method that they are inside of.
-  const outs = outputs.map(() => Buffer.alloc(SLOT));
-  const texts = outputs.map((code) => (code === 'W' || code === 'A' ? Buffer.alloc(2048) : undefined));
-  return function call(this: Reference, ...args: unknown[]): unknown {
+/** The method returns its one output, an array of several, or else the success code. */
+function bindMethod(name: string, slot: number, codes: string[]): Method {
+  const nativeTypes = codes.flatMap((code) => NATIVE_TYPES[code] ?? ['void *']);
+  const functionOf = slotOf(slot, nativeTypes);
+  // Outputs are shared between calls: our callbacks never call the method that they are inside of.
+  const parameters = codes.map((code) => (/^[A-Z]/.test(code) ? new Output(code) : code));
+  const outputs = parameters.filter((parameter) => parameter instanceof Output);
+
+  return function call(...args): unknown {
     if (this.released) throw new Error(`${name} was called on a released object`);
-    const values: unknown[] = [this.pointer];
-    let [given, taken] = [0, 0];
-    for (const code of codes) {
-      if (code >= 'a') {
-        const value = args[given++];
-        values.push(value instanceof Reference ? value.pointer : code === 'w' && typeof value === 'string' ? wide(value) : value);
-        continue;
-      }
-      const text = texts[taken];
-      if (text) values.push(text.fill(0, 0, 2), text.length / 2);
-      values.push(outs[taken++]!.fill(0));
+    const nativeArgs: unknown[] = [this.pointer];
+    let given = 0;
+    for (const parameter of parameters) {
+      if (parameter instanceof Output) parameter.pushTo(nativeArgs);
+      else nativeArgs.push(toNative(parameter, args[given++]));
     }
-    const hresult = native(this)(...values);
-    if (hresult < 0) {
-      const error = new ComError(name, hresult >>> 0);
-      const object = outs[outputs.findIndex((code) => code[0] === 'E')]?.readBigUInt64LE();
-      if (object) error.detail = errorText(object);
-      throw error;
-    }
-    // String getters cut silently, so a text that did not fit is asked for again.
-    const short = texts.findIndex((text, index) => text && outs[index]!.readUInt32LE() > text.length / 2);
-    if (short >= 0) {
-      texts[short] = Buffer.alloc(outs[short]!.readUInt32LE() * 2 + 2);
-      return call.apply(this, args);
-    }
-    if (outputs.length > 1) return outputs.map((code, index) => readOutput(code, outs[index]!, texts[index]));
-    return outputs.length ? readOutput(outputs[0]!, outs[0]!, texts[0]) : hresult;
+    const hresult = functionOf(this)(...nativeArgs);
+    if (hresult < 0) throw failure(name, hresult, outputs);
+    if (outputs.some((output) => output.growIfCut())) return call.apply(this, args);
+    if (outputs.length > 1) return outputs.map((output) => output.read());
+    return outputs[0] ? outputs[0].read() : hresult;
   };
 }
 
 const classes = new Map<string, typeof Reference>([['IUnknown', Reference]]);
 
-function classOf(name: string): typeof Reference {
+function classOf(name: keyof Interfaces): typeof Reference {
   const known = classes.get(name);
   if (known) return known;
-  const [, base, entries] = slots[name as keyof Interfaces];
-  const created = class extends classOf(base) {};
-  const methods = created.prototype as unknown as Record<string, ReturnType<typeof method>>;
-  for (const [methodName, slot, codes] of entries.split(' ').map((entry) => entry.split(':'))) {
-    // Prepared at the first call: a session uses a small part of the table.
-    methods[methodName!] = function (...args) {
-      return (methods[methodName!] = method(methodName!, Number(slot), codes ? codes.split(',') : [])).apply(this, args);
+  const [, base] = slots[name];
+  const created = class extends classOf(base as keyof Interfaces) {};
+  const prototype = created.prototype as unknown as Record<string, Method>;
+  for (const method of methodsOf(name)) {
+    // Bound at the first call: a session uses a small part of the table.
+    prototype[method.name] = function (...args) {
+      const bound = bindMethod(method.name, method.slot, method.codes);
+      prototype[method.name] = bound;
+      return bound.apply(this, args);
     };
   }
   classes.set(name, created);
@@ -210,8 +280,8 @@ export function wrap<Name extends keyof Interfaces>(name: Name, pointer: bigint)
 }
 
 export function query<Name extends keyof Interfaces>(object: ComObject, name: Name): Interfaces[Name] {
-  const out = Buffer.alloc(8);
-  const hresult = queryInterface(object as Reference)(object.pointer, iidOf(name), out);
+  const out = Buffer.alloc(POINTER_SIZE);
+  const hresult = queryInterfaceOf(object as Reference)(object.pointer, iidOf(name), out);
   if (hresult < 0) throw new ComError(`QueryInterface(${name})`, hresult >>> 0);
   return wrap(name, out.readBigUInt64LE());
 }

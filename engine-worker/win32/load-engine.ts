@@ -2,7 +2,8 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import koffi from 'koffi';
-import { wide } from '../com/call';
+import { layout, u32, u64 } from '../../common/layout';
+import { POINTER_SIZE, wide } from '../com/call';
 import { imported, INVALID_HANDLE, kernel32, library, type Handle } from './library';
 
 export const engineFolder = process.env.FIRSTCHANCE_WORKER_ENGINE ?? '';
@@ -10,6 +11,7 @@ export const engineFolder = process.env.FIRSTCHANCE_WORKER_ENGINE ?? '';
 export const fromEngine = (file: string, declaration: string): ((...args: unknown[]) => number) =>
   imported(join(engineFolder, file), declaration);
 
+const ACTCTXW = layout(56, { cbSize: u32(0), lpSource: u64(8) });
 const createContext = kernel32<Handle>('void *CreateActCtxW(void *)');
 const activateContext = kernel32('int ActivateActCtx(void *, void *)');
 
@@ -27,12 +29,10 @@ function preferOwnDbghelp(): void {
     manifest,
     `<?xml version="1.0" encoding="UTF-8"?><assembly xmlns="urn:schemas-microsoft-com:asm.v1" manifestVersion="1.0">${identity}${files.join('')}</assembly>`,
   );
-  const [source, request] = [wide(manifest), Buffer.alloc(56)];
-  request.writeUInt32LE(request.length, 0);
-  request.writeBigUInt64LE(koffi.address(source), 8);
-  const context = createContext(request);
+  const source = wide(manifest);
+  const context = createContext(ACTCTXW.encode({ cbSize: ACTCTXW.size, lpSource: koffi.address(source) }));
   rmSync(manifest, { force: true });
-  if (context !== INVALID_HANDLE) activateContext(context, Buffer.alloc(8));
+  if (context !== INVALID_HANDLE) activateContext(context, Buffer.alloc(POINTER_SIZE));
 }
 
 export function loadEngine(): void {
