@@ -70,7 +70,8 @@ export interface InspectOperations {
     partial?: boolean;
     warnings?: string[];
   };
-  registers(args: Where & { all?: boolean; names?: string[] }): { registers: Register[] };
+  /** `unavailable` names those whose values in a caller's frame are not known. */
+  registers(args: Where & { all?: boolean; names?: string[] }): { registers: Register[]; unavailable?: string[] };
   /** `hex` has `??` for each byte that cannot be read. */
   read_memory(args: Where & { address: string; size: number }): {
     address: Hex;

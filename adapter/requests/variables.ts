@@ -34,6 +34,8 @@ function registerVariable({ name, value, flags, float32, kind }: Register): Dap.
   };
 }
 
+const unavailableRegister = (name: string): Dap.Variable => ({ name, value: '<not saved in this frame>', variablesReference: 0 });
+
 export const wantsHex = (client: Client, format?: Dap.ValueFormat): boolean => format?.hex ?? client.hex;
 
 export const variables: Feature = {
@@ -46,7 +48,10 @@ export const variables: Feature = {
     ): Promise<Dap.VariablesResponse['body']> {
       const { scope, ref, thread, frame } = client.resolve(variablesReference);
       const [{ handle }, where, hex] = [client, { thread, frame }, wantsHex(client, format)];
-      if (scope === 'registers') return { variables: (await handle.call('registers', where, task)).registers.map(registerVariable) };
+      if (scope === 'registers') {
+        const { registers, unavailable = [] } = await handle.call('registers', where, task);
+        return { variables: [...registers.map(registerVariable), ...unavailable.map(unavailableRegister)] };
+      }
       const found = await (scope
         ? handle.call('locals', { ...where, only: scope, editor: true, hex }, task)
         : handle.call('children', { thread, ref: ref ?? 0, filter, start, limit, hex }, task));

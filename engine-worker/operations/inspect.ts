@@ -49,7 +49,7 @@ function describeModule(target: Target, module: LoadedModule, load: boolean): Mo
 export const inspectHandlers: Handlers<InspectOperations> = {
   triage: onTarget(triage),
   lookup_symbol: onTarget(lookupSymbol),
-  registers: onTarget((target, args) => ({ registers: readRegisters(target, args) })),
+  registers: onTarget(readRegisters),
   disassemble: onTarget((target, args) => ({ instructions: disassemble(target, args) })),
   read_memory: onTarget((target, { address, size, frame }) => readMemory(target, addressOf(target, address, frame), size)),
   complete: onTarget((target, { text, frame }) => ({ names: complete(target, text, frame) })),

@@ -1,15 +1,20 @@
-import { LAYOUTS, pointerIn } from '../../analysis/stack/context';
+import { CONTEXTS, pointerIn } from '../../analysis/stack/context';
 import { attempt } from '../com/call';
+import { MEMORY_BASIC_INFORMATION64 } from '../com/structures';
 import type { TargetState } from './state';
 
-const PAGE = 0x1000n;
+const PAGE_SIZE = 0x1000n;
+/** PAGE_EXECUTE, and its three variants that also read or write. */
+const PAGE_EXECUTE_ANY = 0xf0;
+
+const bytesToPageEnd = (address: bigint): number => Number(PAGE_SIZE - (address % PAGE_SIZE));
 
 /** The target's memory. Addresses are plain here; the engine wants 32-bit ones sign-extended. */
 export class Memory {
   constructor(private readonly target: TargetState) {}
 
   get pointerSize(): 4 | 8 {
-    return LAYOUTS[this.target.arch].pointerSize;
+    return CONTEXTS[this.target.arch].pointerSize;
   }
 
   toEngine(address: bigint): bigint {
@@ -17,24 +22,40 @@ export class Memory {
   }
 
   fromEngine(address: bigint): bigint {
-    return this.pointerSize === 4 && address >> 31n === 0x1ffffffffn ? BigInt.asUintN(32, address) : address;
+    const isSignExtended = this.pointerSize === 4 && address >= 0xffffffff_80000000n && address <= 0xffffffff_ffffffffn;
+    return isSignExtended ? BigInt.asUintN(32, address) : address;
+  }
+
+  private isAddress(address: bigint): boolean {
+    return address === BigInt.asUintN(this.target.narrow ? 32 : 64, address);
+  }
+
+  /** Returns how many bytes were read. */
+  private readInto(bytes: Buffer, address: bigint): number {
+    return attempt(() => this.target.engine.data.ReadVirtual(this.toEngine(address), bytes, bytes.length)) ?? 0;
+  }
+
+  /** The same, up to the first page that cannot be read. */
+  private readPagesInto(bytes: Buffer, address: bigint): number {
+    let done = 0;
+    while (done < bytes.length) {
+      const next = address + BigInt(done);
+      const piece = bytes.subarray(done, done + bytesToPageEnd(next));
+      const count = this.readInto(piece, next);
+      done += count;
+      if (count < piece.length) break;
+    }
+    return done;
   }
 
   /** As many bytes as can be read from `address` on. */
   read(address: bigint, size: number): Buffer {
+    if (size === 0 || !this.isAddress(address)) return Buffer.alloc(0);
     const bytes = Buffer.allocUnsafe(size);
-    if (size === 0 || address < 0n || address >> (this.target.narrow ? 32n : 64n)) return bytes.subarray(0, 0);
-    const once = (offset: number, length: number): number =>
-      attempt(() => this.target.engine.data.ReadVirtual(this.toEngine(address + BigInt(offset)), bytes.subarray(offset), length)) ?? 0;
-    let done = once(0, size);
+    let count = this.readInto(bytes, address);
     // A live read fails whole when one of its pages does.
-    for (let more = done === 0 && (address % PAGE) + BigInt(size) > PAGE; more && done < size;) {
-      const length = Math.min(size - done, Number(PAGE - ((address + BigInt(done)) % PAGE)));
-      const got = once(done, length);
-      done += got;
-      more = got === length;
-    }
-    return bytes.subarray(0, done);
+    if (count === 0 && size > bytesToPageEnd(address)) count = this.readPagesInto(bytes, address);
+    return bytes.subarray(0, count);
   }
 
   /** All of the bytes, or nothing. */
@@ -54,9 +75,11 @@ export class Memory {
 
   /** The next address after `address` at which reading might succeed. */
   nextReadable(address: bigint): bigint {
-    const pageEnd = (address | (PAGE - 1n)) + 1n;
-    const region = attempt(() => this.target.engine.data.GetValidRegionVirtual(this.toEngine(address), Number(pageEnd - address)));
-    const next = region?.[1] ? this.fromEngine(region[0]) : pageEnd;
+    const rest = bytesToPageEnd(address);
+    const pageEnd = address + BigInt(rest);
+    // A dump may hold only part of a page.
+    const [base, size] = attempt(() => this.target.engine.data.GetValidRegionVirtual(this.toEngine(address), rest)) ?? [0n, 0];
+    const next = size ? this.fromEngine(base) : pageEnd;
     return next > address && next < pageEnd ? next : pageEnd;
   }
 
@@ -67,10 +90,13 @@ export class Memory {
 
   /** `undefined` where the target does not say. */
   isExecutable(address: bigint): boolean | undefined {
-    if (this.target.minidump && !this.target.minidump.hasRegions) return undefined;
-    const information = Buffer.alloc(48);
-    if (attempt(() => this.target.engine.data.QueryVirtual(this.toEngine(address), information)) === undefined) return undefined;
-    const [base, size] = [this.fromEngine(information.readBigUInt64LE(0)), information.readBigUInt64LE(24)];
-    return address >= base && address < base + size ? (information.readUInt32LE(36) & 0xf0) !== 0 : undefined;
+    const { engine, minidump } = this.target;
+    if (minidump && !minidump.hasRegions) return undefined;
+    const bytes = MEMORY_BASIC_INFORMATION64.encode();
+    if (attempt(() => engine.data.QueryVirtual(this.toEngine(address), bytes)) === undefined) return undefined;
+    const { BaseAddress, RegionSize, Protect } = MEMORY_BASIC_INFORMATION64.decode(bytes);
+    const base = this.fromEngine(BaseAddress);
+    if (address < base || address >= base + RegionSize) return undefined;
+    return (Protect & PAGE_EXECUTE_ANY) !== 0;
   }
 }

@@ -1,10 +1,12 @@
 import { isSystemModule } from '../../analysis/diagnosis/ownership';
-import { floorOf, records } from '../../analysis/formats/bytes';
+import { floorOf } from '../../analysis/formats/bytes';
 import { imageKey } from '../../analysis/formats/pe';
-import type { CodeModule } from '../../analysis/stack/world';
+import type { CodeModule } from '../../analysis/target-reader';
+import { layout, u32, type Decoded } from '../../common/layout';
 import { baseName } from '../../common/text';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
+import { DEBUG_MODULE_PARAMETERS } from '../com/structures';
 import type { Memory } from './memory';
 import type { TargetState } from './state';
 
@@ -13,42 +15,58 @@ export interface LoadedModule extends CodeModule {
   alias: string;
   /** As the target recorded it. */
   path: string;
+  /** Its key in a symbol store. */
   key: string;
 }
 
-const PARAMETERS_SIZE = 64;
+interface ModuleLists {
+  /** In the engine's order. */
+  loaded: LoadedModule[];
+  byAddress: LoadedModule[];
+  unloaded: LoadedModule[];
+}
+
+const VS_FIXEDFILEINFO = layout(52, { dwFileVersionMS: u32(8), dwFileVersionLS: u32(12) });
+/** Large programs load about a thousand. The limit is for a damaged dump, whose count can be anything. */
 const MOST_MODULES = 20_000;
 
 /** The current process's modules. */
 export class Modules {
   constructor(private readonly target: TargetState & { memory: Memory }) {}
 
-  private read(): { loaded: LoadedModule[]; sorted: LoadedModule[]; unloaded: LoadedModule[] } {
+  private describe(index: number, { Base, Size, TimeDateStamp }: Decoded<typeof DEBUG_MODULE_PARAMETERS>): LoadedModule {
+    const { engine, memory, isKernel } = this.target;
+    const nameOf = (which: number): string => attempt(() => engine.symbols.GetModuleNameStringWide(which, index, 0n)) ?? '';
+    const path = nameOf(C.DEBUG_MODNAME_IMAGE);
+    const alias = nameOf(C.DEBUG_MODNAME_MODULE);
+    const name = baseName(path) || alias;
+    return {
+      name,
+      alias,
+      path,
+      base: memory.fromEngine(Base),
+      size: Size,
+      key: imageKey(TimeDateStamp, Size),
+      system: isSystemModule(name, path, isKernel),
+    };
+  }
+
+  private read(): ModuleLists {
     const { symbols } = this.target.engine;
     const [loadedCount, unloadedCount] = attempt(() => symbols.GetNumberModules()) ?? [0, 0];
     const count = Math.min(MOST_MODULES, loadedCount + unloadedCount);
-    const table = Buffer.alloc(count * PARAMETERS_SIZE);
+    const table = Buffer.alloc(count * DEBUG_MODULE_PARAMETERS.size);
     if (count) attempt(() => symbols.GetModuleParameters(count, null, 0, table));
-    const all = [...records(table, 0, count, PARAMETERS_SIZE)].map((entry, index): LoadedModule => {
-      const text = (which: number): string => attempt(() => symbols.GetModuleNameStringWide(which, index, 0n)) ?? '';
-      const [path, alias, size] = [text(C.DEBUG_MODNAME_IMAGE), text(C.DEBUG_MODNAME_MODULE), entry.readUInt32LE(8)];
-      const name = baseName(path) || alias;
-      return {
-        name,
-        alias,
-        path,
-        base: this.target.memory.fromEngine(entry.readBigUInt64LE(0)),
-        size,
-        key: imageKey(entry.readUInt32LE(12), size),
-        system: isSystemModule(name, path, this.target.isKernel),
-        ...(index >= loadedCount && { unloaded: true }),
-      };
-    });
+    const all = DEBUG_MODULE_PARAMETERS.decodeAll(table).map((parameters, index) => this.describe(index, parameters));
     const loaded = all.slice(0, loadedCount);
-    return { loaded, sorted: loaded.toSorted((a, b) => (a.base < b.base ? -1 : 1)), unloaded: all.slice(loadedCount) };
+    return {
+      loaded,
+      byAddress: loaded.toSorted((a, b) => (a.base < b.base ? -1 : 1)),
+      unloaded: all.slice(loadedCount).map((module) => ({ ...module, unloaded: true })),
+    };
   }
 
-  private get lists(): ReturnType<Modules['read']> {
+  private get lists(): ModuleLists {
     return this.target.whileLoaded('modules', () => this.read());
   }
 
@@ -67,8 +85,8 @@ export class Modules {
   /** An unloaded module counts where no loaded one has taken its place. */
   at(address: bigint): LoadedModule | undefined {
     const holds = (module: LoadedModule): boolean => address >= module.base && address < module.base + BigInt(module.size);
-    const { sorted, unloaded } = this.lists;
-    const below = floorOf(sorted, address, (module) => module.base);
+    const { byAddress, unloaded } = this.lists;
+    const below = floorOf(byAddress, address, (module) => module.base);
     return below && holds(below) ? below : unloaded.find(holds);
   }
 
@@ -81,17 +99,11 @@ export class Modules {
   }
 
   version(module: LoadedModule): string | undefined {
-    const info = Buffer.alloc(52);
-    attempt(() =>
-      this.target.engine.symbols.GetModuleVersionInformationWide(
-        C.DEBUG_ANY_ID,
-        this.target.memory.toEngine(module.base),
-        '\\',
-        info,
-        info.length,
-      ),
-    );
-    const parts = [10, 8, 14, 12].map((offset) => info.readUInt16LE(offset));
+    const { engine, memory } = this.target;
+    const info = VS_FIXEDFILEINFO.encode();
+    attempt(() => engine.symbols.GetModuleVersionInformationWide(C.DEBUG_ANY_ID, memory.toEngine(module.base), '\\', info, info.length));
+    const { dwFileVersionMS, dwFileVersionLS } = VS_FIXEDFILEINFO.decode(info);
+    const parts = [dwFileVersionMS, dwFileVersionLS].flatMap((pair) => [pair >>> 16, pair & 0xffff]);
     return parts.some(Boolean) ? parts.join('.') : undefined;
   }
 }

@@ -1,62 +1,72 @@
 // Names and source lines for code addresses.
 import { isRuntime } from '../../analysis/diagnosis/ownership';
 import { demangleFunction } from '../../analysis/expression/demangle';
+import type { Place } from '../../analysis/target-reader';
 import type { ReportFrame } from '../../reports/schema';
 import { hex } from '../../common/hex';
+import { layout, u32 } from '../../common/layout';
 import { attempt } from '../com/call';
+import * as C from '../com/constants.generated';
+import type { LoadedModule } from './modules';
 import type { TargetWithSymbols } from './with-symbols';
 
-export interface Place {
-  function?: string;
-  /** From the function's start. */
-  displacement?: bigint;
-  file?: string;
-  line?: number;
-}
+export type { Place };
 
 /** Compilers give these numbers to code that belongs to no line. */
 const HIDDEN_LINES = [0, 0xfeefee, 0xf00f00];
-/** Past this, the nearest export is probably another function's. */
+/** With no unwind data to go by: past this, the nearest export is more likely another function than the one that we are in. */
 const NEAR_EXPORT = 0x100n;
+/** An export may be a short stub with no unwind data, which falls or jumps into the function after it. */
+const LONGEST_STUB = 0x20n;
+/** In hex: int3 or nop padding, or x86's `mov edi,edi; push ebp; mov ebp,esp`, at a byte boundary after the first. */
+const FUNCTION_BOUNDARY = /^(..)+?(cccc|909090|8bff558bec)/;
 
-function startsFunction(target: TargetWithSymbols, start: bigint, address: bigint, base: bigint): boolean {
-  const entry = Buffer.alloc(64);
-  const RAW_ENTRY_ONLY = 1;
-  const found =
-    target.arch === 'x64' && attempt(() => target.engine.symbols.GetFunctionEntryByOffset(address, RAW_ENTRY_ONLY, entry, entry.length));
-  if (found) return base + BigInt(entry.readUInt32LE()) === start || address - start < 0x20n;
-  // Padding, or another prologue, on the way means that a function without a name has begun.
-  return (
-    address - start < NEAR_EXPORT &&
-    !/^(..)+?(cccc|909090|8bff558bec)/.test(target.memory.read(start, Number(address - start)).toString('hex'))
-  );
+const RUNTIME_FUNCTION = layout(12, { BeginAddress: u32(0) });
+
+/** The start of the x64 function that holds `address`, by its unwind data. */
+function unwindStart({ arch, engine }: TargetWithSymbols, module: LoadedModule, address: bigint): bigint | undefined {
+  if (arch !== 'x64') return undefined;
+  const entry = RUNTIME_FUNCTION.encode();
+  const size = attempt(() => engine.symbols.GetFunctionEntryByOffset(address, C.DEBUG_GETFNENT_RAW_ENTRY_ONLY, entry, entry.length));
+  return size ? module.base + BigInt(RUNTIME_FUNCTION.BeginAddress.read(entry)) : undefined;
+}
+
+/** With exports alone, the engine names an address after the nearest one, even when a function without a name lies between. */
+function isInExport(target: TargetWithSymbols, module: LoadedModule, address: bigint, displacement: bigint): boolean {
+  const exported = address - displacement;
+  const start = unwindStart(target, module, address);
+  if (start !== undefined) return start === exported || displacement < LONGEST_STUB;
+  return displacement < NEAR_EXPORT && !FUNCTION_BOUNDARY.test(target.memory.read(exported, Number(displacement)).toString('hex'));
+}
+
+function functionOf({ engine: { symbols } }: TargetWithSymbols, offset: bigint, inline?: number): Place | undefined {
+  const [qualified, displacement] = attempt(() =>
+    inline === undefined ? symbols.GetNameByOffsetWide(offset) : symbols.GetNameByInlineContextWide(offset, inline),
+  ) ?? ['', 0n];
+  const name = qualified.includes('!') ? qualified.slice(qualified.indexOf('!') + 1) : undefined;
+  // A negative displacement means that the name is the next function's. `<PERF>` marks code that was moved after linking.
+  if (!name || name.includes('<PERF>') || displacement >> 32n) return undefined;
+  return { function: name, displacement };
+}
+
+function lineOf({ engine: { symbols } }: TargetWithSymbols, offset: bigint, inline?: number): Place | undefined {
+  const [line, file] = attempt(() =>
+    inline === undefined ? symbols.GetLineByOffsetWide(offset) : symbols.GetLineByInlineContextWide(offset, inline),
+  ) ?? [0, ''];
+  return file && !HIDDEN_LINES.includes(line) ? { file, line } : undefined;
 }
 
 /** `inline` is an inline frame context, which picks one of the functions that share the address. */
 export function placeOf(target: TargetWithSymbols, address: bigint, inline?: number): Place {
   return target.whileLoaded(`place ${address} ${inline}`, () => {
     const module = target.modules.at(address);
-    const kind = module && target.symbolFiles.load(module);
-    if (!module || kind === 'none') return {};
-    const { symbols } = target.engine;
+    const symbols = module && target.symbolFiles.load(module);
+    if (!module || symbols === 'none') return {};
     const offset = target.memory.toEngine(address);
-    const [qualified, displacement] = attempt(() =>
-      inline === undefined ? symbols.GetNameByOffsetWide(offset) : symbols.GetNameByInlineContextWide(offset, inline),
-    ) ?? ['', 0n];
-    const name = qualified.includes('!') ? qualified.slice(qualified.indexOf('!') + 1) : undefined;
-    // A negative displacement means that the name is the next function's.
-    if (
-      !name ||
-      name.includes('<PERF>') ||
-      displacement >> 32n ||
-      (kind === 'exports' && !startsFunction(target, address - displacement, address, module.base))
-    )
-      return {};
-    const [line, file] = (kind === 'pdb' &&
-      attempt(() => (inline === undefined ? symbols.GetLineByOffsetWide(offset) : symbols.GetLineByInlineContextWide(offset, inline)))) || [
-      0,
-    ];
-    return { function: name, displacement, ...(file && !HIDDEN_LINES.includes(line) && { file, line }) };
+    const named = functionOf(target, offset, inline);
+    if (!named) return {};
+    if (symbols === 'pdb') return { ...named, ...lineOf(target, offset, inline) };
+    return isInExport(target, module, address, named.displacement!) ? named : {};
   });
 }
 
@@ -76,9 +86,10 @@ export function frameAt(target: TargetWithSymbols, address: bigint, place: Place
 /** `app!parse+0x12`, else `app+0x429e`. */
 export function symbolAt(target: TargetWithSymbols, address: bigint): string | undefined {
   const module = target.modules.at(address);
-  const { function: name, displacement } = placeOf(target, address);
   if (!module) return undefined;
-  return name ? `${module.alias}!${name}${displacement ? `+${hex(displacement)}` : ''}` : `${module.alias}+${hex(address - module.base)}`;
+  const { function: name, displacement } = placeOf(target, address);
+  if (!name) return `${module.alias}+${hex(address - module.base)}`;
+  return displacement ? `${module.alias}!${name}+${hex(displacement)}` : `${module.alias}!${name}`;
 }
 
 /** Just My Code: the user's own is what has source, and is neither the system's nor the runtime's. */

@@ -1,13 +1,17 @@
-import type { ReportFrame } from '../../reports/schema';
 import type { Context } from '../../analysis/stack/context';
+import { KnownRegisters, scrambled, type Unwinding } from '../../analysis/stack/known-registers';
 import { walkStack } from '../../analysis/stack/walk';
-import type { PhysicalFrame } from '../../analysis/stack/world';
+import type { PhysicalFrame } from '../../analysis/target-reader';
 import { noSuchFrame } from '../../common/errors/target';
+import type { ReportFrame } from '../../reports/schema';
 import { attempt } from '../com/call';
 import { link } from '../io/link';
 import { frameAt, placeOf, type Place } from './places';
-import { engineWalk, FrameRecord, isInlineRecord, stackWorld } from './stack-world';
-import type { Target } from './target';
+import { functionAt, readerOf } from './reader';
+import type { Crash } from './state';
+import type { Threads } from './threads';
+import { DEBUG_STACK_FRAME_EX, engineWalk, isInlineRecord } from './unwinder';
+import type { TargetWithSymbols } from './with-symbols';
 
 export interface Frame {
   physical: PhysicalFrame;
@@ -16,19 +20,43 @@ export interface Frame {
   /** The engine's inline frame context, where functions share the address. */
   level?: number;
   inline: boolean;
+  /** It has called another function, so its registers are not the thread's. */
+  isCaller: boolean;
+  /** The engine's unwinder found it, not our recovery. */
+  byEngine: boolean;
 }
 
+interface StacksNeeds extends TargetWithSymbols {
+  readonly threads: Threads;
+  readonly crash?: Crash;
+  /** How many inline frames at the top of a thread's stack are not shown. */
+  hiddenFrames(thread: number): number;
+}
+
+/** A walk that goes on when more frames are asked for. */
+interface Walk {
+  found: Frame[];
+  rest?: Generator<Frame, void>;
+}
+
+/** A 1 MB stack overflows after at most 65,536 frames on x64; a damaged one could go on for ever. */
 export const DEEPEST_STACK = 100_000;
-const FETCH_ROUNDS = 6;
-/** Frames between a bug check and the trap that led to it. */
+/** Each round gets the walk past at least one more module. Few stacks cross more modules than this that lack their files. */
+const MOST_FETCH_ROUNDS = 6;
+/** A bug check lies a handful of frames above the trap that led to it. */
 const DEEPEST_TRAP = 16;
+/** Far more functions than compilers inline into each other. */
+const DEEPEST_INLINING = 200;
 
 /** Every thread's stack, walked as far as it has been asked for. Triage, `backtrace` and the editor all read these. */
 export class Stacks {
   /** The engine's scope may be another than the current thread's innermost frame. */
   scopeMoved = true;
+  /** The frame that was last entered, and its registers. */
+  scope?: { frame: Frame; registers: KnownRegisters };
+  private readonly knownRegisters = new WeakMap<PhysicalFrame, KnownRegisters>();
 
-  constructor(private readonly target: Target) {}
+  constructor(private readonly target: StacksNeeds) {}
 
   /** The inline frame contexts at an address, innermost first; the last is the containing function's. */
   levelsAt(site: bigint, near: Context): (number | undefined)[] {
@@ -36,46 +64,58 @@ export class Stacks {
     return target.whileLoaded(`levels ${site}`, () => {
       const module = target.modules.at(site);
       if (!module || target.symbolFiles.load(module) !== 'pdb') return [undefined];
+      // Most addresses have no inline frames, and each further frame costs an unwind.
       for (let room = 2; ; room *= 8) {
-        const walked = engineWalk(target, near.with({ ip: site }), room).map(({ record }) => record);
-        const outermost = walked.findIndex((record) => !isInlineRecord(record));
-        if (outermost >= 0) return walked.slice(0, outermost + 1).map((record) => record.readUInt32LE(FrameRecord.inlineContext));
-        if (walked.length < room || room > 200) return [undefined];
+        const records = engineWalk(target, near.with({ ip: site }), room).map(({ record }) => record);
+        const outermost = records.findIndex((record) => !isInlineRecord(record));
+        if (outermost >= 0) return records.slice(0, outermost + 1).map((record) => DEBUG_STACK_FRAME_EX.InlineFrameContext.read(record));
+        if (records.length < room || room > DEEPEST_INLINING) return [undefined];
       }
     });
   }
 
   private *frames(start: Context, hidden: number): Generator<Frame, void> {
-    let skip = hidden;
-    for (const physical of walkStack(stackWorld(this.target), start, this.target.threads.stackEnd(start.sp))) {
+    let isCaller = false;
+    for (const physical of walkStack(readerOf(this.target), start, this.target.threads.stackEnd(start.sp))) {
       link.checkCancelled();
       // A software exception's context is at a return address too, but it lies in the system, which has no lines.
-      const site = physical.context.ip - (physical.trust === 'context' ? 0n : 1n);
+      const site = physical.trust === 'context' ? physical.context.ip : physical.context.ip - 1n;
+      // Noted now, because a recovered frame gets a record too once the walk goes on from it.
+      const byEngine = physical.record !== undefined;
       const levels = this.levelsAt(site, physical.context);
-      for (const [index, level] of levels.entries())
-        if (index >= skip || index === levels.length - 1) yield { physical, site, level, inline: index < levels.length - 1 };
-      skip = 0;
+      const outermost = levels.length - 1;
+      for (let index = isCaller ? 0 : Math.min(hidden, outermost); index <= outermost; index++) {
+        yield { physical, site, level: levels[index], inline: index < outermost, isCaller, byEngine };
+      }
+      isCaller = true;
     }
+  }
+
+  /** The crash, if it was the current thread's and has registers. */
+  private get ownCrash(): (Crash & { context: Context }) | undefined {
+    const { crash, threads } = this.target;
+    return crash?.context && crash.thread === threads.current.id ? { ...crash, context: crash.context } : undefined;
   }
 
   /** The current thread's registers; for the thread that crashed, those of the crash. */
   start(): Context {
-    const { crash, threads } = this.target;
-    if (!crash?.context || crash.thread !== threads.current.id) return threads.context();
-    return (crash.fromTrapFrame && this.unwoundTo(crash.context)) || crash.context;
+    const crash = this.ownCrash;
+    if (!crash) return this.target.threads.context();
+    return crash.fromTrapFrame ? (this.unwoundTo(crash.context) ?? crash.context) : crash.context;
   }
 
   /** A trap frame lacks the registers that functions preserve. Unwinding to it from the bug check restores them. */
   private unwoundTo({ ip, sp }: Context): Context | undefined {
     const { target } = this;
     return target.whileStopped('trap', () => {
-      const [world, own] = [stackWorld(target), attempt(() => target.threads.context())];
-      const walked = own && target.arch !== 'x86' && world.canUnwind(own.ip) ? world.unwind(own, DEEPEST_TRAP) : [];
-      return walked.find(({ context }) => context.ip === ip && context.sp === sp)?.context;
+      const reader = readerOf(target);
+      const own = attempt(() => target.threads.context());
+      if (!own || target.arch === 'x86' || !reader.canUnwind(own.ip)) return undefined;
+      return reader.unwind(own, DEEPEST_TRAP).find(({ context }) => context.ip === ip && context.sp === sp)?.context;
     });
   }
 
-  private get walk(): { found: Frame[]; rest?: Generator<Frame, void> } {
+  private get walk(): Walk {
     const { target } = this;
     const { id } = target.threads.current;
     return target.whileStopped(`stack ${id}`, () => {
@@ -91,23 +131,30 @@ export class Stacks {
 
   /** The same as `take`, with no symbols fetched. */
   walked(count: number): Frame[] {
-    const { target, walk } = this;
+    const { found, rest } = this.walk;
     try {
-      for (let next; walk.found.length < Math.min(count, DEEPEST_STACK) && (next = walk.rest?.next().value);) walk.found.push(next);
+      while (found.length < Math.min(count, DEEPEST_STACK)) {
+        const next = rest?.next().value;
+        if (!next) break;
+        found.push(next);
+      }
     } catch (error) {
       // A generator that has thrown is finished, which would pass for the end of the stack.
-      target.changed();
+      this.target.changed();
       throw error;
     }
-    return walk.found.slice(0, count);
+    return found.slice(0, count);
   }
 
   /** The current thread's first `count` frames. Symbols that arrive can show further modules, so it may take rounds. */
   take(count: number): Frame[] {
-    for (let round = 0; ; round++) {
+    const { modules, symbolFiles } = this.target;
+    for (let round = 0; round < MOST_FETCH_ROUNDS; round++) {
       const frames = this.walked(count);
-      if (round === FETCH_ROUNDS || !this.target.symbolFiles.fetch(frames.map(({ site }) => this.target.modules.at(site)))) return frames;
+      const arrived = symbolFiles.fetch(frames.map(({ site }) => modules.at(site)));
+      if (!arrived) return frames;
     }
+    return this.walked(count);
   }
 
   at(index = 0): Frame {
@@ -124,24 +171,83 @@ export class Stacks {
     return { ...frameAt(this.target, frame.physical.context.ip, this.place(frame)), inline: frame.inline, trust: frame.physical.trust };
   }
 
+  private unwindingOf(callee: Frame, caller: Frame): Unwinding {
+    const { target } = this;
+    if (!caller.byEngine) {
+      const calledNowhere = !callee.isCaller && !target.modules.at(callee.site) && !target.memory.isExecutable(callee.site);
+      return calledNowhere ? 'complete' : 'recovered';
+    }
+    return target.arch !== 'x86' || functionAt(target, callee.site)?.savedRegisters === 0 ? 'complete' : 'x86';
+  }
+
+  private registersOf(frame: Frame, callee?: Frame): KnownRegisters {
+    const { arch, isKernel } = this.target;
+    if (!callee) {
+      const isTrapFrame = this.ownCrash?.fromTrapFrame && frame.physical.context === this.ownCrash.context;
+      return isTrapFrame ? KnownRegisters.ofTrapFrame(arch) : KnownRegisters.all(arch);
+    }
+    // Recovery has found the whole CONTEXT of an exception on the stack. In a kernel it may be a trap frame's three pointers alone.
+    if (frame.physical.trust === 'context' && !frame.byEngine && !isKernel) return KnownRegisters.all(arch);
+    const calleeRegisters = this.knownRegisters.get(callee.physical)!;
+    return calleeRegisters.inCaller(callee.physical.context, frame.physical.context, this.unwindingOf(callee, frame));
+  }
+
+  /** Which registers hold the values of the last of these frames. Worked out only when asked for, so a plain walk does not pay for it. */
+  private registersAt(frames: Frame[]): KnownRegisters {
+    for (const [index, frame] of frames.entries()) {
+      if (!this.knownRegisters.has(frame.physical)) this.knownRegisters.set(frame.physical, this.registersOf(frame, frames[index - 1]));
+    }
+    return this.knownRegisters.get(frames.at(-1)!.physical)!;
+  }
+
+  private setScope({ physical, site, level }: Frame, context: Context, moveFramePointer = false): void {
+    const { engine, memory } = this.target;
+    physical.record ??= engineWalk(this.target, physical.context, this.levelsAt(site, physical.context).length).at(-1)?.record;
+    const record = DEBUG_STACK_FRAME_EX.encode();
+    physical.record?.copy(record);
+    const { InstructionOffset, InlineFrameContext, FrameOffset } = DEBUG_STACK_FRAME_EX;
+    InstructionOffset.write(record, memory.toEngine(site));
+    // The engine's walk looked at the return address, where other functions may be inlined than at the call.
+    if (level !== undefined) InlineFrameContext.write(record, level);
+    if (moveFramePointer) FrameOffset.write(record, scrambled(FrameOffset.read(record)));
+    this.scopeMoved = true;
+    engine.symbols.SetScopeEx(memory.toEngine(site), record, context.bytes, context.bytes.length);
+  }
+
   /** Points the engine's scope, which locals and expressions use, at a frame. */
   enter(index = 0): Frame {
-    const { engine, memory } = this.target;
+    const { engine, isLive, isRemoteClient } = this.target;
     const frame = this.at(index);
-    const { physical, site, level } = frame;
-    if (index === 0 && this.target.isLive && this.levelsAt(site, physical.context).length === 1) {
+    this.scope = { frame, registers: this.registersAt(this.walked(index + 1)) };
+    if (index === 0 && isLive && this.levelsAt(frame.site, frame.physical.context).length === 1) {
       // This is the engine's own scope after an event or a change of thread. It works that out only if needed, which spares a walk.
       if (this.scopeMoved) engine.symbols.ResetScope();
-      this.scopeMoved = this.target.isRemoteClient;
-      return frame;
+      this.scopeMoved = isRemoteClient;
+    } else {
+      this.setScope(frame, frame.physical.context);
     }
-    this.scopeMoved = true;
-    physical.record ??= engineWalk(this.target, physical.context, this.levelsAt(site, physical.context).length).at(-1)?.record;
-    const record = Buffer.concat([physical.record ?? Buffer.alloc(0)], FrameRecord.size);
-    record.writeBigUInt64LE(memory.toEngine(site), FrameRecord.ip);
-    // The engine's walk looked at the return address, where other functions may be inlined than at the call.
-    if (level !== undefined) record.writeUInt32LE(level, FrameRecord.inlineContext);
-    engine.symbols.SetScopeEx(memory.toEngine(site), record, physical.context.bytes, physical.context.bytes.length);
     return frame;
+  }
+
+  /** As `enter`, for callers that also serve a target with no stack, such as an image. */
+  enterIfAny(index?: number): void {
+    this.scope = undefined;
+    if (!this.target.isImage && (index || this.take(1).length)) this.enter(index);
+  }
+
+  /**
+   * Runs `read` with other values in the registers that the entered frame does not know; or not at all, if it knows them all.
+   * The engine does not say which registers an address was computed from, but one that comes out differently here is worthless.
+   */
+  withLostRegistersScrambled<T>(read: () => T): T | undefined {
+    if (!this.scope || this.scope.registers.areAll) return undefined;
+    const { frame, registers } = this.scope;
+    // On x86 the engine takes the frame pointer from the frame's record, not from ebp.
+    this.setScope(frame, registers.scramble(frame.physical.context), this.target.arch === 'x86' && !registers.hasFramePointer);
+    try {
+      return read();
+    } finally {
+      this.setScope(frame, frame.physical.context);
+    }
   }
 }

@@ -1,5 +1,6 @@
-import { Context, LAYOUTS } from '../../analysis/stack/context';
+import { Context, CONTEXTS } from '../../analysis/stack/context';
 import { noSuchThread } from '../../common/errors/target';
+import { layout, pointer32, u64, type Field } from '../../common/layout';
 import { attempt, textIn } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Memory } from './memory';
@@ -19,10 +20,20 @@ interface ThreadsNeeds extends TargetState {
   entered(process: number | undefined): void;
 }
 
+/** The start of a TEB. In the 64-bit one of a WOW64 thread, ExceptionList points at the 32-bit one. */
+const NT_TIB32 = layout(0x1c, { StackBase: pointer32(4), Self: pointer32(0x18) });
+const NT_TIB64 = layout(0x38, { ExceptionList: u64(0), StackBase: u64(8) });
+/** As on x64. A small kernel dump does not say where the stack ends, and it cannot be further than this. */
+const KERNEL_STACK_SIZE = 0x6000n;
+/** Stacks are 1 MB by default. An end that is 256 MB away belongs to something else, as on a fiber or in a damaged TEB. */
+const LARGEST_STACK = 1n << 28n;
+
+/** For the engine's calls that fill two arrays: its own indexes, and the system's ids. */
 function idPairs(count: number, fill: (indexes: Buffer, ids: Buffer) => unknown): { id: number; index: number }[] {
-  const [indexes, ids] = [Buffer.alloc(count * 4), Buffer.alloc(count * 4)];
-  if (count === 0 || attempt(() => fill(indexes, ids)) === undefined) return [];
-  return Array.from({ length: count }, (_, at) => ({ id: ids.readUInt32LE(at * 4), index: indexes.readUInt32LE(at * 4) }));
+  const indexes = new Uint32Array(count);
+  const ids = new Uint32Array(count);
+  if (count === 0 || attempt(() => fill(Buffer.from(indexes.buffer), Buffer.from(ids.buffer))) === undefined) return [];
+  return Array.from(ids, (id, at) => ({ id, index: indexes[at]! }));
 }
 
 export class Threads {
@@ -41,22 +52,29 @@ export class Threads {
     return idPairs(count, (indexes, ids) => system.GetProcessIdsByIndex(0, count, indexes, ids));
   }
 
-  get all(): ThreadRef[] {
-    return this.target.whileStopped('threads', () => {
-      const { system } = this.target.engine;
-      const { processes } = this;
-      const before = attempt(() => system.GetCurrentThreadId());
-      const threads = processes.flatMap((process) => {
-        if (processes.length > 1) system.SetCurrentProcessId(process.index);
-        const count = attempt(() => system.GetNumberThreads()) ?? 0;
-        return idPairs(count, (indexes, ids) => system.GetThreadIdsByIndex(0, count, indexes, ids)).map((thread) => ({
-          ...thread,
-          process,
-        }));
-      });
-      if (processes.length > 1 && before !== undefined) attempt(() => system.SetCurrentThreadId(before));
-      return this.sole === undefined ? threads : threads.filter(({ index }) => index === this.sole);
+  /** Those of the engine's current process. */
+  private threadsIn(process: ThreadRef['process']): ThreadRef[] {
+    const { system } = this.target.engine;
+    const count = attempt(() => system.GetNumberThreads()) ?? 0;
+    const threads = idPairs(count, (indexes, ids) => system.GetThreadIdsByIndex(0, count, indexes, ids));
+    return threads.map((thread) => ({ ...thread, process }));
+  }
+
+  private list(): ThreadRef[] {
+    const { system } = this.target.engine;
+    const { processes } = this;
+    if (processes.length <= 1) return processes.flatMap((process) => this.threadsIn(process));
+    const current = attempt(() => system.GetCurrentThreadId());
+    const threads = processes.flatMap((process) => {
+      system.SetCurrentProcessId(process.index);
+      return this.threadsIn(process);
     });
+    if (current !== undefined) attempt(() => system.SetCurrentThreadId(current));
+    return threads;
+  }
+
+  get all(): ThreadRef[] {
+    return this.target.whileStopped('threads', () => this.list().filter(({ index }) => this.sole === undefined || index === this.sole));
   }
 
   /** Nothing says whether a kernel dump holds the other processors, except that the engine refuses to switch to one. */
@@ -64,8 +82,10 @@ export class Threads {
     const { system } = this.target.engine;
     const { index } = this.current;
     const other = this.all.find((thread) => thread.index !== index);
-    if (other && attempt(() => system.SetCurrentThreadId(other.index)) === undefined) this.sole = index;
-    else if (other) system.SetCurrentThreadId(index);
+    if (!other) return;
+    const switched = attempt(() => system.SetCurrentThreadId(other.index)) !== undefined;
+    if (switched) system.SetCurrentThreadId(index);
+    else this.sole = index;
     this.target.changed();
   }
 
@@ -74,7 +94,7 @@ export class Threads {
     return this.all.find((thread) => thread.index === index) ?? { id: 0, index, process: { id: 0, index: 0 } };
   }
 
-  /** Makes a thread the engine's current one. */
+  /** Makes a thread the engine's current one. `id` is the system's, or else the engine's index. */
   select(id?: number): void {
     const { system } = this.target.engine;
     const wanted = id ?? this.focus;
@@ -84,19 +104,24 @@ export class Threads {
     this.target.entered(thread?.process.id);
   }
 
-  name({ id, index }: ThreadRef): string | undefined {
-    if (this.target.isKernel) return `Processor ${index}`;
+  /** What SetThreadDescription gave a live thread. */
+  private description(index: number): string {
+    const { advanced } = this.target.engine;
     const text = Buffer.alloc(1024);
-    if (!this.target.minidump)
-      attempt(() =>
-        this.target.engine.advanced.GetSystemObjectInformation(C.DEBUG_SYSOBJINFO_THREAD_NAME_WIDE, 0n, index, text, text.length),
-      );
-    return textIn(text) || this.target.minidump?.threadNames.get(id) || this.announcedNames.get(id);
+    attempt(() => advanced.GetSystemObjectInformation(C.DEBUG_SYSOBJINFO_THREAD_NAME_WIDE, 0n, index, text, text.length));
+    return textIn(text);
+  }
+
+  name({ id, index }: ThreadRef): string | undefined {
+    const { isKernel, minidump } = this.target;
+    if (isKernel) return `Processor ${index}`;
+    const described = minidump ? minidump.threadNames.get(id) : this.description(index);
+    return described || this.announcedNames.get(id);
   }
 
   /** The current thread's own registers. */
   context(): Context {
-    const bytes = Buffer.alloc(LAYOUTS[this.target.arch].size);
+    const bytes = Buffer.alloc(CONTEXTS[this.target.arch].size);
     this.target.engine.advanced.GetThreadContext(bytes, bytes.length);
     return new Context(this.target.arch, bytes);
   }
@@ -106,18 +131,27 @@ export class Threads {
     this.target.engine.advanced.SetThreadContext(bytes, bytes.length);
   }
 
+  private field(structure: bigint, { offset }: Field<bigint>): bigint | undefined {
+    return this.target.memory.pointer(structure + BigInt(offset));
+  }
+
+  /** The current thread's TEB; in a WOW64 process, the 32-bit one. */
+  private teb(): bigint | undefined {
+    const { engine, memory, narrow } = this.target;
+    const teb = attempt(() => memory.fromEngine(engine.system.GetCurrentThreadTeb()));
+    if (!teb || memory.pointerSize === 8 || narrow) return teb;
+    const is32Bit = this.field(teb, NT_TIB32.Self) === teb;
+    return is32Bit ? teb : (this.field(teb, NT_TIB64.ExceptionList) ?? teb);
+  }
+
   /** Where the current thread's stack ends, if that is known. */
   stackEnd(sp: bigint): bigint | undefined {
-    const { engine, memory, minidump, isKernel, narrow } = this.target;
-    if (isKernel) return sp + 0x6000n;
-    let teb = attempt(() => memory.fromEngine(engine.system.GetCurrentThreadTeb()));
-    // A 64-bit TEB's first field points at the 32-bit one.
-    if (teb && memory.pointerSize === 4 && !narrow) teb = (memory.pointer(teb + 0x18n) === teb ? teb : memory.pointer(teb)) ?? teb;
+    const { memory, minidump, isKernel } = this.target;
+    if (isKernel) return sp + KERNEL_STACK_SIZE;
+    const teb = this.teb();
     const recorded = minidump?.stacks.get(this.current.id)?.end;
-    return (
-      [teb && memory.pointer(teb + BigInt(memory.pointerSize)), recorded && memory.fromEngine(recorded)].find(
-        (end) => end && end > sp && end - sp < 1n << 28n,
-      ) || undefined
-    );
+    const { StackBase } = memory.pointerSize === 8 ? NT_TIB64 : NT_TIB32;
+    const candidates = [teb && this.field(teb, StackBase), recorded && memory.fromEngine(recorded)];
+    return candidates.find((end) => end !== undefined && end > sp && end - sp < LARGEST_STACK);
   }
 }

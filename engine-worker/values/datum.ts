@@ -1,7 +1,7 @@
+import { float80 } from '../../analysis/expression/float80';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import type { IModelObject } from '../com/interfaces.generated';
-import { float80 } from '../target/registers';
 import type { Value } from '../../protocol';
 import type { Target } from '../target/target';
 import { CURRENT_CONTEXT, dataModel, displayOf, ObjectKind, readVariant } from './model';

@@ -149,7 +149,10 @@ export const crashTools = [
     description: "A frame's registers: the everyday ones, `all`, or `names`.",
     effect: 'read',
     input: { ...s.where, all: s.flag, names: z.array(s.text).max(500).optional() },
-    output: { registers: s.items({ name: z.string(), value: z.union([z.string(), z.number()]) }) },
+    output: {
+      registers: s.items({ name: z.string(), value: z.union([z.string(), z.number()]) }),
+      unavailable: z.array(z.string()).optional(),
+    },
     run: ({ thread, frame, all, names }, context) => context.handle().call('registers', { thread, frame, all, names }, context.task),
   }),
   tool({
