@@ -1,7 +1,7 @@
 import { badArgument } from '../common/errors/session';
 import { readText } from '../host/files/text';
 import { Registry } from '../sessions/registry';
-import { WorkerPool } from '../sessions/worker/pool';
+import { createPool } from './pool';
 import { noticeOnce } from './terminal';
 
 export interface RegistryFlags {
@@ -13,7 +13,7 @@ export interface RegistryFlags {
 
 /** `brief` is for a command that ends soon, and so needs no spare worker. */
 export function createRegistry({ symbols = [], sourceHost = [], maxSessions, natvis = [] }: RegistryFlags, brief = false): Registry {
-  const pool = new WorkerPool({ dist: __dirname });
+  const pool = createPool();
   const onDefaultServer = noticeOnce();
   return new Registry({
     workers: brief ? { take: () => pool.take(), launcher: () => pool.launcher() } : pool,

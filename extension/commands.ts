@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { messageOf } from '../common/errors/error';
 import { diagnoseHost, renderDiagnosis, type Diagnosis } from '../host/doctor';
 import { LICENSE_NOTICE, setup } from '../host/setup/setup';
-import { WINGET_ARGUMENTS } from '../host/windows/locate';
+import { hasWinDbg, WINGET_ARGUMENTS } from '../host/windows/locate';
 import { CaseLog, caseFolder, readCase } from '../sessions/cases/case';
 import { caseMarkdown } from '../sessions/cases/markdown';
 import { parseKernelConnection } from '../sessions/open/connections';
@@ -32,24 +32,32 @@ async function doctor({ dist, log }: Product): Promise<Diagnosis> {
   return diagnosis;
 }
 
-async function setUpEngine(product: Product): Promise<void> {
-  const acceptLicense = async (): Promise<boolean> =>
-    (await vscode.window.showInformationMessage("Accept Microsoft's licence?", { modal: true, detail: LICENSE_NOTICE }, 'Accept')) !==
-    undefined;
-  const { features } = await withProgress('FirstChance', (task) => setup({ ...task, acceptLicense }));
-  await product.pool.reset();
-  await doctor(product);
-  if (process.platform !== 'win32' || features.ttd) return;
-  if (
-    !(await vscode.window.showInformationMessage(
-      "WinDbg's engine adds !analyze and time travel. Install it with winget, then run set-up again.",
-      'Install WinDbg',
-    ))
-  )
-    return;
+async function acceptLicense(): Promise<boolean> {
+  const choice = await vscode.window.showInformationMessage(
+    "Accept Microsoft's licence?",
+    { modal: true, detail: LICENSE_NOTICE },
+    'Accept',
+  );
+  return choice !== undefined;
+}
+
+async function offerWinDbg(): Promise<void> {
+  const offer = "WinDbg's engine adds !analyze and time travel. Install it with winget, then run set-up again.";
+  if (!(await vscode.window.showInformationMessage(offer, 'Install WinDbg'))) return;
   const terminal = vscode.window.createTerminal('winget');
   terminal.show();
   terminal.sendText(`winget ${WINGET_ARGUMENTS.join(' ')}`);
+}
+
+async function setUpEngine(product: Product): Promise<void> {
+  try {
+    await withProgress('FirstChance', (task) => setup({ ...task, acceptLicense }));
+    await product.pool.reset();
+    await doctor(product);
+  } finally {
+    // After a failure too: WinDbg's engine needs neither the .NET SDK nor a download of ours.
+    if (process.platform === 'win32' && !hasWinDbg()) void offerWinDbg();
+  }
 }
 
 async function switchProcess(product: Product): Promise<void> {

@@ -18,11 +18,11 @@ export const workspaceFolders = (): string[] => vscode.workspace.workspaceFolder
 /** A notification turns `[text](command:...)` into a link, so text from a target is defused first. */
 const asPlainText = (text: string): string => stripEscapes(text).replaceAll('](', ']\u200b(');
 
-export async function showError(thrown: unknown): Promise<void> {
+export async function showError(thrown: unknown, show = vscode.window.showErrorMessage): Promise<void> {
   const error = asFirstChanceError(thrown);
   if (error.code === 'interrupted') return;
   const buttons = remediesIn(error.data.next).flatMap((step) => REMEDY_BUTTONS[step.remedy] ?? []);
-  const chosen = await vscode.window.showErrorMessage(asPlainText(error.messageIn(EDITOR_WORDING)), ...buttons);
+  const chosen = await show(asPlainText(error.messageIn(EDITOR_WORDING)), ...buttons);
   if (chosen) await vscode.commands.executeCommand(chosen.command, chosen.argument);
 }
 
@@ -58,7 +58,11 @@ export class Product {
 
   constructor(readonly context: vscode.ExtensionContext) {
     this.dist = join(context.extensionPath, 'dist');
-    this.pool = new WorkerPool({ dist: this.dist, engineFolder: () => setting('enginePath') });
+    this.pool = new WorkerPool({
+      dist: this.dist,
+      engineFolder: () => setting('enginePath'),
+      onCaveat: (caveat) => void showError(caveat, vscode.window.showWarningMessage),
+    });
     this.registry = new Registry({
       workers: this.pool,
       symbols: () => ({

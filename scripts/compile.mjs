@@ -6,7 +6,7 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { root } from './prepare.mjs';
+import { fileURLToPath } from 'node:url';
 
 const TRIPLES = { x64: 'x86_64-w64-mingw32', x86: 'i686-w64-mingw32' };
 /** The largest fixture takes ten seconds on an idle computer; this is a limit against hangs. */
@@ -40,7 +40,8 @@ export function clangCommand(source, output, { optimize = 0, kind = 'exe', arch 
 
 /** From a developer prompt. */
 function msvcCommand(source, output, { optimize = 0, kind = 'exe', natvis, barePdbName }) {
-  const command = ['cl', '/nologo', '/utf-8', '/Z7', '/MT', '/Zc:preprocessor', `/FI${join(root, 'test', 'fixtures', 'msvc.h')}`];
+  const header = fileURLToPath(new URL('../test/fixtures/msvc.h', import.meta.url));
+  const command = ['cl', '/nologo', '/utf-8', '/Z7', '/MT', '/Zc:preprocessor', `/FI${header}`];
   command.push(...(source.endsWith('.c') ? ['/std:c17'] : ['/std:c++20', '/EHsc']));
   command.push(optimize ? '/O2' : '/Od');
   if (kind !== 'exe') command.push('/LD');

@@ -5,7 +5,8 @@ import { renderText } from '../../reports/text';
 import type { BucketReport, TriageReport } from '../../reports/schema';
 import { fileError } from '../../common/errors/files';
 import { triageMany, Triager, type TriageOptions } from '../../crashes/folder-triage';
-import { WorkerPool } from '../../sessions/worker/pool';
+import type { WorkerPool } from '../../sessions/worker/pool';
+import { createPool } from '../pool';
 import { notice, noticeOnce, print, printJson, progressBar, stopSignal } from '../terminal';
 
 export interface TriageFlags {
@@ -50,7 +51,7 @@ async function writePage(path: string, report: TriageReport | BucketReport): Pro
 }
 
 export async function triage(paths: string[], flags: TriageFlags): Promise<number> {
-  const pool = new WorkerPool({ dist: __dirname });
+  const pool = createPool();
   const symbols = { paths: flags.symbols ?? [], onDefaultServer: noticeOnce() };
   const options: TriageOptions = {
     symbols,
