@@ -1,4 +1,6 @@
+import { interrupted } from '../../common/errors/session';
 import { launchFailed } from '../../common/errors/target';
+import { array, layout, u32, u64 } from '../../common/layout';
 import { attempt, ComError, wide } from '../com/call';
 import { DEBUG_ECREATE_PROCESS_INHERIT_HANDLES } from '../com/constants.generated';
 import { reasonFor, type Engine } from '../engine';
@@ -6,6 +8,7 @@ import { link } from '../io/link';
 import { reportExit } from '../live/exit';
 import type { LaunchSpec } from '../../protocol';
 import { closeHandle, kernel32, lastError, openProcess, terminateProcess, type Handle } from '../win32/library';
+import { keep } from './engine-call';
 
 const createFile = kernel32<bigint>('void *CreateFileW(str16, uint32, uint32, void *, uint32, uint32, void *)');
 const createProcess = kernel32('int CreateProcessW(void *, void *, void *, void *, int, uint32, void *, str16, void *, void *)');
@@ -20,10 +23,30 @@ const setStandardHandle = kernel32('int SetStdHandle(int32, void *)');
 const attachConsole = kernel32('int AttachConsole(uint32)');
 const freeConsole = kernel32('int FreeConsole()');
 
-const [READ, WRITE, SHARED, OPEN_EXISTING] = [0x80000000, 0x40000000, 3, 3];
-const ALL_RIGHTS = 0x1fffff;
-const Create = { debug: 1, suspended: 4, newConsole: 0x10, unicodeEnvironment: 0x400, noWindow: 0x8000000 };
-const [USE_STD_HANDLES, EXTENDED_LIMITS, KILL_ON_CLOSE, BREAKAWAY_OK] = [0x100, 9, 0x2000, 0x800];
+const GENERIC_READ = 0x80000000;
+const GENERIC_WRITE = 0x40000000;
+const FILE_SHARE_READ_WRITE = 3;
+const OPEN_EXISTING = 3;
+const HANDLE_FLAG_INHERIT = 1;
+const PROCESS_ALL_ACCESS = 0x1fffff;
+const STARTF_USESTDHANDLES = 0x100;
+const WAIT_OBJECT_0 = 0;
+/** STD_INPUT_HANDLE, STD_OUTPUT_HANDLE and STD_ERROR_HANDLE. */
+const STANDARD_HANDLES = [-10, -11, -12];
+const CreateFlags = { debug: 1, suspended: 4, newConsole: 0x10, unicodeEnvironment: 0x400, noWindow: 0x8000000 };
+const JobObjectExtendedLimitInformation = 9;
+const JOB_OBJECT_LIMIT_BREAKAWAY_OK = 0x800;
+const JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE = 0x2000;
+
+const STARTUPINFOW = layout(104, { cb: u32(0), dwFlags: u32(60), /** hStdInput, hStdOutput and hStdError. */ hStd: array(80, 3, u64) });
+const PROCESS_INFORMATION = layout(24, { hProcess: u64(0), hThread: u64(8), dwProcessId: u32(16) });
+const JOBOBJECT_EXTENDED_LIMIT_INFORMATION = layout(144, { LimitFlags: u32(16) });
+const DEBUG_CREATE_PROCESS_OPTIONS = layout(16, { CreateFlags: u32(0), EngCreateFlags: u32(4) });
+
+/** The I/O thread makes the pipes in milliseconds; this only bounds the wait. */
+const PIPES_LIMIT_MS = 10_000;
+/** Terminating takes longer only if a driver holds the process up. This leaves room in the 5 s that a worker gets at shutdown. */
+const TERMINATE_LIMIT_MS = 2000;
 
 function environmentBlock({ env = {}, debugHeap }: LaunchSpec): Buffer {
   const inherited = Object.entries(process.env).filter(
@@ -31,21 +54,30 @@ function environmentBlock({ env = {}, debugHeap }: LaunchSpec): Buffer {
   );
   const given = [...inherited, ['_NO_DEBUG_HEAP', debugHeap ? null : '1'] as const, ...Object.entries(env)];
   // Names are unique and sorted without regard to case.
-  const variables = [...new Map(given.map(([name, value]) => [name.toUpperCase(), value === null ? '' : `${name}=${value}\0`]))].sort(
-    ([a], [b]) => (a < b ? -1 : 1),
-  );
-  return wide(variables.map(([, text]) => text).join(''));
+  const entries = new Map(given.map(([name, value]) => [name.toUpperCase(), value === null ? '' : `${name}=${value}\0`]));
+  const names = [...entries.keys()].sort();
+  return wide(names.map((name) => entries.get(name)).join(''));
+}
+
+function openInheritable(name: string, access: number): bigint {
+  const handle = createFile(name, access, FILE_SHARE_READ_WRITE, null, OPEN_EXISTING, 0, null);
+  setHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+  return handle;
+}
+
+function shareConsoleOf(pid: number): boolean {
+  // A process has one console at most, and Electron attaches itself to its parent's.
+  freeConsole();
+  return attachConsole(pid) !== 0;
 }
 
 function standardHandles({ console = 'pipes', input = false }: LaunchSpec): bigint[] {
   if (console === 'window') return [];
-  const shared = typeof console === 'number' && attachConsole(console);
-  const names = shared ? ['CONIN$', 'CONOUT$', 'CONOUT$'] : link.ask<string[]>(() => link.tell({ pipes: { input } }), 10_000)!;
-  return names.map((name, index) => {
-    const handle = createFile(name, shared ? (READ | WRITE) >>> 0 : index ? WRITE : READ, SHARED, null, OPEN_EXISTING, 0, null);
-    setHandleInformation(handle, 1, 1);
-    return handle;
-  });
+  if (typeof console === 'number' && shareConsoleOf(console))
+    return ['CONIN$', 'CONOUT$', 'CONOUT$'].map((name) => openInheritable(name, (GENERIC_READ | GENERIC_WRITE) >>> 0));
+  const pipes = link.ask<string[]>(() => link.tell({ pipes: { input } }), PIPES_LIMIT_MS);
+  if (!pipes) throw interrupted();
+  return pipes.map((name, index) => openInheritable(name, index === 0 ? GENERIC_READ : GENERIC_WRITE));
 }
 
 function withStandardHandles(spec: LaunchSpec, use: (handles: bigint[]) => void): void {
@@ -58,8 +90,10 @@ function withStandardHandles(spec: LaunchSpec, use: (handles: bigint[]) => void)
   }
 }
 
-const flagsFor = ({ console }: LaunchSpec): number =>
-  Create.unicodeEnvironment | (console === 'window' ? Create.newConsole : typeof console === 'number' ? 0 : Create.noWindow);
+function consoleFlag({ console }: LaunchSpec): number {
+  if (console === 'window') return CreateFlags.newConsole;
+  return typeof console === 'number' ? 0 : CreateFlags.noWindow;
+}
 
 /** A program that we started. It and its children are in a job, so none outlives the worker unless it is let go. */
 export class Launched {
@@ -69,17 +103,16 @@ export class Launched {
     readonly pid: number,
     private readonly handle: Handle,
   ) {
-    this.limitJob(KILL_ON_CLOSE);
+    this.limitJob(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE);
     assignToJob(this.job, handle);
   }
 
   /** When `suspended`, the debugger's attach is what resumes it. */
   static start(spec: LaunchSpec, suspended: boolean): Launched {
-    const [startup, information] = [Buffer.alloc(104), Buffer.alloc(24)];
+    const information = PROCESS_INFORMATION.encode();
     withStandardHandles(spec, (handles) => {
-      startup.writeUInt32LE(startup.length);
-      if (handles.length) startup.writeUInt32LE(USE_STD_HANDLES, 60);
-      handles.forEach((handle, index) => startup.writeBigUInt64LE(handle, 80 + index * 8));
+      const startup = STARTUPINFOW.encode({ cb: STARTUPINFOW.size, dwFlags: handles.length ? STARTF_USESTDHANDLES : 0, hStd: handles });
+      // Its first call looks the function up, which would overwrite the error.
       lastError();
       const created = createProcess(
         null,
@@ -87,7 +120,7 @@ export class Launched {
         null,
         null,
         handles.length ? 1 : 0,
-        flagsFor(spec) | Create.suspended,
+        consoleFlag(spec) | CreateFlags.unicodeEnvironment | CreateFlags.suspended,
         environmentBlock(spec),
         spec.cwd ?? null,
         startup,
@@ -95,51 +128,55 @@ export class Launched {
       );
       if (!created) throw launchFailed('<file>', reasonFor((0x80070000 | lastError()) >>> 0));
     });
-    const launched = new Launched(information.readUInt32LE(16), information.readBigUInt64LE(0));
-    if (!suspended) resumeThread(information.readBigUInt64LE(8));
-    closeHandle(information.readBigUInt64LE(8));
+    const { hProcess, hThread, dwProcessId } = PROCESS_INFORMATION.decode(information);
+    const launched = new Launched(dwProcessId, hProcess);
+    if (!suspended) resumeThread(hThread);
+    closeHandle(hThread);
     return launched;
   }
 
   /** The engine itself creates the process, which then inherits our standard handles. */
   static startWithChildren(spec: LaunchSpec, { client, system }: Engine, wait: () => void): Launched | undefined {
-    const [options, line, environment] = [Buffer.alloc(16), wide(spec.commandLine), environmentBlock(spec)];
-    options.writeUInt32LE((flagsFor(spec) & Create.newConsole) | Create.debug);
-    options.writeUInt32LE(DEBUG_ECREATE_PROCESS_INHERIT_HANDLES, 4);
+    const line = keep(spec.commandLine);
+    const environment = environmentBlock(spec);
+    const options = DEBUG_CREATE_PROCESS_OPTIONS.encode({
+      CreateFlags: (consoleFlag(spec) & CreateFlags.newConsole) | CreateFlags.debug,
+      EngCreateFlags: DEBUG_ECREATE_PROCESS_INHERIT_HANDLES,
+    });
     withStandardHandles(spec, (handles) => {
-      handles.forEach((handle, index) => setStandardHandle(-10 - index, handle));
+      handles.forEach((handle, index) => setStandardHandle(STANDARD_HANDLES[index], handle));
       try {
         client.CreateProcess2Wide(0n, line, options, options.length, spec.cwd ?? null, environment);
         wait();
       } catch (error) {
         throw error instanceof ComError ? launchFailed('<file>', reasonFor(error.hresult)) : error;
       } finally {
-        // The engine has read these by now.
-        for (const buffer of [line, environment]) buffer.fill(0);
+        // The engine reads it during the wait. Using it afterwards keeps it from being collected before then.
+        environment.fill(0);
       }
     });
     const pid = attempt(() => system.GetCurrentProcessSystemId());
-    return pid === undefined ? undefined : new Launched(pid, openProcess(ALL_RIGHTS, 0, pid));
+    return pid === undefined ? undefined : new Launched(pid, openProcess(PROCESS_ALL_ACCESS, 0, pid));
   }
 
-  private limitJob(flags: number): void {
-    const limits = Buffer.alloc(144);
-    limits.writeUInt32LE(flags | BREAKAWAY_OK, 16);
-    setJobInformation(this.job, EXTENDED_LIMITS, limits, limits.length);
+  private limitJob(flags: number): boolean {
+    const limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION.encode({ LimitFlags: flags | JOB_OBJECT_LIMIT_BREAKAWAY_OK });
+    return setJobInformation(this.job, JobObjectExtendedLimitInformation, limits, limits.length) !== 0;
   }
 
   reportIfExited(): boolean {
+    if (waitFor(this.handle, 0) !== WAIT_OBJECT_0) return false;
     const code = Buffer.alloc(4);
-    if (waitFor(this.handle, 0) !== 0) return false;
     getExitCode(this.handle, code);
     reportExit(code.readUInt32LE());
     return true;
   }
 
-  end(terminate: boolean): void {
+  /** Terminates it, or lets it outlive the worker. True if that was seen to succeed. */
+  end(terminate: boolean): boolean {
     if (!terminate) return this.limitJob(0);
     terminateProcess(this.handle, 1);
     closeHandle(this.job);
-    waitFor(this.handle, 2000);
+    return waitFor(this.handle, TERMINATE_LIMIT_MS) === WAIT_OBJECT_0;
   }
 }

@@ -41,8 +41,8 @@ function close({ how }: Args<'close'>, slot: Slot): Result<'close'> {
   slot.etw = undefined;
   etw?.stop();
   if (plain) {
-    plain.end(how !== 'detach');
-    return { outcome: how === 'detach' ? 'detached' : 'terminated', confirmed: true };
+    const confirmed = plain.end(how !== 'detach');
+    return { outcome: how === 'detach' ? 'detached' : 'terminated', confirmed };
   }
   if (runner?.target.isLive) return endLive(runner, how);
   target?.[Symbol.dispose]();

@@ -36,7 +36,8 @@ function inFrame<A extends Where & ValueOptions & { effects?: Effects }, R>(
       try {
         return callInTarget(runner, name, self, values);
       } finally {
-        enter();
+        // The call may have ended its thread, or the process.
+        if (!runner?.exited && target.threads.all.some(({ id }) => id === thread)) enter();
       }
     };
     enter();
