@@ -1,3 +1,5 @@
+import { layout, raw, u16, u32 } from '../../common/layout';
+
 /** Reads at most `size` bytes; fewer, or none, where the source ends. */
 export type ReadBytes = (offset: number, size: number) => Buffer;
 
@@ -27,7 +29,8 @@ export function* records(bytes: Buffer, start: number, count: number, size: numb
 
 /** The last item whose `start` is at or below `value`, in a list sorted by it. */
 export function floorOf<T, N extends number | bigint>(items: T[], value: N, start: (item: T) => N): T | undefined {
-  let [low, high] = [0, items.length];
+  let low = 0;
+  let high = items.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (start(items[middle]!) <= value) low = middle + 1;
@@ -36,14 +39,13 @@ export function floorOf<T, N extends number | bigint>(items: T[], value: N, star
   return items[low - 1];
 }
 
+export const alignUp = (value: number, alignment: number): number => Math.ceil(value / alignment) * alignment;
+
+const GUID = layout(16, { Data1: u32(0), Data2: u16(4), Data3: u16(6), Data4: raw(8, 8) });
+
 /** A GUID's 32 digits, in the order in which it is written. */
 export function guidDigits(bytes: Buffer, offset: number): string {
-  const copy = Buffer.from(bytes.subarray(offset, offset + 16));
-  for (const [from, to] of [
-    [0, 4],
-    [4, 6],
-    [6, 8],
-  ])
-    copy.subarray(from, to).reverse();
-  return copy.toString('hex').toUpperCase();
+  const { Data1, Data2, Data3, Data4 } = GUID.decode(bytes, offset);
+  const digits = (value: number, count: number): string => value.toString(16).padStart(count, '0');
+  return (digits(Data1, 8) + digits(Data2, 4) + digits(Data3, 4) + Data4.toString('hex')).toUpperCase();
 }

@@ -1,22 +1,14 @@
 // What the engine does not tell about a minidump: damage, the writer's system, Breakpad's streams and PDB identities.
-import { parsed, records, wideString, type ReadBytes } from './bytes';
+import { parsed, wideString, type ReadBytes } from './bytes';
 import { parseExceptionRecord, type ExceptionRecord } from './exception-record';
+import * as L from './minidump-layouts';
 import { parseCodeView, type PdbReference } from './pe';
 
-const Stream = {
-  threads: 3,
-  modules: 4,
-  memory: 5,
-  exception: 6,
-  system: 7,
-  memory64: 9,
-  regions: 16,
-  misc: 15,
-  threadNames: 24,
-  breakpad: 0x47670001,
-  assertion: 0x47670002,
-};
-const FOREIGN: Record<number, string> = {
+export { parseExceptionRecord, type ExceptionRecord };
+export { kernelDumpSize } from './kernel-dump';
+
+/** By PlatformId. Breakpad and Crashpad write the same format on these systems. */
+const FOREIGN_SYSTEMS: Record<number, string> = {
   0x8000: 'Unix',
   0x8101: 'macOS',
   0x8102: 'iOS',
@@ -27,9 +19,14 @@ const FOREIGN: Record<number, string> = {
   0x8205: 'NaCl',
   0x8206: 'Fuchsia',
 };
-const LARGEST_STREAM = 16 << 20;
+/** By the `type` of Breakpad's assertion stream. */
+const ASSERTION_KINDS = [undefined, 'invalid-parameter', 'pure-call'] as const;
 
-export { parseExceptionRecord, type ExceptionRecord };
+// These bound what a damaged size can make us read. Each is well above what writers produce.
+const LARGEST_STREAM = 16 << 20;
+const LARGEST_CONTEXT = 64 << 10;
+const LARGEST_CODEVIEW = 4096;
+const LONGEST_THREAD_NAME = 256;
 
 export interface Assertion {
   expression: string;
@@ -62,102 +59,144 @@ export interface Minidump {
   stacks: Map<number, { start: bigint; end: bigint }>;
 }
 
-export function parseMinidump(read: ReadBytes): Minidump | undefined {
-  const header = read(0, 32);
-  if (header.toString('latin1', 0, 4) !== 'MDMP') return undefined;
-  const dump: Minidump = { expectedSize: 32, missing: [], time: 0, pdbs: new Map(), threadNames: new Map(), stacks: new Map() };
-  if (header.length < 32) return { ...dump, missing: ['header'] };
-  const reach = (offset: number, size: number): void => void (dump.expectedSize = Math.max(dump.expectedSize, size && offset + size));
-  /** Follows a location descriptor. */
-  const at = (record: Buffer, offset: number, limit = LARGEST_STREAM): Buffer => {
-    reach(record.readUInt32LE(offset + 4), record.readUInt32LE(offset));
-    return read(record.readUInt32LE(offset + 4), Math.min(limit, record.readUInt32LE(offset)));
-  };
-  const streamCount = Math.min(1024, header.readUInt32LE(8));
-  reach(header.readUInt32LE(12), streamCount * 12);
-  const directory = [...records(read(header.readUInt32LE(12), streamCount * 12), 0, streamCount, 12)];
-  for (const entry of directory) at(entry, 4, 0);
-  const stream = (type: number, use: (bytes: Buffer) => void, vital?: string): void => {
-    const entry = directory.find((candidate) => candidate.readUInt32LE(0) === type);
-    const bytes = entry && at(entry, 4);
-    if (vital && !bytes?.length) dump.missing.push(vital);
-    if (bytes) parsed(() => use(bytes));
-  };
-  /** Some writers pad a list's count to eight bytes. */
-  const list = (bytes: Buffer, size: number): Buffer[] => [
-    ...records(bytes, bytes.length === 8 + bytes.readUInt32LE(0) * size ? 8 : 4, bytes.readUInt32LE(0), size),
-  ];
+/** The file, with a note of the furthest byte that anything in it refers to. */
+class DumpFile {
+  expectedSize = L.MINIDUMP_HEADER.size;
 
-  dump.time = header.readUInt32LE(20);
-  dump.hasRegions = directory.some((entry) => entry.readUInt32LE(0) === Stream.regions);
-  stream(Stream.system, (bytes) => (dump.foreignSystem = FOREIGN[bytes.readUInt32LE(20)]), 'system information');
-  stream(
-    Stream.threads,
-    (bytes) => {
-      for (const thread of list(bytes, 48)) {
-        const start = thread.readBigUInt64LE(24);
-        dump.stacks.set(thread.readUInt32LE(0), { start, end: start + BigInt(thread.readUInt32LE(32)) });
-        at(thread, 40, 0);
-      }
-    },
-    'thread list',
-  );
-  stream(
-    Stream.modules,
-    (bytes) => {
-      for (const module of list(bytes, 108)) {
-        dump.mainModule ??= module.readBigUInt64LE(0);
-        const pdb = parseCodeView(at(module, 76, 4096));
-        if (pdb) dump.pdbs.set(module.readBigUInt64LE(0), pdb);
-      }
-    },
-    'module list',
-  );
-  stream(Stream.memory, (bytes) => list(bytes, 16).forEach((range) => reach(range.readUInt32LE(12), range.readUInt32LE(8))));
-  stream(Stream.memory64, (bytes) =>
-    reach(
-      Number(bytes.readBigUInt64LE(8)),
-      [...records(bytes, 16, bytes.readUInt32LE(0), 16)].reduce((sum, range) => sum + Number(range.readBigUInt64LE(8)), 0),
-    ),
-  );
-  stream(Stream.exception, (bytes) => {
-    const record = parseExceptionRecord(bytes.subarray(8), 8);
-    dump.exception = record && { ...record, thread: bytes.readUInt32LE(0), context: at(bytes, 160, 65536) };
-  });
-  stream(Stream.misc, (bytes) => {
-    if (bytes.readUInt32LE(4) & 1) dump.pid = bytes.readUInt32LE(8);
-    if (bytes.readUInt32LE(4) & 2) dump.processStart = bytes.readUInt32LE(12);
-  });
-  stream(Stream.threadNames, (bytes) => {
-    for (const entry of list(bytes, 12)) {
-      const text = read(entry.readUInt32LE(4), 516);
-      dump.threadNames.set(entry.readUInt32LE(0), wideString(text, 4, text.readUInt32LE(0)));
-    }
-  });
-  stream(Stream.breakpad, (bytes) => (dump.requestingThread = bytes.readUInt32LE(0) & 2 ? bytes.readUInt32LE(8) : undefined));
-  stream(Stream.assertion, (bytes) => {
-    const kind = ([undefined, 'invalid-parameter', 'pure-call'] as const)[bytes.readUInt32LE(772)];
-    dump.assertion = {
-      expression: wideString(bytes, 0, 256),
-      function: wideString(bytes, 256, 256),
-      file: wideString(bytes, 512, 256),
-      line: bytes.readUInt32LE(768),
-      kind,
-    };
-  });
-  return dump;
+  constructor(readonly read: ReadBytes) {}
+
+  expect({ Rva, DataSize }: L.Location): void {
+    if (DataSize) this.expectedSize = Math.max(this.expectedSize, Rva + DataSize);
+  }
+
+  contents(location: L.Location, limit: number): Buffer {
+    this.expect(location);
+    return this.read(location.Rva, Math.min(limit, location.DataSize));
+  }
 }
 
-/** How long a kernel dump should be, where its header says so. */
-export function kernelDumpSize(read: ReadBytes): number | undefined {
-  const SMALL = 4;
-  return parsed(() => {
-    const wide = read(0, 8).toString('latin1') === 'PAGEDU64';
-    if (!wide && read(0, 8).toString('latin1') !== 'PAGEDUMP') return undefined;
-    const headerSize = wide ? 0x2000 : 0x1000;
-    if (read(headerSize, 8).length < 8) return headerSize + 8;
-    if (read(wide ? 0xf98 : 0xf88, 4).readUInt32LE() === SMALL) return read(headerSize + 4, 4).readUInt32LE();
-    const required = read(0xfa0, 8);
-    return required.toString('latin1', 0, 4) === 'PAGE' ? undefined : Number(required.readBigUInt64LE());
-  });
+/** A stream that is a count and as many entries. Some writers pad the count to eight bytes. */
+function listIn<T>(bytes: Buffer, entry: { size: number; decodeAll(bytes: Buffer, count: number, base: number): T[] }): T[] {
+  const count = L.LIST_COUNT.read(bytes);
+  const isPadded = bytes.length === 8 + count * entry.size;
+  return entry.decodeAll(bytes, count, isPadded ? 8 : L.LIST_COUNT.size);
+}
+
+interface StreamParser {
+  type: number;
+  /** Its name, if the engine cannot do without it. */
+  vital?: string;
+  parse(bytes: Buffer, dump: Minidump, file: DumpFile): void;
+}
+
+const STREAM_PARSERS: StreamParser[] = [
+  {
+    type: L.SystemInfoStream,
+    vital: 'system information',
+    parse(bytes, dump) {
+      dump.foreignSystem = FOREIGN_SYSTEMS[L.MINIDUMP_SYSTEM_INFO.PlatformId.read(bytes)];
+    },
+  },
+  {
+    type: L.ThreadListStream,
+    vital: 'thread list',
+    parse(bytes, dump, file) {
+      for (const { ThreadId, Stack, ThreadContext } of listIn(bytes, L.MINIDUMP_THREAD)) {
+        const start = Stack.StartOfMemoryRange;
+        dump.stacks.set(ThreadId, { start, end: start + BigInt(Stack.Memory.DataSize) });
+        file.expect(ThreadContext);
+      }
+    },
+  },
+  {
+    type: L.ModuleListStream,
+    vital: 'module list',
+    parse(bytes, dump, file) {
+      for (const { BaseOfImage, CvRecord } of listIn(bytes, L.MINIDUMP_MODULE)) {
+        dump.mainModule ??= BaseOfImage;
+        const pdb = parseCodeView(file.contents(CvRecord, LARGEST_CODEVIEW));
+        if (pdb) dump.pdbs.set(BaseOfImage, pdb);
+      }
+    },
+  },
+  {
+    type: L.MemoryListStream,
+    parse(bytes, _dump, file) {
+      for (const { Memory } of listIn(bytes, L.MINIDUMP_MEMORY_DESCRIPTOR)) file.expect(Memory);
+    },
+  },
+  {
+    type: L.Memory64ListStream,
+    parse(bytes, _dump, file) {
+      const { NumberOfMemoryRanges, BaseRva } = L.MINIDUMP_MEMORY64_LIST.decode(bytes);
+      const ranges = L.MINIDUMP_MEMORY_DESCRIPTOR64.decodeAll(bytes, Number(NumberOfMemoryRanges), L.MINIDUMP_MEMORY64_LIST.size);
+      file.expect({ Rva: Number(BaseRva), DataSize: ranges.reduce((sum, { DataSize }) => sum + Number(DataSize), 0) });
+    },
+  },
+  {
+    type: L.ExceptionStream,
+    parse(bytes, dump, file) {
+      const { ThreadId, ExceptionRecord, ThreadContext } = L.MINIDUMP_EXCEPTION_STREAM.decode(bytes);
+      const record = parseExceptionRecord(ExceptionRecord, 8);
+      dump.exception = record && { ...record, thread: ThreadId, context: file.contents(ThreadContext, LARGEST_CONTEXT) };
+    },
+  },
+  {
+    type: L.MiscInfoStream,
+    parse(bytes, dump) {
+      const { Flags1, ProcessId, ProcessCreateTime } = L.MINIDUMP_MISC_INFO.decode(bytes);
+      if (Flags1 & L.MINIDUMP_MISC1_PROCESS_ID) dump.pid = ProcessId;
+      if (Flags1 & L.MINIDUMP_MISC1_PROCESS_TIMES) dump.processStart = ProcessCreateTime;
+    },
+  },
+  {
+    type: L.ThreadNamesStream,
+    parse(bytes, dump, file) {
+      for (const { ThreadId, RvaOfThreadName } of listIn(bytes, L.MINIDUMP_THREAD_NAME)) {
+        const text = file.read(RvaOfThreadName, L.MINIDUMP_STRING.size + 2 * LONGEST_THREAD_NAME);
+        dump.threadNames.set(ThreadId, wideString(text, L.MINIDUMP_STRING.size, L.MINIDUMP_STRING.Length.read(text)));
+      }
+    },
+  },
+  {
+    type: L.MD_BREAKPAD_INFO_STREAM,
+    parse(bytes, dump) {
+      const { validity, requesting_thread_id } = L.MDRawBreakpadInfo.decode(bytes);
+      if (validity & L.MD_BREAKPAD_INFO_VALID_REQUESTING_THREAD_ID) dump.requestingThread = requesting_thread_id;
+    },
+  },
+  {
+    type: L.MD_ASSERTION_INFO_STREAM,
+    parse(bytes, dump) {
+      const { type, ...place } = L.MDRawAssertionInfo.decode(bytes);
+      dump.assertion = { ...place, kind: ASSERTION_KINDS[type] };
+    },
+  },
+];
+
+export function parseMinidump(read: ReadBytes): Minidump | undefined {
+  if (!L.isMinidump(read)) return undefined;
+  const file = new DumpFile(read);
+  const dump: Minidump = {
+    expectedSize: file.expectedSize,
+    missing: [],
+    time: 0,
+    pdbs: new Map(),
+    threadNames: new Map(),
+    stacks: new Map(),
+  };
+  const index = L.readDirectory(read);
+  if (!index) return { ...dump, missing: ['header'] };
+
+  file.expect(index.location);
+  for (const { Location } of index.streams) file.expect(Location);
+  dump.time = index.header.TimeDateStamp;
+  dump.hasRegions = index.streams.some(({ StreamType }) => StreamType === L.MemoryInfoListStream);
+  for (const parser of STREAM_PARSERS) {
+    const stream = index.streams.find(({ StreamType }) => StreamType === parser.type);
+    const bytes = stream && file.contents(stream.Location, LARGEST_STREAM);
+    if (parser.vital && !bytes?.length) dump.missing.push(parser.vital);
+    if (bytes) parsed(() => parser.parse(bytes, dump, file));
+  }
+  return { ...dump, expectedSize: file.expectedSize };
 }

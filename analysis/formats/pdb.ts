@@ -1,11 +1,14 @@
 // The parts of a PDB that the engine does not offer: frame sizes, source checksums and named streams.
-import { cString, floorOf, guidDigits, parsed, records, type ReadBytes } from './bytes';
+import { array, u16, u32 } from '../../common/layout';
+import { alignUp, cString, floorOf, guidDigits, parsed, type ReadBytes } from './bytes';
+import { openMsf, type ReadStream } from './msf';
+import * as L from './pdb-layouts';
 import { parseSections, type Section } from './pe';
 
-const [INFO_STREAM, DBI_STREAM] = [1, 3];
-const PROCEDURES = [0x110f, 0x1110, 0x1146, 0x1147];
-const [S_FRAMEPROC, FILE_CHECKSUMS] = [0x1012, 0xf4];
+const PROCEDURE_RECORDS = [L.S_LPROC32, L.S_GPROC32, L.S_LPROC32_ID, L.S_GPROC32_ID];
+/** By ChecksumKind. */
 const ALGORITHMS = [undefined, 'md5', 'sha1', 'sha256'] as const;
+const Count = u32(0);
 
 export interface Procedure {
   rva: number;
@@ -25,129 +28,165 @@ export interface Checksum {
   value: string;
 }
 
+/** A compilation unit. Its stream has its symbols, then its lines. */
+export interface Unit {
+  stream: number;
+  /** The size of its symbols. */
+  symbols: number;
+  lines: [start: number, size: number];
+}
+
 function once<T>(compute: () => T): () => T {
   let result: [T] | undefined;
-  return () => (result ??= [compute()])[0];
+  return () => {
+    result ??= [compute()];
+    return result[0];
+  };
+}
+
+function parseUnits(list: Buffer): Unit[] {
+  const units: Unit[] = [];
+  for (let at = 0; at + L.ModInfo.size < list.length;) {
+    const { ModuleSymStream, SymByteSize, C11ByteSize, C13ByteSize } = L.ModInfo.decode(list, at);
+    units.push({ stream: ModuleSymStream, symbols: SymByteSize, lines: [SymByteSize + C11ByteSize, C13ByteSize] });
+    const moduleNameEnd = list.indexOf(0, at + L.ModInfo.size);
+    const objectNameEnd = moduleNameEnd < 0 ? -1 : list.indexOf(0, moduleNameEnd + 1);
+    if (objectNameEnd < 0) break;
+    at = alignUp(objectNameEnd + 1, 4);
+  }
+  return units;
+}
+
+/** Where each unit's pieces of code start, in order. */
+function parseCodeRanges(bytes: Buffer, sections: Section[]): { rva: number; unit: number }[] {
+  const entry = L.SectionContribHeader.Version.read(bytes) === L.SECTION_CONTRIB_V2 ? L.SectionContribEntry2 : L.SectionContribEntry;
+  const ranges: { rva: number; unit: number }[] = [];
+  // A large program has millions, so no object is made for those that are data.
+  for (let at = L.SectionContribHeader.size; at + entry.size <= bytes.length; at += entry.size) {
+    const section = sections[entry.Section.read(bytes, at) - 1];
+    if (section?.executable) ranges.push({ rva: section.rva + entry.Offset.read(bytes, at), unit: entry.ModuleIndex.read(bytes, at) });
+  }
+  return ranges.sort((a, b) => a.rva - b.rva);
+}
+
+function parseStreamNames(info: Buffer): Map<string, number> {
+  const namesStart = L.PdbStreamHeader.size + Count.size;
+  const names = info.subarray(namesStart, namesStart + Count.read(info, L.PdbStreamHeader.size));
+  const table = namesStart + names.length;
+  // Two bit vectors say which slots are present and which deleted. Each starts with its length in words.
+  const pastBitVector = (at: number): number => at + Count.size + Count.read(info, at) * 4;
+  const entries = pastBitVector(pastBitVector(table + L.HashTableHeader.size));
+  const found = L.NamedStreamEntry.decodeAll(info, L.HashTableHeader.Size.read(info, table), entries);
+  return new Map(found.map(({ NameOffset, Stream }) => [cString(names, NameOffset), Stream]));
+}
+
+function parseSourceFiles(bytes: Buffer): string[] {
+  // Before the names lie two numbers for each unit, of which the second counts its files, and an offset for each file.
+  const unitCount = L.FileInfoHeader.NumModules.read(bytes);
+  const ModIndices = array(L.FileInfoHeader.size, unitCount, u16);
+  const ModFileCounts = array(ModIndices.offset + ModIndices.size, unitCount, u16);
+  const fileCount = ModFileCounts.read(bytes).reduce((sum, count) => sum + count, 0);
+  const FileNameOffsets = array(ModFileCounts.offset + ModFileCounts.size, fileCount, u32);
+  const names = bytes.toString('utf8', FileNameOffsets.offset + FileNameOffsets.size).split('\0');
+  return [...new Set(names.filter(Boolean))];
+}
+
+function* fileChecksums(lines: Buffer): Generator<{ nameOffset: number; kind: number; value: Buffer }> {
+  for (let at = 0; at < lines.length;) {
+    const { type, cbLen } = L.CV_DebugSSubsectionHeader.decode(lines, at);
+    const start = at + L.CV_DebugSSubsectionHeader.size;
+    at = start + alignUp(cbLen, 4);
+    if (type !== L.DEBUG_S_FILECHKSMS) continue;
+    for (let entry = start; entry < start + cbLen;) {
+      const { FileNameOffset, ChecksumSize, ChecksumKind } = L.FileChecksumEntry.decode(lines, entry);
+      const value = entry + L.FileChecksumEntry.size;
+      yield { nameOffset: FileNameOffset, kind: ChecksumKind, value: lines.subarray(value, value + ChecksumSize) };
+      entry = alignUp(value + ChecksumSize, 4);
+    }
+  }
 }
 
 export class Pdb {
   private readonly procedures = new Map<number, Procedure[]>();
 
-  private constructor(private readonly stream: (index: number, offset?: number, size?: number) => Buffer) {}
+  private constructor(readonly stream: ReadStream) {}
 
   static open(read: ReadBytes): Pdb | undefined {
-    return parsed(() => {
-      const header = read(0, 512);
-      const blockSize = header.readUInt32LE(32);
-      if (!header.toString('latin1').startsWith('Microsoft C/C++ MSF 7.00') || blockSize < 512 || blockSize > 1 << 16) return undefined;
-      const blocksFor = (size: number): number => Math.ceil(size / blockSize);
-      const gather = (list: Buffer, offset: number, size: number): Buffer => {
-        const pieces: Buffer[] = [];
-        for (let block = Math.floor(offset / blockSize); block < blocksFor(offset + size); block++)
-          pieces.push(read(list.readUInt32LE(block * 4) * blockSize, blockSize));
-        return Buffer.concat(pieces).subarray(offset % blockSize, (offset % blockSize) + size);
-      };
-      const directorySize = Math.min(header.readUInt32LE(44), 1 << 26);
-      const directory = gather(gather(header.subarray(52), 0, blocksFor(directorySize) * 4), 0, directorySize);
-      let at = 4 + directory.readUInt32LE(0) * 4;
-      const streams = [...records(directory, 4, directory.readUInt32LE(0), 4)].map((entry) => {
-        const size = Math.max(0, entry.readInt32LE());
-        return { size, blocks: directory.subarray(at, (at += blocksFor(size) * 4)) };
-      });
-      return new Pdb((index, offset = 0, size = Infinity) => {
-        const stream = streams[index];
-        return stream ? gather(stream.blocks, offset, Math.max(0, Math.min(size, stream.size - offset))) : Buffer.alloc(0);
-      });
-    });
+    const stream = openMsf(read);
+    return stream && new Pdb(stream);
   }
 
   /** GUID and age. The age that images refer to is the debug stream's; indexing for a source server raises the other. */
   get key(): string | undefined {
     return parsed(() => {
-      const [info, dbi] = [this.stream(INFO_STREAM, 0, 28), this.stream(DBI_STREAM, 0, 12)];
-      return guidDigits(info, 12) + (dbi.length ? dbi : info).readUInt32LE(8).toString(16).toUpperCase();
+      const info = L.PdbStreamHeader.decode(this.stream(L.INFO_STREAM, 0, L.PdbStreamHeader.size));
+      const dbi = this.stream(L.DBI_STREAM, 0, L.DbiStreamHeader.size);
+      const age = dbi.length ? L.DbiStreamHeader.Age.read(dbi) : info.Age;
+      return guidDigits(info.Guid, 0) + age.toString(16).toUpperCase();
     });
   }
 
-  private readonly names = once(() => {
-    const found = new Map<string, number>();
-    parsed(() => {
-      const info = this.stream(INFO_STREAM);
-      const text = info.subarray(32, 32 + info.readUInt32LE(28));
-      let at = 32 + text.length;
-      const count = info.readUInt32LE(at);
-      // Past the hash table's size and capacity, and its two bit vectors.
-      at += 12 + info.readUInt32LE(at + 8) * 4;
-      at += 4 + info.readUInt32LE(at) * 4;
-      for (const entry of records(info, at, count, 8)) found.set(cString(text, entry.readUInt32LE(0)), entry.readUInt32LE(4));
-    });
-    return found;
-  });
+  private readonly streamNames = once(() => parsed(() => parseStreamNames(this.stream(L.INFO_STREAM))) ?? new Map<string, number>());
 
   namedStreams(pattern: RegExp): Buffer[] {
-    return [...this.names()].flatMap(([name, index]) => (pattern.test(name) ? (parsed(() => [this.stream(index)]) ?? []) : []));
+    const matching = [...this.streamNames()].filter(([name]) => pattern.test(name));
+    return matching.flatMap(([, index]) => parsed(() => [this.stream(index)]) ?? []);
   }
 
-  private readonly layout = once(() =>
-    parsed(() => {
-      const header = this.stream(DBI_STREAM, 0, 64);
-      let at = 64;
-      const [modules, contributions, , files, , , optional] = [24, 28, 32, 36, 40, 52, 48].map((field) => {
-        const [start, size] = [at, header.readUInt32LE(field)];
-        at += size;
-        return once(() => this.stream(DBI_STREAM, start, size));
-      });
-      const units: { stream: number; symbols: number; lines: [start: number, size: number] }[] = [];
-      for (let offset = 0, list = modules!(); offset + 64 < list.length;) {
-        const symbols = list.readUInt32LE(offset + 36);
-        units.push({
-          stream: list.readUInt16LE(offset + 34),
-          symbols,
-          lines: [symbols + list.readUInt32LE(offset + 40), list.readUInt32LE(offset + 44)],
-        });
-        offset = Math.max(offset + 68, (list.indexOf(0, list.indexOf(0, offset + 64) + 1) + 4) & ~3);
-      }
-      const sections = parseSections(this.stream(optional!().readUInt16LE(10)));
-      const ranges = once(() => {
-        const entrySize = contributions!().readUInt32LE(0) === 0xf13151e4 ? 32 : 28;
-        return [...records(contributions!(), 4, Infinity, entrySize)]
-          .filter((entry) => sections[entry.readUInt16LE(0) - 1]?.executable)
-          .map((entry) => ({ rva: sections[entry.readUInt16LE(0) - 1]!.rva + entry.readUInt32LE(4), unit: entry.readUInt16LE(16) }))
-          .sort((a, b) => a.rva - b.rva);
-      });
-      // Code that was reordered after linking is no longer where the records say.
-      return { units, sections, ranges, files: files!, reordered: optional!().readUInt16LE(6) !== 0xffff };
-    }),
+  /** A part of the DBI stream, by the header's field for its size. */
+  private substream(sizeField: (typeof L.DBI_SUBSTREAMS)[number]): Buffer {
+    const header = L.DbiStreamHeader.decode(this.stream(L.DBI_STREAM, 0, L.DbiStreamHeader.size));
+    const before = L.DBI_SUBSTREAMS.slice(0, L.DBI_SUBSTREAMS.indexOf(sizeField));
+    const start = before.reduce((offset, field) => offset + header[field], L.DbiStreamHeader.size);
+    return this.stream(L.DBI_STREAM, start, header[sizeField]);
+  }
+
+  private readonly optionalStreams = once(() => parsed(() => L.OptionalDbgHeader.decode(this.substream('OptionalDbgHeaderSize'))));
+  private readonly parsedUnits = once(() => parsed(() => parseUnits(this.substream('ModInfoSize'))) ?? []);
+  private readonly parsedSections = once(
+    () => parsed(() => parseSections(this.stream(this.optionalStreams()?.SectionHdr ?? L.NO_STREAM))) ?? [],
   );
+  private readonly codeRanges = once(() => parsed(() => parseCodeRanges(this.substream('SectionContributionSize'), this.sections)) ?? []);
+  readonly sourceFiles = once(() => parsed(() => parseSourceFiles(this.substream('SourceInfoSize'))) ?? []);
+
+  get units(): Unit[] {
+    return this.parsedUnits();
+  }
 
   get sections(): Section[] {
-    return this.layout()?.sections ?? [];
+    return this.parsedSections();
   }
 
-  private unitAt(rva: number): number | undefined {
-    const layout = this.layout();
-    return layout && !layout.reordered ? parsed(() => floorOf(layout.ranges(), rva, (range) => range.rva)?.unit) : undefined;
+  /** Records give an address as a section's number, from 1, and an offset into it. */
+  rvaOf(section: number, offset: number): number {
+    return (this.sections[section - 1]?.rva ?? 0) + offset;
   }
 
-  private readProcedures(unit: number): Procedure[] {
+  /** An index into `units`. */
+  unitAt(rva: number): number | undefined {
+    // Code that was reordered after linking has an address map, and is no longer where the records say.
+    if (this.optionalStreams()?.OmapToSrc !== L.NO_STREAM) return undefined;
+    return floorOf(this.codeRanges(), rva, (range) => range.rva)?.unit;
+  }
+
+  private readProcedures({ stream, symbols }: Unit): Procedure[] {
     const found: Procedure[] = [];
+    // What lies before a damaged record is kept.
     parsed(() => {
-      const { stream, symbols } = this.layout()!.units[unit] ?? { stream: -1, symbols: 0 };
       const bytes = this.stream(stream, 0, symbols);
-      for (let at = 4; at + 4 <= bytes.length; at += 2 + bytes.readUInt16LE(at)) {
-        const kind = bytes.readUInt16LE(at + 2);
+      const { reclen, rectyp } = L.SYMTYPE;
+      for (let at = L.CV_SIGNATURE_SIZE; at + L.SYMTYPE.size <= bytes.length; at += reclen.size + reclen.read(bytes, at)) {
+        const kind = rectyp.read(bytes, at);
         const last = found.at(-1);
-        if (PROCEDURES.includes(kind)) {
-          const rva = (this.sections[bytes.readUInt16LE(at + 36) - 1]?.rva ?? 0) + bytes.readUInt32LE(at + 32);
-          found.push({ rva, size: bytes.readUInt32LE(at + 16), bodyStart: bytes.readUInt32LE(at + 20) });
-        } else if (kind === S_FRAMEPROC && last && last.frameSize === undefined) {
-          const flags = bytes.readUInt32LE(at + 26);
-          Object.assign(last, {
-            frameSize: bytes.readUInt32LE(at + 4),
-            savedRegisters: bytes.readUInt32LE(at + 16),
-            dynamic: (flags & 1) !== 0,
-            optimized: (flags & (1 << 20)) !== 0,
-          });
+        if (PROCEDURE_RECORDS.includes(kind)) {
+          const { seg, off, len, DbgStart } = L.PROCSYM32.decode(bytes, at);
+          found.push({ rva: this.rvaOf(seg, off), size: len, bodyStart: DbgStart });
+        } else if (kind === L.S_FRAMEPROC && last && last.frameSize === undefined) {
+          const { cbFrame, cbSaveRegs, flags } = L.FRAMEPROCSYM.decode(bytes, at);
+          last.frameSize = cbFrame;
+          last.savedRegisters = cbSaveRegs;
+          last.dynamic = (flags & L.FRAMEPROC_FLAGS.fHasAlloca) !== 0;
+          last.optimized = (flags & L.FRAMEPROC_FLAGS.fOptSpeed) !== 0;
         }
       }
     });
@@ -155,40 +194,25 @@ export class Pdb {
   }
 
   procedureAt(rva: number): Procedure | undefined {
-    const unit = this.unitAt(rva);
-    if (unit === undefined) return undefined;
-    const list = this.procedures.get(unit) ?? this.procedures.set(unit, this.readProcedures(unit)).get(unit)!;
-    const found = floorOf(list, rva, (procedure) => procedure.rva);
+    const index = this.unitAt(rva) ?? -1;
+    const unit = this.units[index];
+    if (!unit) return undefined;
+    const procedures = this.procedures.get(index) ?? this.readProcedures(unit);
+    this.procedures.set(index, procedures);
+    const found = floorOf(procedures, rva, (procedure) => procedure.rva);
     return found && rva < found.rva + found.size ? found : undefined;
   }
 
-  readonly sourceFiles = once((): string[] => {
-    const names = parsed(() => {
-      const bytes = this.layout()?.files() ?? Buffer.alloc(0);
-      const unitCount = bytes.readUInt16LE(0);
-      const total = [...records(bytes, 4 + unitCount * 2, unitCount, 2)].reduce((sum, count) => sum + count.readUInt16LE(), 0);
-      return bytes
-        .toString('utf8', 4 + unitCount * 4 + total * 4)
-        .split('\0')
-        .filter(Boolean);
-    });
-    return [...new Set(names)];
-  });
-
   /** The checksum of a source file, as the unit that holds `rva` was compiled from it. */
   checksum(rva: number, file: string): Checksum | undefined {
-    const unit = this.layout()?.units[this.unitAt(rva) ?? -1];
+    const unit = this.units[this.unitAt(rva) ?? -1];
     const [strings] = this.namedStreams(/^\/names$/);
     if (!unit || !strings) return undefined;
     return parsed(() => {
-      const bytes = this.stream(unit.stream, ...unit.lines);
-      for (let at = 0; at < bytes.length; at += (11 + bytes.readUInt32LE(at + 4)) & ~3) {
-        if (bytes.readUInt32LE(at) !== FILE_CHECKSUMS) continue;
-        for (let entry = at + 8; entry < at + 8 + bytes.readUInt32LE(at + 4); entry += (9 + bytes.readUInt8(entry + 4)) & ~3) {
-          const algorithm = ALGORITHMS[bytes.readUInt8(entry + 5)];
-          if (!algorithm || cString(strings, 12 + bytes.readUInt32LE(entry)).toLowerCase() !== file.toLowerCase()) continue;
-          return { algorithm, value: bytes.toString('hex', entry + 6, entry + 6 + bytes.readUInt8(entry + 4)) };
-        }
+      for (const { nameOffset, kind, value } of fileChecksums(this.stream(unit.stream, ...unit.lines))) {
+        const algorithm = ALGORITHMS[kind];
+        const name = cString(strings, L.StringTableHeader.size + nameOffset);
+        if (algorithm && name.toLowerCase() === file.toLowerCase()) return { algorithm, value: value.toString('hex') };
       }
       return undefined;
     });

@@ -1,4 +1,27 @@
-import { cString, guidDigits, parsed, records, type ReadBytes } from './bytes';
+// The headers of a program, a DLL or a driver.
+import {
+  IMAGE_DATA_DIRECTORY,
+  IMAGE_DEBUG_DIRECTORY,
+  IMAGE_DEBUG_TYPE_CODEVIEW,
+  IMAGE_DOS_HEADER,
+  IMAGE_NT_HEADERS,
+  IMAGE_NT_OPTIONAL_HDR64_MAGIC,
+  IMAGE_NT_SIGNATURE,
+  IMAGE_OPTIONAL_HEADER32,
+  IMAGE_OPTIONAL_HEADER64,
+  IMAGE_SCN_MEM_EXECUTE,
+  IMAGE_SCN_MEM_WRITE,
+  IMAGE_SECTION_HEADER,
+} from '../../common/image-layouts';
+import { chars, layout, raw, u32 } from '../../common/layout';
+import { cString, guidDigits, parsed, type ReadBytes } from './bytes';
+
+/** An image's note of its PDB, whose path follows. The older form is from before Visual C++ 7. */
+export const CV_INFO_PDB70 = layout(24, { CvSignature: chars(0, 4), Signature: raw(4, 16), Age: u32(20) });
+const CV_INFO_PDB20 = layout(16, { CvSignature: chars(0, 4), Signature: u32(8), Age: u32(12) });
+
+/** One page holds the headers of an image with up to 95 sections, and any PDB's path. */
+const LARGEST_READ = 4096;
 
 export interface PdbReference {
   /** As the linker recorded it. */
@@ -13,6 +36,7 @@ export interface Section {
   executable: boolean;
   writable: boolean;
   fileOffset: number;
+  fileSize: number;
 }
 
 export interface Image {
@@ -25,56 +49,71 @@ export interface Image {
   pdb?: PdbReference;
 }
 
+/** Values of IMAGE_DIRECTORY_ENTRY_*. */
 export const Directory = { exception: 3, debug: 6, loadConfig: 10, importAddresses: 12 };
 
 export const imageKey = (timestamp: number, size: number): string =>
   timestamp.toString(16).toUpperCase().padStart(8, '0') + size.toString(16);
 
 export function parseCodeView(record: Buffer): PdbReference | undefined {
-  const digits = (offset: number): string => record.readUInt32LE(offset).toString(16).toUpperCase();
+  const digits = (value: number): string => value.toString(16).toUpperCase();
   return parsed(() => {
-    const magic = record.toString('latin1', 0, 4);
-    if (magic === 'RSDS') return { path: cString(record, 24), key: guidDigits(record, 4) + digits(20) };
-    return magic === 'NB10' ? { path: cString(record, 16), key: digits(8).padStart(8, '0') + digits(12) } : undefined;
+    const form = CV_INFO_PDB70.CvSignature.read(record);
+    if (form === 'RSDS') {
+      const { Signature, Age } = CV_INFO_PDB70.decode(record);
+      return { path: cString(record, CV_INFO_PDB70.size), key: guidDigits(Signature, 0) + digits(Age) };
+    }
+    if (form !== 'NB10') return undefined;
+    const { Signature, Age } = CV_INFO_PDB20.decode(record);
+    return { path: cString(record, CV_INFO_PDB20.size), key: digits(Signature).padStart(8, '0') + digits(Age) };
   });
 }
 
 export function parseSections(table: Buffer, count = Infinity): Section[] {
-  return [...records(table, 0, count, 40)].map((header) => ({
-    rva: header.readUInt32LE(12),
-    size: header.readUInt32LE(8),
-    fileOffset: header.readUInt32LE(20),
-    executable: (header.readUInt32LE(36) & 0x20000000) !== 0,
-    writable: (header.readUInt32LE(36) & 0x80000000) !== 0,
+  return IMAGE_SECTION_HEADER.decodeAll(table, count).map((header) => ({
+    rva: header.VirtualAddress,
+    size: header.VirtualSize,
+    fileOffset: header.PointerToRawData,
+    fileSize: header.SizeOfRawData,
+    executable: (header.Characteristics & IMAGE_SCN_MEM_EXECUTE) !== 0,
+    writable: (header.Characteristics & IMAGE_SCN_MEM_WRITE) !== 0,
   }));
 }
 
-/** `layout` says whether offsets given to `read` are those of the file or of the loaded image. */
-export function parseImage(read: ReadBytes, layout: 'file' | 'memory'): Image | undefined {
+export const sectionAt = (sections: Section[], rva: number): Section | undefined =>
+  sections.find((section) => rva >= section.rva && rva < section.rva + section.size);
+
+/** `source` says whether offsets given to `read` are those of the file or of the loaded image. */
+export function parseImage(read: ReadBytes, source: 'file' | 'memory'): Image | undefined {
   return parsed(() => {
-    const dos = read(0, 64);
-    const headers = read(dos.readUInt32LE(60), 4096);
-    if (dos.toString('latin1', 0, 2) !== 'MZ' || headers.readUInt32LE(0) !== 0x4550) return undefined;
-    const directories = 24 + (headers.readUInt16LE(24) === 0x20b ? 112 : 96);
-    const directory: Image['directory'] = (index) => ({
-      rva: headers.readUInt32LE(directories + index * 8),
-      size: headers.readUInt32LE(directories + index * 8 + 4),
-    });
-    const sections = parseSections(headers.subarray(24 + headers.readUInt16LE(20)), headers.readUInt16LE(6));
+    const { e_magic, e_lfanew } = IMAGE_DOS_HEADER.decode(read(0, IMAGE_DOS_HEADER.size));
+    if (e_magic !== 'MZ') return undefined;
+    const headers = read(e_lfanew, LARGEST_READ);
+    const { Signature, FileHeader } = IMAGE_NT_HEADERS.decode(headers);
+    if (Signature !== IMAGE_NT_SIGNATURE) return undefined;
+
+    const optional = headers.subarray(IMAGE_NT_HEADERS.size);
+    const isWide = IMAGE_OPTIONAL_HEADER32.Magic.read(optional) === IMAGE_NT_OPTIONAL_HDR64_MAGIC;
+    const optionalHeader = isWide ? IMAGE_OPTIONAL_HEADER64 : IMAGE_OPTIONAL_HEADER32;
+    const directory: Image['directory'] = (index) => {
+      const { VirtualAddress, Size } = IMAGE_DATA_DIRECTORY.decode(optional, optionalHeader.size + index * IMAGE_DATA_DIRECTORY.size);
+      return { rva: VirtualAddress, size: Size };
+    };
+    const sections = parseSections(optional.subarray(FileHeader.SizeOfOptionalHeader), FileHeader.NumberOfSections);
+
     const readAt: ReadBytes = (rva, size) => {
-      const section =
-        layout === 'file' ? sections.find((candidate) => rva >= candidate.rva && rva < candidate.rva + candidate.size) : undefined;
-      return read(section ? rva - section.rva + section.fileOffset : rva, Math.min(size, 4096));
+      const section = source === 'file' ? sectionAt(sections, rva) : undefined;
+      return read(section ? rva - section.rva + section.fileOffset : rva, Math.min(size, LARGEST_READ));
     };
     const debug = directory(Directory.debug);
-    const codeView = [...records(readAt(debug.rva, debug.size), 0, 32, 28)].find((entry) => entry.readUInt32LE(12) === 2);
+    const codeView = IMAGE_DEBUG_DIRECTORY.decodeAll(readAt(debug.rva, debug.size)).find(({ Type }) => Type === IMAGE_DEBUG_TYPE_CODEVIEW);
     return {
-      machine: headers.readUInt16LE(4),
-      key: imageKey(headers.readUInt32LE(8), headers.readUInt32LE(80)),
-      entry: headers.readUInt32LE(40),
+      machine: FileHeader.Machine,
+      key: imageKey(FileHeader.TimeDateStamp, optionalHeader.SizeOfImage.read(optional)),
+      entry: optionalHeader.AddressOfEntryPoint.read(optional),
       sections,
       directory,
-      pdb: codeView && parseCodeView(readAt(codeView.readUInt32LE(20), codeView.readUInt32LE(16))),
+      pdb: codeView && parseCodeView(readAt(codeView.AddressOfRawData, codeView.SizeOfData)),
     };
   });
 }
