@@ -3,10 +3,12 @@ import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import type { Wording } from '../common/errors/remedy';
 import { noSession, staleHandle } from '../common/errors/session';
 import type { TaskOptions } from '../common/progress';
-import type { Actor } from '../sessions/access/actor';
+import { stripEscapes } from '../common/text';
+import { ownerOf, type Actor } from '../sessions/access/actor';
 import type { Handle } from '../sessions/handle';
-import type { Breakpoint, StopSettings, Where } from '../protocol';
+import type { LaunchSpec, Where } from '../protocol';
 import type { Registry } from '../sessions/registry';
+import { BreakpointLists } from './breakpoint-lists';
 import type { Configuration } from './configuration';
 
 /** What a frame id, a variables reference or a source reference stands for. */
@@ -27,23 +29,23 @@ export interface Channel {
 /** One editor's view of one session: what the request handlers share. */
 export class Client {
   readonly actor: Actor = { kind: 'person', id: `editor ${randomUUID().slice(0, 8)}`, access: 'full' };
+  readonly owner = ownerOf(this.actor);
   abilities: Partial<Dap.InitializeRequestArguments> = {};
   configuration: Configuration = {};
   attached?: Handle;
   /** The session is someone else's, and outlives this view of it. */
   joined = false;
-  /** Until then, stops are not shown. */
+  /** The editor has sent its breakpoints and said that it is done. */
+  listsSent = false;
+  /** Stops are shown only then: not the initial break, of the first start or of a restart. */
   configured = false;
   hex = false;
-  stops: StopSettings = {};
-  /** The breakpoints that the editor knows, by the list that they are in: a file, or a kind. */
-  readonly breakpoints = new Map<string, Breakpoint[]>();
+  readonly breakpoints = new BreakpointLists(this);
   /** For each file that has been shown: whether it differs from the one that was compiled. */
   readonly checkedSources = new Map<string, boolean>();
   threads: Dap.Thread[] = [];
-  /** The editor's own paths for the files that it has named, by their lowercase names. */
-  readonly knownPaths = new Map<string, string>();
-  inRawCommand = false;
+  /** The console that the program was launched with, which a restart uses again. */
+  console?: { kind: string; spec: Pick<LaunchSpec, 'console' | 'input'> };
   /** For a program whose console is a terminal. */
   terminal?: { write(text: string): void; resume(): void };
   readonly cleanups: (() => void)[] = [];
@@ -73,7 +75,8 @@ export class Client {
 
   /** Numbers are never reused, so one from an earlier stop cannot reach another object. */
   refer(reference: Reference): number {
-    this.current.set(++this.lastReference, reference);
+    this.lastReference++;
+    this.current.set(this.lastReference, reference);
     return this.lastReference;
   }
 
@@ -83,8 +86,19 @@ export class Client {
     return reference;
   }
 
+  /** Writes a line in the Debug Console. */
   say(text: string, category = 'console'): void {
-    this.channel.event('output', { category, output: `${text}\n` });
+    this.channel.event('output', { category, output: `${stripEscapes(text)}\n` });
+  }
+
+  /** For a resume that the editor did not ask for with a request of its own. */
+  showRunning(): void {
+    this.channel.event('continued', { threadId: 0, allThreadsContinued: true });
+  }
+
+  refreshVariables(): void {
+    if (this.abilities.supportsInvalidatedEvent && this.handle.session.state === 'stopped')
+      this.channel.event('invalidated', { areas: ['variables'] });
   }
 
   /** cppvsdbg's `logging` switches. */

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { badArgument } from '../common/errors/session';
 import { commandLine } from '../sessions/open/command-line';
 import { readEnvFile } from '../sessions/open/env-file';
-import type { OpenRequest } from '../sessions/open/opening';
+import type { OpenRequest } from '../sessions/open/request';
 import { PROFILE_NAME, profileConnection } from '../sessions/open/profiles';
 import type { Registry } from '../sessions/registry';
 import type { SymbolRequest } from '../symbols/places';
@@ -100,45 +100,41 @@ export async function environmentOf({ envFile, environment = [], env }: Configur
 export const commandLineOf = ({ program, args = [] }: Configuration): string =>
   `"${program}" ${typeof args === 'string' ? args : commandLine(args)}`.trim();
 
+/** What every kind of request takes from the configuration. */
+function commonOf(configuration: Configuration): { symbols: SymbolRequest; visualizers?: string[] } {
+  return { symbols: symbolsOf(configuration), visualizers: configuration.visualizerFile };
+}
+
 export async function launchRequest(configuration: Configuration): Promise<OpenRequest> {
   const { dumpPath, tracePath, program, cwd, noDebug, enableDebugHeap: debugHeap, childProcesses: children } = configuration;
-  const symbols = symbolsOf(configuration);
-  if (dumpPath ?? tracePath)
-    return {
-      kind: 'file',
-      path: (dumpPath ?? tracePath)!,
-      expect: dumpPath ? undefined : 'trace',
-      symbols: { ...symbols, paths: [...symbols.paths!, ...(program ? [resolve(program, '..')] : [])] },
-    };
+  const common = commonOf(configuration);
+  const path = dumpPath ?? tracePath;
+  if (path) {
+    // With a file, `program` only says where its PDB is.
+    if (program) common.symbols.paths?.push(resolve(program, '..'));
+    return { kind: 'file', path, expect: dumpPath ? undefined : 'trace', ...common };
+  }
   if (!program) throw badArgument('The launch configuration names nothing to debug.', 'Give `program`, `dumpPath` or `tracePath`.');
-  return {
-    kind: 'launch',
-    commandLine: commandLineOf(configuration),
-    cwd,
-    env: await environmentOf(configuration),
-    noDebug,
-    debugHeap,
-    children,
-    symbols,
-  };
+  const env = await environmentOf(configuration);
+  return { kind: 'launch', commandLine: commandLineOf(configuration), cwd, env, noDebug, debugHeap, children, ...common };
 }
 
 export async function attachRequest(configuration: Configuration, registry: Registry): Promise<OpenRequest> {
   const { kernel, remote, processId, processName, program, noninvasive, childProcesses: children } = configuration;
-  const [symbols, pid] = [symbolsOf(configuration), processId === undefined ? undefined : Number(processId)];
-  if (kernel)
-    return {
-      kind: 'kernel',
-      connection: kernel !== 'local' && PROFILE_NAME.test(kernel) ? await profileConnection(registry, kernel) : kernel,
-      symbols,
-    };
+  const common = commonOf(configuration);
+  if (kernel) {
+    const isProfile = kernel !== 'local' && PROFILE_NAME.test(kernel);
+    return { kind: 'kernel', connection: isProfile ? await profileConnection(registry, kernel) : kernel, ...common };
+  }
+  const pid = processId === undefined ? undefined : Number(processId);
   if (pid !== undefined && !(Number.isInteger(pid) && pid > 0))
     throw badArgument(`processId ${JSON.stringify(processId)} is not a process id.`, 'Give a number, or "${command:pickProcess}".');
-  if (remote) return { kind: 'remote', connection: remote, pid, name: processName, symbols };
-  if (!(pid ?? processName ?? program))
+  if (remote) return { kind: 'remote', connection: remote, pid, name: processName, ...common };
+  const name = pid ? undefined : (processName ?? program);
+  if (!pid && !name)
     throw badArgument(
       'The attach configuration names nothing to attach to.',
       'Give `processId`, `processName`, `kernel`, `remote` or `sessionId`.',
     );
-  return { kind: 'attach', pid, name: pid ? undefined : (processName ?? program), noninvasive, children, symbols };
+  return { kind: 'attach', pid, name, noninvasive, children, ...common };
 }

@@ -21,9 +21,30 @@ const HANDLERS = new Map<string, RequestHandler>(FEATURES.flatMap(({ requests })
 const CAPABILITIES = FEATURES.reduce<Dap.Capabilities>((all, { capabilities }) => ({ ...all, ...capabilities }), {
   supportsCancelRequest: true,
 });
+/** Their errors are shown in a dialog, since there may be no Debug Console to read them in. */
+const STARTS = ['launch', 'attach', 'restart'];
+/** For the editor to open a terminal. A shell with a heavy profile takes some seconds. */
 const REVERSE_REQUEST_LIMIT = 20_000;
 /** The editor makes these at every stop; they are no part of an investigation's record. */
 const ROUTINE = /^(threads|scopes|completions|loadedSources|gotoTargets|stepInTargets|dataBreakpointInfo)$/;
+
+/** Shows a request's progress in the editor, from its first report until this is disposed. The request's number is its id. */
+function progressOf({ abilities, channel }: Client, requestId: number): { report(progress: Progress): void } & Disposable {
+  const progressId = String(requestId);
+  let started = false;
+  return {
+    report({ message, done = 0, total }) {
+      if (!abilities.supportsProgressReporting) return;
+      const body = { progressId, message, percentage: total ? (100 * done) / total : undefined };
+      if (started) channel.event('progressUpdate', body);
+      else channel.event('progressStart', { ...body, title: 'FirstChance', cancellable: true, requestId });
+      started = true;
+    },
+    [Symbol.dispose]() {
+      if (started) channel.event('progressEnd', { progressId });
+    },
+  };
+}
 
 /** Only a dispatcher: a request is a function from its arguments to its body. */
 export class DebugAdapter extends DebugSession {
@@ -42,9 +63,13 @@ export class DebugAdapter extends DebugSession {
     this.client = new Client(registry, { event: (name, body) => this.sendEvent(new Event(name, body)), request }, cli, wording);
   }
 
+  private cancelAll(): void {
+    for (const request of this.running.values()) request.abort();
+  }
+
   /** The editor has gone without a word. */
   override shutdown(): void {
-    for (const request of this.running.values()) request.abort();
+    this.cancelAll();
     void leave(this.client, {}).finally(this.onEnd);
   }
 
@@ -54,29 +79,24 @@ export class DebugAdapter extends DebugSession {
 
   private async answer({ command, arguments: args = {}, seq }: Dap.Request): Promise<object | void> {
     const { client } = this;
-    if (command === 'initialize') return ((client.abilities = args as Dap.InitializeRequestArguments), CAPABILITIES);
-    if (command === 'cancel')
-      return this.running.get((args as Dap.CancelArguments).requestId ?? Number((args as Dap.CancelArguments).progressId))?.abort();
-    if (command === 'disconnect') for (const request of this.running.values()) request.abort();
+    if (command === 'initialize') {
+      client.abilities = args as Dap.InitializeRequestArguments;
+      return CAPABILITIES;
+    }
+    if (command === 'cancel') {
+      const { requestId, progressId } = args as Dap.CancelArguments;
+      return this.running.get(requestId ?? Number(progressId))?.abort();
+    }
+    if (command === 'disconnect') this.cancelAll();
     const handler = HANDLERS.get(command);
     if (!handler) throw badArgument(`The request ${command} is not supported.`, 'See the capabilities.');
     const controller = new AbortController();
-    let shown = false;
-    const onProgress = ({ message, done, total }: Progress): void => {
-      const body = { progressId: String(seq), message, percentage: total ? (100 * (done ?? 0)) / total : undefined };
-      if (client.abilities.supportsProgressReporting)
-        client.channel.event(
-          shown ? 'progressUpdate' : 'progressStart',
-          shown ? body : { ...body, title: 'FirstChance', cancellable: true, requestId: seq },
-        );
-      shown = true;
-    };
+    using progress = progressOf(client, seq);
     this.running.set(seq, controller);
     try {
-      return await handler(args as never, client, { signal: controller.signal, onProgress });
+      return await handler(args as never, client, { signal: controller.signal, onProgress: progress.report });
     } finally {
       this.running.delete(seq);
-      if (shown && client.abilities.supportsProgressReporting) client.channel.event('progressEnd', { progressId: String(seq) });
     }
   }
 
@@ -96,14 +116,17 @@ export class DebugAdapter extends DebugSession {
       if (command === 'disconnect') this.onEnd();
     };
     this.answer(request).then(
-      (body) => finish({ result: (response.body = body) }),
+      (body) => {
+        response.body = body;
+        finish({ result: body });
+      },
       (thrown: unknown) => {
         const error = asFirstChanceError(thrown);
         const format = stripEscapes(error.messageIn(client.wording));
         Object.assign(response, {
           success: false,
           message: error.code === 'interrupted' ? 'cancelled' : format,
-          body: { error: { id: 1, format, showUser: command === 'launch' || command === 'attach' } },
+          body: { error: { id: 1, format, showUser: STARTS.includes(command) } },
         });
         finish({ error: format });
       },

@@ -1,12 +1,14 @@
 // Session events as DAP events, whoever caused them.
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { hex } from '../common/hex';
-import { baseName, stripEscapes } from '../common/text';
+import { stripEscapes } from '../common/text';
+import type { OutputCategory, Stop, StopReason } from '../protocol';
 import type { Actor } from '../sessions/access/actor';
 import type { SessionEvent } from '../sessions/journal';
-import type { Breakpoint, Stop, StopReason } from '../protocol';
-import { localSource } from '../symbols/source';
+import { describePlace, describeThrowStops } from './breakpoint-text';
 import type { Client } from './client';
+
+type EventOf<Type extends SessionEvent['type']> = Extract<SessionEvent, { type: Type }>;
 
 const REASONS: Partial<Record<StopReason, string>> = {
   'data-breakpoint': 'data breakpoint',
@@ -17,102 +19,119 @@ const REASONS: Partial<Record<StopReason, string>> = {
   'trace-end': 'end of trace',
 };
 
-export function toDapBreakpoint(client: Client, { id, bound, message, file, line, addresses }: Breakpoint): Dap.Breakpoint {
-  const path = file && (localSource(file, client.handle.session.sources) ?? client.knownPaths.get(baseName(file).toLowerCase()) ?? file);
-  const reason = bound ? undefined : message?.includes('binds when') ? 'pending' : 'failed';
-  return {
-    id,
-    verified: bound,
-    message,
-    reason,
-    source: path ? { name: baseName(path), path } : undefined,
-    line: line && line - client.lineShift,
-    instructionReference: addresses[0],
-  };
-}
+const CATEGORIES: Record<OutputCategory, string> = {
+  stdout: 'stdout',
+  stderr: 'stderr',
+  debug: 'stdout',
+  notice: 'stdout',
+  log: 'console',
+};
+
+/** A larger exit code is usually an NTSTATUS, which is known by its hex. */
+const LARGEST_PLAIN_EXIT_CODE = 255;
 
 export function showStop(client: Client, { reason, thread, exception, description, breakpoints, position }: Stop): void {
   const text = exception && stripEscapes([exception.name ?? exception.code, exception.detail].filter(Boolean).join(': '));
+  // A dump that was written with no crash may hold an empty exception record.
   const isCrash = exception !== undefined && exception.code !== '0x0';
-  if (description) client.say(stripEscapes(description));
+  const dapReason = REASONS[reason] ?? reason;
+  if (description) client.say(description);
   client.channel.event('stopped', {
-    reason: isCrash ? 'exception' : (REASONS[reason] ?? reason),
+    reason: isCrash ? 'exception' : dapReason,
     threadId: thread,
     allThreadsStopped: true,
     hitBreakpointIds: breakpoints,
     text: text ?? description,
-    description: isCrash ? 'Paused on exception' : position && `${REASONS[reason] ?? reason} at ${position}`,
+    description: isCrash ? 'Paused on exception' : position && `${dapReason} at ${position}`,
   } satisfies Dap.StoppedEvent['body']);
 }
 
-/** Someone else's breakpoint joins the editor's lists. */
-export function showBreakpoint(client: Client, change: 'added' | 'changed' | 'removed', breakpoint: Breakpoint): void {
-  const shown = toDapBreakpoint(client, breakpoint);
-  const key = shown.source?.path ?? 'others';
-  for (const [list, members] of client.breakpoints)
-    if (change === 'removed')
-      client.breakpoints.set(
-        list,
-        members.filter(({ id }) => id !== breakpoint.id),
-      );
-  if (change === 'added') client.breakpoints.set(key, [...(client.breakpoints.get(key) ?? []), breakpoint]);
-  client.channel.event('breakpoint', { reason: change === 'added' ? 'new' : change, breakpoint: shown });
+function showExit(client: Client, { exit_code: code }: EventOf<'exited'>): void {
+  const inHex = code !== undefined && code > LARGEST_PLAIN_EXIT_CODE ? ` (${hex(code)})` : '';
+  if (client.logs('processExit')) client.say(`The program has exited with code ${code ?? 'unknown'}${inHex}.`);
+  client.channel.event('exited', { exitCode: code ?? 0 });
+  client.channel.event('terminated');
+}
+
+function showOutput(client: Client, { category, text }: EventOf<'output'>): void {
+  if (client.terminal && (category === 'stdout' || category === 'stderr')) client.terminal.write(text);
+  else if (category === 'log' || client.logs('programOutput'))
+    client.channel.event('output', { category: CATEGORIES[category], output: stripEscapes(text) });
+}
+
+function showModule(client: Client, { change, name, base, image_path: path }: EventOf<'module'>): void {
+  const isLoaded = change === 'loaded';
+  if (client.logs('moduleLoad')) client.say(`${isLoaded ? 'Loaded' : 'Unloaded'} ${path ?? name}`);
+  client.channel.event('module', { reason: isLoaded ? 'new' : 'removed', module: { id: base, name, path } });
+}
+
+function showBreakpoint(client: Client, { change, breakpoint }: EventOf<'breakpoint'>): void {
+  if (breakpoint.lost) client.say(`The ${breakpoint.by}'s breakpoint (${describePlace(breakpoint)}) is not set again. ${breakpoint.lost}`);
+  if (change === 'removed') client.breakpoints.remove(breakpoint);
+  // Until the editor has sent its own lists, it is not known which lines are free for others'.
+  else if (client.listsSent || breakpoint.owner === client.owner) client.breakpoints.show(breakpoint);
 }
 
 export function forward(client: Client, event: SessionEvent, actor?: Actor): void {
   const { channel, configured } = client;
-  const own = actor === client.actor;
-  const log = (what: string, text: string, byDefault = true): void => void (client.logs(what, byDefault) && client.say(stripEscapes(text)));
+  const isOwn = actor === client.actor;
+  const who = `The ${actor?.kind ?? 'agent'}`;
   switch (event.type) {
     case 'stopped':
-      return configured ? showStop(client, event.stop) : undefined;
+      if (configured) showStop(client, event.stop);
+      break;
     case 'running':
-      return configured && !own ? channel.event('continued', { threadId: 0, allThreadsContinued: true }) : undefined;
+      if (configured && !isOwn) client.showRunning();
+      break;
     case 'exited':
-      log(
-        'processExit',
-        `The program has exited with code ${event.exit_code ?? 'unknown'}${event.exit_code && event.exit_code > 255 ? ` (${hex(event.exit_code)})` : ''}.`,
-      );
-      channel.event('exited', { exitCode: event.exit_code ?? 0 });
-      return channel.event('terminated');
+      showExit(client, event);
+      break;
     case 'ended':
-      if (!own) client.say(`The session has ended: ${event.why}.`, 'important');
-      return configured ? channel.event('terminated') : undefined;
+      if (!isOwn) client.say(`The session has ended: ${event.why}.`, 'important');
+      // Before that, the failure of `launch` or `attach` tells the editor.
+      if (client.listsSent) channel.event('terminated');
+      break;
     case 'output':
-      if (client.terminal && (event.category === 'stdout' || event.category === 'stderr')) return client.terminal.write(event.text);
-      if (event.category !== 'log' && !client.logs('programOutput')) return;
-      return channel.event('output', {
-        category: event.category === 'stderr' ? 'stderr' : event.category === 'log' ? 'console' : 'stdout',
-        output: stripEscapes(event.text),
-      });
+      showOutput(client, event);
+      break;
     case 'module':
-      log('moduleLoad', `${event.change === 'loaded' ? 'Loaded' : 'Unloaded'} ${event.image_path ?? event.name}`);
-      return channel.event('module', {
-        reason: event.change === 'loaded' ? 'new' : 'removed',
-        module: { id: event.base, name: event.name, path: event.image_path },
-      });
+      showModule(client, event);
+      break;
     case 'thread':
-      if (event.change === 'exited') log('threadExit', `Thread ${event.thread} has exited with code ${event.exit_code}.`, false);
-      return channel.event('thread', { reason: event.change, threadId: event.thread });
+      if (event.change === 'exited' && client.logs('threadExit', false))
+        client.say(`Thread ${event.thread} has exited with code ${event.exit_code}.`);
+      channel.event('thread', { reason: event.change, threadId: event.thread });
+      break;
     case 'process':
-      return event.change === 'started' ? channel.event('process', { name: event.name ?? '', systemProcessId: event.pid }) : undefined;
+      if (event.change === 'started') channel.event('process', { name: event.name ?? '', systemProcessId: event.pid });
+      break;
     case 'exception':
-      return log('exceptions', `Exception ${event.code} ${event.name ?? ''} at ${event.address}, passed to the program.`);
+      if (client.logs('exceptions')) client.say(`Exception ${event.code} ${event.name ?? ''} at ${event.address}, passed to the program.`);
+      break;
     case 'ioctl':
-      return client.say(`IOCTL ${event.code}: ${event.input_length} bytes in, ${event.output_length} out`);
+      client.say(`IOCTL ${event.code}: ${event.input_length} bytes in, ${event.output_length} out`);
+      break;
     case 'breakpoint':
-      return event.change === 'changed' || !own || (event.change === 'removed' && client.inRawCommand)
-        ? showBreakpoint(client, event.change, event.breakpoint)
-        : undefined;
+      showBreakpoint(client, event);
+      break;
+    case 'exception-stops':
+      if (actor && actor.kind !== 'person')
+        client.say(`${who} now stops at the throw of ${describeThrowStops(event.filters) || 'no exception'}.`);
+      break;
     case 'changed':
-      return configured && client.abilities.supportsInvalidatedEvent && client.handle.session.state === 'stopped'
-        ? channel.event('invalidated', { areas: ['variables'] })
-        : undefined;
+      if (configured) client.refreshVariables();
+      break;
     case 'action':
-      return own ? undefined : client.say(stripEscapes(`The ${actor?.kind ?? 'agent'} ${event.text}.`));
+      if (!isOwn) client.say(`${who} ${event.text}.`);
+      break;
     case 'retired':
       client.say(`The target may have changed, so the session's id is now ${event.session_id}.`);
-      return channel.event('invalidated', { areas: ['all'] });
+      channel.event('invalidated', { areas: ['all'] });
+      break;
     case 'restarted':
+      // A new build may have new source.
+      client.checkedSources.clear();
+      client.showRunning();
+      break;
   }
 }

@@ -55,7 +55,7 @@ export async function consoleFor(client: Client): Promise<Pick<LaunchSpec, 'cons
   // What is typed ahead waits in the socket until the program runs.
   terminal.socket
     .pause()
-    .on('data', (text: string) => client.attached?.session.worker?.input(text))
+    .on('data', (text: string) => client.attached?.writeInput(text))
     .write('\0');
   client.terminal = terminal.socket;
   return { input: true };

@@ -2,8 +2,7 @@ import { extname } from 'node:path';
 import * as vscode from 'vscode';
 import { DebugAdapter } from '../adapter/debug-adapter';
 import { baseName } from '../common/text';
-import { withoutSession } from '../sessions/actions/tasks';
-import { loadVisualizers } from '../sessions/actions/visualizers';
+import { reloadVisualizers, withoutSession } from '../sessions/actions/tasks';
 import { command, showError, type Product } from './product';
 import { DEBUG_SESSION_WORDING } from './wording';
 
@@ -42,14 +41,14 @@ async function resolveEmpty(): Promise<vscode.DebugConfiguration | undefined> {
 }
 
 /** A saved natvis file takes effect at once, and its mistakes appear in Problems. */
-function reloadVisualizers({ registry, clients }: Product): vscode.Disposable[] {
+function watchVisualizers({ clients }: Product): vscode.Disposable[] {
   const problems = vscode.languages.createDiagnosticCollection('natvis');
   const reload = async ({ uri }: vscode.TextDocument): Promise<void> => {
     if (!/\.natvis$/i.test(uri.fsPath) || !vscode.workspace.isTrusted) return;
     problems.clear();
     for (const { attached: handle } of clients.values()) {
-      if (!handle || !['stopped', 'running'].includes(handle.session.state)) continue;
-      const found = await loadVisualizers(handle, [...handle.session.visualizers, ...((await registry.options.visualizers?.()) ?? [])]);
+      if (!handle?.session.can.inspect || !['stopped', 'running'].includes(handle.session.state)) continue;
+      const found = await reloadVisualizers(handle);
       for (const { file, line = 1, message } of found)
         problems.set(vscode.Uri.file(file), [new vscode.Diagnostic(new vscode.Range(line - 1, 0, line - 1, 1000), message)]);
     }
@@ -63,7 +62,10 @@ export function registerDebugging(product: Product): vscode.Disposable[] {
     // Inline, so that the debug UI and agents share one registry.
     vscode.debug.registerDebugAdapterDescriptorFactory(TYPE, {
       createDebugAdapterDescriptor({ id }) {
-        const adapter = new DebugAdapter(registry, product.cli, DEBUG_SESSION_WORDING, () => clients.delete(id));
+        const adapter: DebugAdapter = new DebugAdapter(registry, product.cli, DEBUG_SESSION_WORDING, () => {
+          // After a restart the next adapter has the same id, and may be there before this one has finished.
+          if (clients.get(id) === adapter.client) clients.delete(id);
+        });
         clients.set(id, adapter.client);
         pool.keepWarm();
         return new vscode.DebugAdapterInlineImplementation(adapter);
@@ -83,6 +85,6 @@ export function registerDebugging(product: Product): vscode.Disposable[] {
       const items = processes.map(({ id, name, description }) => ({ label: name, description: String(id), detail: description })).reverse();
       return (await vscode.window.showQuickPick(items, { title: 'Attach to a process', matchOnDescription: true }))?.description;
     }),
-    ...reloadVisualizers(product),
+    ...watchVisualizers(product),
   ];
 }

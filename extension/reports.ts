@@ -7,7 +7,8 @@ import { FILES_PER_BUCKET, renderMessage, renderPage } from '../reports/page/pag
 import type { BucketReport, TriageReport } from '../reports/schema';
 import { asFirstChanceError } from '../common/errors/error';
 import { baseName } from '../common/text';
-import { triageMany, Triager } from '../crashes/folder-triage';
+import { triageMany } from '../crashes/folder-triage';
+import { triageDump } from '../crashes/triager';
 import { blamedSource, findSource } from '../symbols/source';
 import { configurationFor } from './debugging';
 import { command, showError, withProgress, workspaceFolders, type Product } from './product';
@@ -59,16 +60,16 @@ function showDump({ pool, registry }: Product, path: string, panel: vscode.Webvi
   const show = (page: string): void => void (closed.signal.aborted || (webview.html = page));
   const load = async (): Promise<void> => {
     const onProgress = ({ message }: { message: string }): void => show(renderMessage(baseName(path), `${message}…`));
-    const triager = new Triager(pool, {
-      symbols: registry.symbolSettings,
+    const options = {
+      symbols: registry.options.symbols?.(),
       signal: closed.signal,
       onProgress,
       frames: 200,
       everything: true,
-    });
+    };
     onProgress({ message: 'Reading the dump' });
     try {
-      const report = await triager.triage(path);
+      const report = await triageDump(pool, path, options);
       actions = reportActions(report);
       show(renderPage(report, { source: await blamedSource(report, workspaceFolders(), EDITOR_WORDING), interactive: true }));
       pool.keepWarm();
@@ -76,7 +77,6 @@ function showDump({ pool, registry }: Product, path: string, panel: vscode.Webvi
       const { message, data } = asFirstChanceError(thrown);
       show(renderMessage(baseName(path), message, data.fault === 'engine' ? ['setup', 'Set up the engine'] : ['retry', 'Try again']));
     }
-    await triager.close();
   };
   let actions: Actions = { retry: load, setup: () => vscode.commands.executeCommand('firstchance.setup').then(load) };
   onAction(webview, () => actions);
@@ -85,7 +85,7 @@ function showDump({ pool, registry }: Product, path: string, panel: vscode.Webvi
 
 async function showFolder({ pool, registry }: Product, path: string): Promise<BucketReport> {
   const report = await withProgress('FirstChance', (task) =>
-    triageMany(pool, [path], { ...task, symbols: registry.symbolSettings, recursive: true }),
+    triageMany(pool, [path], { ...task, symbols: registry.options.symbols?.(), recursive: true }),
   );
   const { webview } = vscode.window.createWebviewPanel('firstchance.buckets', `Dumps in ${baseName(path)}`, vscode.ViewColumn.Active);
   onAction(webview, () => ({

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { renderMessage } from '../reports/page/page';
 import { renderTimeline, type Timeline } from '../reports/page/timeline';
 import { badExpression } from '../common/errors/target';
-import type { Session } from '../sessions/session';
+import type { SessionView } from '../sessions/view';
 import { readTimeline, seek } from '../sessions/actions/time-travel';
 import { command, showError, type Product } from './product';
 import { onAction } from './reports';
@@ -24,7 +24,7 @@ async function goToLastWrite(product: Product, { variable }: VariableMenuContext
 }
 
 export function registerTimeTravel(product: Product): vscode.Disposable[] {
-  const timelines = new WeakMap<Session, Promise<Timeline>>();
+  const timelines = new WeakMap<SessionView, Promise<Timeline>>();
   let view: vscode.WebviewView | undefined;
   let shown = '';
 

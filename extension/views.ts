@@ -3,22 +3,20 @@ import * as vscode from 'vscode';
 import { baseName } from '../common/text';
 import { OPERATOR } from '../sessions/access/actor';
 import type { Module } from '../protocol';
-import type { Session } from '../sessions/session';
+import type { SessionView } from '../sessions/view';
 import { setSymbolPath } from '../sessions/actions/tasks';
 import { TYPE } from './debugging';
 import { command, withProgress, type Product } from './product';
 
-function sessionItem(session: Session): vscode.TreeItem {
-  const { id, kind, state, opening, openedBy, viewers } = session;
+function sessionItem(session: SessionView): vscode.TreeItem {
+  const { id, kind, state, label, can, openedBy, inEditor } = session;
   return {
-    label: opening.label.includes('=') ? opening.label : baseName(opening.label),
+    label: label.includes('=') ? label : baseName(label),
     description: `${id} · ${kind} · ${state} · ${openedBy.kind}`,
-    tooltip: opening.label,
+    tooltip: label,
     iconPath: new vscode.ThemeIcon(openedBy.kind === 'person' ? 'account' : 'hubot'),
     command:
-      viewers.size || kind === 'etw'
-        ? undefined
-        : { command: 'firstchance.joinSession', title: 'Show in the Debugger', arguments: [session] },
+      inEditor || !can.inspect ? undefined : { command: 'firstchance.joinSession', title: 'Show in the Debugger', arguments: [session] },
   };
 }
 
@@ -54,9 +52,9 @@ export function registerViews(product: Product): vscode.Disposable[] {
   return [
     new vscode.Disposable(() => listening[Symbol.dispose]()),
     vscode.debug.onDidChangeActiveDebugSession(() => changed.fire(undefined)),
-    vscode.window.registerTreeDataProvider<Session>('firstchance.sessions', {
+    vscode.window.registerTreeDataProvider<SessionView>('firstchance.sessions', {
       onDidChangeTreeData: changed.event,
-      getChildren: (parent) => (parent ? [] : registry.sessions),
+      getChildren: (parent) => (parent ? [] : [...registry.sessions]),
       getTreeItem: sessionItem,
     }),
     vscode.window.registerTreeDataProvider<Module>('firstchance.modules', {
@@ -64,10 +62,10 @@ export function registerViews(product: Product): vscode.Disposable[] {
       getChildren: (parent) => (parent ? [] : listModules()),
       getTreeItem: moduleItem,
     }),
-    command('joinSession', ({ id }: Pick<Session, 'id'>) =>
+    command('joinSession', ({ id }: Pick<SessionView, 'id'>) =>
       vscode.debug.startDebugging(undefined, { type: TYPE, request: 'attach', name: `Session ${id}`, sessionId: id }),
     ),
-    command('endSession', ({ id }: Pick<Session, 'id'>) => registry.end(registry.resolve(OPERATOR, id).session, 'the person ended it')),
+    command('endSession', ({ id }: Pick<SessionView, 'id'>) => registry.end(registry.resolve(OPERATOR, id).session, 'the person ended it')),
     command('reloadSymbols', (module?: Module) => reload({ module: module?.name })),
     command('addSymbolFolder', async () => {
       const [folder] =

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { staleHandle } from '../common/errors/session';
-import type { Session } from '../sessions/session';
+import type { SessionView } from '../sessions/view';
 
 export interface ListPlace {
   tool: string;
@@ -19,7 +19,7 @@ export interface TextPlace {
 interface Entry {
   place: ListPlace | TextPlace;
   /** Weak, because a cursor must not keep an ended session in memory. */
-  owner?: { session: WeakRef<Session>; epoch: number };
+  owner?: { session: WeakRef<SessionView>; epoch: number };
 }
 
 /** An agent goes back to recent results only. The text limit holds four raw commands' largest output. */
@@ -30,7 +30,7 @@ const MOST_TEXT = 32 << 20;
 export class Cursors {
   private readonly entries = new Map<string, Entry>();
 
-  add(place: ListPlace | TextPlace, session?: Session): string {
+  add(place: ListPlace | TextPlace, session?: SessionView): string {
     const cursor = `c${randomBytes(6).toString('hex')}`;
     this.entries.set(cursor, { place, owner: session && { session: new WeakRef(session), epoch: session.epoch } });
     if (this.entries.size > MOST_CURSORS) this.dropOldest();
@@ -48,7 +48,7 @@ export class Cursors {
     return [...texts].reduce((sum, text) => sum + text.length, 0);
   }
 
-  get(cursor: string): { place: ListPlace | TextPlace; session?: Session } {
+  get(cursor: string): { place: ListPlace | TextPlace; session?: SessionView } {
     const entry = this.entries.get(cursor);
     const session = entry?.owner?.session.deref();
     if (!entry || (entry.owner && session?.epoch !== entry.owner.epoch)) throw staleHandle('cursor');

@@ -4,7 +4,7 @@ import { badArgument } from '../common/errors/session';
 import { mapStrings, shorten } from '../common/text';
 import type { Handle } from '../sessions/handle';
 import type { Value } from '../protocol';
-import type { Session } from '../sessions/session';
+import type { SessionView } from '../sessions/view';
 import type { ListPlace } from './cursors';
 import type { CallContext } from './tool';
 
@@ -76,7 +76,7 @@ export interface Fetched {
 }
 
 /** With a cursor: where the list goes on, and the arguments that it began with. */
-export function resumed<A extends PageArgs>(context: CallContext, args: A): ListPlace & { args: A; session?: Session } {
+export function resumed<A extends PageArgs>(context: CallContext, args: A): ListPlace & { args: A; session?: SessionView } {
   if (args.cursor === undefined) return { tool: context.tool, args, start: 0 };
   const { place, session } = context.cursors.get(args.cursor);
   if (!('tool' in place) || place.tool !== context.tool)
@@ -119,7 +119,7 @@ export function textPage(
   { cursors }: CallContext,
   text: string,
   offset: number,
-  session?: Session,
+  session?: SessionView,
   beside: object = {},
 ): { output: string; cursor?: string; remaining?: number } {
   const rest = text.slice(offset, offset + ROOM);

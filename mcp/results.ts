@@ -1,15 +1,17 @@
 // Results that several tools give in the same shape.
 import { shorten } from '../common/text';
 import type { Handle } from '../sessions/handle';
-import type { OpenRequest } from '../sessions/open/opening';
+import type { OpenRequest } from '../sessions/open/request';
 import type { Resume, Where } from '../protocol';
 import { execute } from '../sessions/actions/raw';
 import { resume, runResult, waitForStop, type RunResult } from '../sessions/actions/run-control';
 import { excerpt, findSource } from '../symbols/source';
-import { describeProblem, loadVisualizers } from '../sessions/actions/visualizers';
 import { textPage } from './paging';
 import type { CallContext } from './tool';
 import { AGENT_WORDING } from './wording';
+
+/** A workspace may hold any number of broken natvis files, and each is a warning. */
+const MOST_WARNINGS = 10;
 
 /** Adds the source line, so that one call is enough to decide the next. */
 export async function withSource(
@@ -29,18 +31,13 @@ export async function open(context: CallContext, request: OpenRequest): Promise<
   const handle = await registry.open(actor, request, task);
   const { session } = handle;
   context.opened(handle);
-  const natvis = session.state === 'stopped' ? await loadVisualizers(handle, (await registry.options.visualizers?.()) ?? []) : [];
-  const warnings = [
-    ...session.opening.warnings,
-    ...(session.opened?.warnings ?? []),
-    ...natvis.slice(0, 5).map((problem) => ({ code: 'natvis', message: describeProblem(problem) })),
-  ];
+  const warnings = session.warnings.slice(0, MOST_WARNINGS);
   const { stop: _stop, ...summary } = session.opened ?? {};
   const { output, ...state } = await withSource(handle, runResult(handle));
   return {
     session_id: session.id,
     kind: session.kind,
-    target: session.opening.label,
+    target: session.label,
     ...summary,
     ...state,
     output: output || undefined,

@@ -27,6 +27,11 @@ export interface Stop {
   position?: string;
 }
 
+/** One caller: its kind, a space, and its id. */
+export type Owner = string;
+
+export const kindOfOwner = (owner: Owner): string => owner.slice(0, owner.indexOf(' '));
+
 export interface BreakpointSpec {
   /** `mod!fn`, an address, or with `watch` the memory to watch. */
   expression?: string;
@@ -41,22 +46,45 @@ export interface BreakpointSpec {
   watch?: { access: 'write' | 'read_write' | 'execute'; size?: number };
   /** Logs the request that a driver's dispatch routine has been given. */
   ioctl?: boolean;
-  /** After a restart: the id and the owner that it had. */
-  id?: number;
-  by?: string;
   /** Removed at its first stop, which is reported as the entry. */
   entry?: boolean;
 }
 
 export interface Breakpoint extends BreakpointSpec {
   id: number;
-  /** Who set it. */
+  owner: Owner;
+  /** The kind of its owner. */
   by: string;
   bound: boolean;
   addresses: Hex[];
   hit_count: number;
+  /** The line that was asked for, when that has no code and `line` is a later one. */
+  requested_line?: number;
+  /** The whole path of `file`, as the PDB has it. */
+  source_path?: string;
+  /** A raw command made it, so the engine may hold more of it than is shown here. */
+  raw?: boolean;
+  /** It is not bound, but will be when a module that has its code loads. */
+  pending?: boolean;
   /** Why it is not bound. */
   message?: string;
+  /** Of one that is removed though nobody asked: why. */
+  lost?: string;
+}
+
+/** What was asked for, without what one run has made of it. */
+export function specOf({
+  expression,
+  file,
+  line,
+  requested_line: requested,
+  condition,
+  hits,
+  log,
+  watch,
+  ioctl,
+}: Breakpoint): BreakpointSpec {
+  return { expression, file, line: requested ?? line, condition, hits, log, watch, ioctl };
 }
 
 export interface ExceptionFilter {
@@ -66,7 +94,20 @@ export interface ExceptionFilter {
   condition?: string;
 }
 
+export const UNHANDLED_ONLY: ExceptionFilter[] = [
+  { kind: 'cpp', chance: 'second' },
+  { kind: 'win32', chance: 'second' },
+];
+
+/** One caller's filters. */
+export interface ExceptionStops {
+  owner: Owner;
+  by: string;
+  filters: ExceptionFilter[];
+}
+
 export interface StopSettings {
+  /** Everyone's together. */
   exceptions?: ExceptionFilter[];
   justMyCode?: boolean;
   /** Stop when a module with one of these names loads. */
@@ -94,11 +135,13 @@ export interface LiveOperations {
   /** Returns at once; the stop is an event. */
   resume(args: Resume): object;
   pause(args: object): object;
-  /** Removes, then adds. */
-  change_breakpoints(args: Where & { remove?: number[] | 'all'; add?: BreakpointSpec[]; by: string; lenient?: boolean }): {
+  /** Removes, then adds. With `lenient`, one that cannot be set comes back unbound with the reason, and an unknown id is passed over. */
+  change_breakpoints(args: Where & { owner: Owner; remove?: number[] | 'own'; add?: BreakpointSpec[]; lenient?: boolean }): {
     breakpoints: Breakpoint[];
     removed: number[];
   };
+  /** Sets those of an earlier run again. New ones are numbered after `lastId`. */
+  restore_breakpoints(args: { breakpoints: { id: number; owner: Owner; spec: BreakpointSpec }[]; lastId: number }): object;
   breakpoints(args: object): { breakpoints: Breakpoint[] };
   set_stops(args: StopSettings): object;
   /** The calls that the current line has yet to make. */

@@ -1,49 +1,48 @@
 import { FirstChanceError } from '../common/errors/error';
-import { handleRetired, noTarget, stillOpening, targetExited, targetRunning } from '../common/errors/session';
+import { handleRetired, noTarget, targetExited, targetRunning } from '../common/errors/session';
 import { effectOf, type Args, type Operation, type Result } from '../protocol';
+import { ownerOf, type Actor } from './access/actor';
 import { authorize } from './access/policy';
-import type { Actor } from './access/actor';
-import type { CallOptions } from './worker/job';
-import { linkAdvice } from './open/kernel-link';
+import type { JournalListener, SessionEvent } from './journal';
 import type { Session } from './session';
+import type { SessionView } from './view';
+import type { CallOptions } from './worker/job';
 
-/** A call may wait this many times its own limit for its turn. */
-const QUEUE_PATIENCE = 3;
+/** These read the worker's own records, so the target's state does not matter. */
+const NEEDS_NO_TARGET: Operation[] = ['breakpoints', 'list_processes', 'etw_events'];
 
-/** One actor's way to one session. Every front end calls through this, so the session rules hold for all of them. */
+function changesValues(op: Operation, result: object): boolean {
+  if (effectOf(op) === 'write' || op === 'set_symbols' || op === 'set_visualizers') return true;
+  return 'changed' in result && result.changed === true;
+}
+
+/**
+ * One actor's way to one session. Every front end calls through this, or through a function in actions/ that takes one,
+ * so the session rules hold for all of them.
+ */
 export class Handle {
   constructor(
-    readonly session: Session,
+    private readonly inner: Session,
     readonly actor: Actor,
     /** The id that the caller named: its calls reach that target or fail. */
     private promised: string | undefined,
-    private readonly rename: (session: Session) => void,
+    private readonly rename: () => void,
   ) {}
 
-  private checkState(op: Operation): void {
-    const { session } = this;
-    if (session.failure) throw session.failure;
-    if (this.promised !== undefined && this.promised !== session.id) throw handleRetired(this.promised, session.id);
-    if (op === 'breakpoints' || op === 'list_processes' || op === 'etw_events') return;
-    if (session.state === 'exited') throw targetExited(session.exitCode);
-    if (session.state === 'no_target' && op !== 'execute') throw noTarget();
-    const effect = effectOf(op);
-    if (session.state === 'running' && effect !== 'configure' && !(session.opening.perQuery && effect !== 'resume')) throw targetRunning();
+  get session(): SessionView {
+    return this.inner;
   }
 
-  /** Runs `work` in this session's queue. The turn lasts until the worker is really free, even if `work` gives up first. */
-  async inTurn<T>(name: string, options: CallOptions, work: () => Promise<T>): Promise<T> {
-    const { session } = this;
-    if (session.failure) throw session.failure;
-    if (session.kind === 'kernel' && session.state === 'opening') throw stillOpening(session.id, linkAdvice(session).advice);
-    const leave = await session.queue.enter(name, QUEUE_PATIENCE * (options.timeout ?? session.limits.call), options.signal);
-    try {
-      return await work();
-    } finally {
-      session.lastUsed = Date.now();
-      if (session.job) void session.job.done.then(leave);
-      else leave();
-    }
+  private checkState(op: Operation): void {
+    const { failure, id, state, exitCode, can } = this.inner;
+    if (failure) throw failure;
+    if (this.promised !== undefined && this.promised !== id) throw handleRetired(this.promised, id);
+    if (NEEDS_NO_TARGET.includes(op)) return;
+    if (state === 'exited') throw targetExited(exitCode);
+    if (state === 'no_target' && op !== 'execute') throw noTarget();
+    const effect = effectOf(op);
+    const servedWhileRunning = effect === 'configure' || (can.readWhileRunning && effect !== 'resume');
+    if (state === 'running' && !servedWhileRunning) throw targetRunning();
   }
 
   /** `settle` runs before the next call's turn, whether this one succeeded or not. */
@@ -53,9 +52,9 @@ export class Handle {
     options: CallOptions = {},
     settle?: (result: Result<Op> | undefined) => void,
   ): Promise<Result<Op>> {
-    const { session, actor } = this;
+    const { inner: session, actor } = this;
     authorize(actor, op, args);
-    return this.inTurn(op, options, async () => {
+    return session.inTurn(op, options, async () => {
       // Here, at the front of the queue: the call before this one may have changed everything.
       this.checkState(op);
       if (effectOf(op) !== 'read') session.cause = actor;
@@ -63,8 +62,7 @@ export class Handle {
       try {
         const answer = await session.run(op, args, options);
         result = answer;
-        if (effectOf(op) === 'write' || op === 'set_symbols' || op === 'set_visualizers' || (result as { changed?: boolean }).changed)
-          session.journal.add({ type: 'changed' }, actor);
+        if (changesValues(op, answer)) session.journal.add({ type: 'changed' }, actor);
         return answer;
       } catch (error) {
         // The worker knows of an exit a moment before we do.
@@ -77,14 +75,42 @@ export class Handle {
 
   /** Gives the session a new id. This handle follows it, since its holder is being told. */
   retire(): void {
-    this.rename(this.session);
-    this.promised &&= this.session.id;
-    this.session.epoch++;
-    this.session.journal.add({ type: 'retired', session_id: this.session.id }, this.actor);
+    const session = this.inner;
+    this.rename();
+    this.promised &&= session.id;
+    session.epoch++;
+    session.journal.add({ type: 'retired', session_id: session.id }, this.actor);
   }
 
   /** Tells the others what this actor is doing. */
   announce(text: string): void {
-    this.session.journal.add({ type: 'action', text }, this.actor);
+    this.inner.journal.add({ type: 'action', text }, this.actor);
+  }
+
+  eventsSince(seq: number): { events: SessionEvent[]; dropped: number } {
+    return this.inner.journal.since(seq);
+  }
+
+  /** For an editor. Until this is disposed, it gets every event, and the session is not reclaimed. */
+  view(listener: JournalListener): Disposable {
+    const { journal, viewers } = this.inner;
+    const listening = journal.listen(listener);
+    viewers.add(this.actor);
+    return {
+      [Symbol.dispose]: () => {
+        listening[Symbol.dispose]();
+        viewers.delete(this.actor);
+      },
+    };
+  }
+
+  /** Replaces this actor's prefixes of source paths. They serve everyone. */
+  mapSources(map: [from: string, to: string][]): void {
+    this.inner.sourceMaps.set(ownerOf(this.actor), map);
+  }
+
+  /** To a launched program's standard input. */
+  writeInput(text: string): void {
+    this.inner.worker?.input(text);
   }
 }

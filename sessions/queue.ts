@@ -17,7 +17,10 @@ export class Queue {
         this.waiting.push(resolve);
         leave = (error) => {
           const index = this.waiting.indexOf(resolve);
-          if (index >= 0) reject((this.waiting.splice(index, 1), error));
+          // Its turn may have come just now.
+          if (index < 0) return;
+          this.waiting.splice(index, 1);
+          reject(error);
         };
         timer = setTimeout(() => leave(queuedTooLong(this.current ?? name)), limit);
       });

@@ -1,47 +1,82 @@
+import { randomBytes } from 'node:crypto';
 import { workerDidNotStart } from '../common/errors/engine';
 import { FirstChanceError, asFirstChanceError } from '../common/errors/error';
-import { sessionEnded, workerDied } from '../common/errors/session';
+import { sessionEnded, stillOpening, workerDied } from '../common/errors/session';
 import { within } from '../common/time';
-import type { Args, Guard, Opened, Operation, Result, Stop, TargetKind, WorkerEvent } from '../protocol';
 import type { PathMap } from '../host/launcher';
 import { removeQuietly } from '../host/scratch';
-import type { Actor } from './access/actor';
-import { Job, type CallOptions } from './worker/job';
+import type {
+  Args,
+  Breakpoint,
+  ExceptionStops,
+  Guard,
+  ModuleIdentity,
+  Opened,
+  Operation,
+  Owner,
+  Result,
+  Stop,
+  SymbolAnswer,
+  TargetKind,
+  VisualizerProblem,
+  WorkerEvent,
+} from '../protocol';
+import type { Warning } from '../reports/schema';
+import type { SourcePlaces } from '../symbols/source';
+import type { Abilities } from './abilities';
+import { ownerOf, type Actor } from './access/actor';
 import { Journal } from './journal';
 import type { Limits } from './limits';
+import { linkAdvice } from './open/kernel-link';
 import type { Opening } from './open/opening';
+import type { RegistryOptions } from './options';
 import { Queue } from './queue';
-import type { SourcePlaces } from '../symbols/source';
+import { Stops } from './stops';
+import type { SessionView, State } from './view';
+import { Job, type CallOptions } from './worker/job';
 import { killAndRepair } from './worker/repair';
 import { WorkerGone, type Worker, type WorkerSource } from './worker/worker';
 
-export type State = 'opening' | 'stopped' | 'running' | 'exited' | 'no_target' | 'failed' | 'ended';
-
 export type Ending = Result<'close'>;
 
-/** One target and its worker. Callers reach it through a `Handle`, which applies the session rules. */
-export class Session {
+export interface EndOptions {
+  actor?: Actor;
+  how?: Args<'close'>['how'];
+  /** For the worker to let the target go, before it is ended by force. */
+  limit?: number;
+  /** For its later callers, when there is more to tell them than why it ended. */
+  error?: FirstChanceError;
+}
+
+/** A call may wait this many times its own limit for its turn: long enough for two slow calls ahead of it. */
+const QUEUE_PATIENCE = 3;
+
+/** The events that a call brings about. The others are the target's own doing. */
+const CAUSED_BY_CALLS: WorkerEvent['type'][] = ['running', 'stopped', 'breakpoint'];
+
+/** One target and its worker. Front ends see it as a `SessionView`, and change it through a `Handle`. */
+export class Session implements SessionView {
   readonly journal = new Journal();
   readonly queue = new Queue();
+  readonly stops: Stops;
   /** People who have it open in the editor. */
   readonly viewers = new Set<Actor>();
   /** For each actor, the last event whose output it has been given. */
   readonly seen = new Map<string, number>();
-  /** The user's natvis files. */
-  visualizers: string[] = [];
-  /** Where its source files are looked for. */
-  readonly sources: Required<SourcePlaces> = { map: [], folders: [] };
+  readonly sourceMaps = new Map<Owner, [from: string, to: string][]>();
+  /** Changes to the symbol path since the session was opened, which a restart makes again. */
+  readonly symbolPathChanges: { path: string; append: boolean }[] = [];
+  /** Whether the engine holds natvis files of the user's, and what is wrong with those that it could not be given. */
+  visualizers: { loaded: boolean; problems: VisualizerProblem[] } = { loaded: false, problems: [] };
   /** A folder that goes with the session. */
   scratch?: string;
   state: State = 'opening';
   stateSince = Date.now();
-  lastUsed = Date.now();
-  /** Counts resumes: a handle made at one value is stale at any other. */
   epoch = 0;
+  runId = '';
   opened?: Opened;
   stop?: Stop;
   exitCode?: number;
-  /** Why it cannot be used any more. */
   failure?: FirstChanceError;
   worker?: Worker;
   job?: Job;
@@ -55,36 +90,71 @@ export class Session {
 
   constructor(
     public id: string,
-    readonly opening: Opening,
+    public opening: Opening,
     readonly openedBy: Actor,
     readonly limits: Limits,
-    private readonly workers: WorkerSource,
-  ) {}
+    readonly options: RegistryOptions,
+  ) {
+    this.stops = new Stops(ownerOf(openedBy));
+    this.cause = openedBy;
+  }
+
+  private get workers(): WorkerSource {
+    return this.options.workers;
+  }
 
   get kind(): TargetKind {
     return this.opening.kind;
+  }
+
+  get label(): string {
+    return this.opening.label;
+  }
+
+  get can(): Abilities {
+    return this.opening.can;
+  }
+
+  get inEditor(): boolean {
+    return this.viewers.size > 0;
+  }
+
+  get warnings(): Warning[] {
+    const natvis = this.visualizers.problems.map(({ file, line, message }) => ({
+      code: 'natvis',
+      message: line ? `${file}:${line}: ${message}` : `${file}: ${message}`,
+    }));
+    return [...this.opening.warnings, ...(this.opened?.warnings ?? []), ...natvis];
+  }
+
+  get sources(): Required<SourcePlaces> {
+    return { map: [...this.sourceMaps.values()].flat(), folders: [...(this.options.sourceFolders?.() ?? []), ...this.opening.folders] };
+  }
+
+  get breakpoints(): Breakpoint[] {
+    return [...this.stops.breakpoints.values()];
+  }
+
+  get exceptionStops(): ExceptionStops[] {
+    return this.can.stop ? this.stops.exceptionsByOwner : [];
   }
 
   get paths(): PathMap {
     return this.worker!.launcher.paths;
   }
 
-  get isLive(): boolean {
-    return !['dump', 'image', 'trace'].includes(this.kind);
-  }
-
   get isUsable(): boolean {
     return !this.failure;
   }
 
+  get isConnecting(): boolean {
+    return this.can.connectLate && this.state === 'opening';
+  }
+
   /** It may be reclaimed. */
   get isIdle(): boolean {
-    return (
-      this.viewers.size === 0 &&
-      this.queue.current === undefined &&
-      !this.opening.pinned &&
-      (!this.isLive || !['opening', 'running', 'stopped'].includes(this.state))
-    );
+    const holdsLiveTarget = this.can.live && ['opening', 'running', 'stopped'].includes(this.state);
+    return !holdsLiveTarget && !this.inEditor && this.queue.current === undefined && !this.opening.request.pinned;
   }
 
   setState(state: State): void {
@@ -102,50 +172,55 @@ export class Session {
   }
 
   private onEvent(event: WorkerEvent): void {
-    if (event.type === 'guard') return void (this.guard = event.guard);
+    if (event.type === 'guard') {
+      this.guard = event.guard;
+      return;
+    }
     if (this.failure) return;
+    if (event.type === 'breakpoint') this.stops.note(event);
     if (event.type === 'running' || event.type === 'stopped' || event.type === 'exited') {
       this.epoch++;
       this.setState(event.type);
       this.stop = event.type === 'stopped' ? event.stop : undefined;
       if (event.type === 'exited') this.exitCode = event.exit_code;
     }
-    this.journal.add(event, ['running', 'stopped', 'breakpoint'].includes(event.type) ? this.cause : undefined);
+    this.journal.add(event, CAUSED_BY_CALLS.includes(event.type) ? this.cause : undefined);
+  }
+
+  /** Removes a breakpoint of an earlier run that the new worker is not given. */
+  loseBreakpoint(breakpoint: Breakpoint, why: string): void {
+    this.onEvent({ type: 'breakpoint', change: 'removed', breakpoint: { ...breakpoint, bound: false, addresses: [], lost: why } });
+  }
+
+  private fetchSymbols(worker: Worker, modules: ModuleIdentity[]): Promise<SymbolAnswer> {
+    const { job } = this;
+    const task = { signal: job?.cancellation.signal, onProgress: job?.options.onProgress };
+    const fetching = this.opening.symbols.fetch(modules, worker.launcher, task);
+    return job ? job.offTheClock(fetching) : fetching;
+  }
+
+  private onWorkerExit(worker: Worker, details: string): void {
+    if (this.worker !== worker || this.ending) return;
+    const neverAsked = this.state === 'opening' && !this.job;
+    this.fail('failed', neverAsked ? workerDidNotStart(details) : workerDied(this.id, details), 'its engine worker died');
+    this.repairing = killAndRepair(worker, this.guard, this.workers).then(() => this.opening.afterWorkerDeath?.(this.opened, this.workers));
   }
 
   /** Gets a worker and opens the target. The caller holds the queue. */
   async start(options: CallOptions): Promise<void> {
     const worker = await this.workers.take();
-    if (this.failure) throw await worker.kill().then(() => this.failure!);
+    if (this.failure) {
+      await worker.kill();
+      throw this.failure;
+    }
     this.worker = worker;
-    worker.onEvent = (event) => this.worker === worker && this.onEvent(event);
-    worker.onWanted = (modules) =>
-      this.job?.offTheClock(
-        this.opening.symbols.fetch(modules, worker.launcher, {
-          signal: this.job.cancellation.signal,
-          onProgress: this.job.options.onProgress,
-        }),
-      ) ?? this.opening.symbols.fetch(modules, worker.launcher, {});
-    void worker.exited.then((details) => {
-      if (this.worker !== worker || this.ending) return;
-      this.fail(
-        'failed',
-        this.state === 'opening' && !this.job ? workerDidNotStart(details) : workerDied(this.id, details),
-        'its engine worker died',
-      );
-      this.repairing = killAndRepair(worker, this.guard, this.workers).then(() =>
-        this.opening.afterWorkerDeath?.(this.opened, this.workers),
-      );
-    });
-    const args = {
-      target: this.opening.spec(worker.launcher.paths),
-      symbols: this.opening.symbols.setup(worker.launcher, this.opening.kind),
-      secure: this.opening.secure,
-    };
-    const opened = await this.run('open', args, {
-      ...options,
-      timeout: this.kind === 'kernel' ? Infinity : (options.timeout ?? this.limits.call),
-    });
+    this.runId = randomBytes(4).toString('hex');
+    worker.onEvent = (event) => this.onEvent(event);
+    worker.onWanted = (modules) => this.fetchSymbols(worker, modules);
+    void worker.exited.then((details) => this.onWorkerExit(worker, details));
+    const { spec, symbols, secure } = this.opening;
+    const args = { target: spec(worker.launcher.paths), symbols: symbols.setup(worker.launcher, this.kind), secure };
+    const opened = await this.run('open', args, this.can.connectLate ? { timeout: Infinity } : options);
     this.opened = opened;
     // An event may have told of a later state already.
     if (this.state !== 'opening') return;
@@ -154,12 +229,27 @@ export class Session {
     if (this.stop) this.journal.add({ type: 'stopped', stop: this.stop }, this.cause);
   }
 
+  /** Runs `work` in this session's queue. The turn lasts until the worker is really free, even if `work` gives up first. */
+  async inTurn<T>(name: string, options: CallOptions, work: () => Promise<T>): Promise<T> {
+    if (this.failure) throw this.failure;
+    if (this.isConnecting) throw stillOpening(this.id, linkAdvice(this).advice);
+    const leave = await this.queue.enter(name, QUEUE_PATIENCE * (options.timeout ?? this.limits.call), options.signal);
+    try {
+      return await work();
+    } finally {
+      if (this.job) void this.job.done.then(leave);
+      else leave();
+    }
+  }
+
   /** Runs one operation. The caller holds the queue, and must keep it until `job.done`. */
   async run<Op extends Operation>(op: Op, args: Args<Op>, options: CallOptions): Promise<Result<Op>> {
     if (this.failure) throw this.failure;
     const job = new Job(this.worker!, op, args, { ...options, timeout: options.timeout ?? this.limits.call }, this.limits.interrupt);
     this.job = job as Job;
-    void job.done.then(() => this.job === (job as Job) && (this.job = undefined));
+    void job.done.then(() => {
+      if (this.job === (job as Job)) this.job = undefined;
+    });
     try {
       return await job.answer;
     } catch (error) {
@@ -172,10 +262,10 @@ export class Session {
   private async release(how: Args<'close'>['how'], limit: number): Promise<Ending> {
     const { worker } = this;
     await this.repairing;
-    if (!worker || this.repairing) return { outcome: 'closed', confirmed: !this.isLive };
+    if (!worker || this.repairing) return { outcome: 'closed', confirmed: !this.can.live };
     this.job?.cancel();
     // A file holds nothing that needs letting go, and a kernel link that never connected cannot be interrupted.
-    const atOnce = (!this.isLive && !this.opening.raw) || (this.kind === 'kernel' && !this.opened);
+    const atOnce = (!this.can.live && !this.opening.raw) || (this.kind === 'kernel' && !this.opened);
     const ending = atOnce
       ? undefined
       : await within(
@@ -185,7 +275,9 @@ export class Session {
             new Promise<undefined>((resolve) => (this.hurry = () => resolve(undefined))),
           ]),
         );
-    if (ending || atOnce) await worker.kill();
+    const reusable = atOnce && !this.can.live && !this.job;
+    if (reusable && this.workers.giveBack) await this.workers.giveBack(worker);
+    else if (ending || atOnce) await worker.kill();
     else await killAndRepair(worker, this.guard, this.workers).then(() => this.opening.afterWorkerDeath?.(this.opened, this.workers));
     return (
       ending ?? {
@@ -196,29 +288,40 @@ export class Session {
   }
 
   /** Never queues, and may be called again. */
-  end(
-    why: string,
-    { actor, how, limit = this.limits.release }: { actor?: Actor; how?: Args<'close'>['how']; limit?: number } = {},
-  ): Promise<Ending> {
+  end(why: string, { actor, how, limit = this.limits.release, error }: EndOptions = {}): Promise<Ending> {
     if (this.ending) return this.ending;
     this.ending = this.release(how, limit).finally(() => {
       this.opening[Symbol.dispose]();
       if (this.scratch) removeQuietly(this.scratch);
     });
-    this.fail('ended', sessionEnded(this.id, why), why, actor);
+    this.fail('ended', error ?? sessionEnded(this.id, why), why, actor);
     return this.ending;
   }
 
-  /** Ends the target and opens it again, in a new worker. The caller holds the queue. */
-  async restart(actor: Actor, options: CallOptions): Promise<void> {
-    const old = this.worker;
+  /** Ends the target and its worker, so that `start` can open `opening` in their place. The caller holds the queue. */
+  async replaceTarget(opening: Opening, actor: Actor): Promise<void> {
+    const { worker: oldWorker, opening: oldOpening } = this;
+    if (oldWorker) oldWorker.onEvent = undefined;
     const released = this.release(undefined, this.limits.release);
-    if (old) old.onEvent = undefined;
-    this.worker = this.guard = this.stop = this.exitCode = undefined;
+    this.worker = undefined;
+    this.stop = undefined;
+    this.exitCode = undefined;
+    this.visualizers = { loaded: false, problems: [] };
+    this.cause = actor;
     this.epoch++;
     this.setState('opening');
     await released;
+    this.guard = undefined;
+    if (this.failure) {
+      opening[Symbol.dispose]();
+      throw this.failure;
+    }
+    oldOpening[Symbol.dispose]();
+    this.opening = opening;
+    for (const { path, append } of this.symbolPathChanges) opening.symbols.change([path], append);
     this.journal.add({ type: 'restarted' }, actor);
-    await this.start(options);
   }
 }
+
+/** The whole session behind what a front end holds. ESLint keeps this file from the front ends. */
+export const sessionOf = (view: SessionView): Session => view as Session;

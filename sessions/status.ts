@@ -3,7 +3,8 @@ import type { TargetKind } from '../protocol';
 import type { Actor } from './access/actor';
 import { linkAdvice } from './open/kernel-link';
 import type { Registry } from './registry';
-import type { Session, State } from './session';
+import { sessionOf } from './session';
+import type { SessionView, State } from './view';
 
 export interface SessionStatus {
   session_id: string;
@@ -22,19 +23,20 @@ export interface SessionStatus {
   advice?: string;
 }
 
-export function statusOf(session: Session, current: boolean, wording: Wording): SessionStatus {
-  const connecting = session.kind === 'kernel' && session.state === 'opening' ? linkAdvice(session) : undefined;
+export function statusOf(view: SessionView, current: boolean, wording: Wording): SessionStatus {
+  const session = sessionOf(view);
+  const connecting = session.isConnecting ? linkAdvice(session) : undefined;
   return {
     session_id: session.id,
     kind: session.kind,
-    target: session.opening.label,
+    target: session.label,
     state: session.state,
     seconds_in_state: Math.round((Date.now() - session.stateSince) / 100) / 10,
     current,
     worker_pid: session.isUsable ? session.worker?.pid : undefined,
-    pid: session.isLive ? session.opened?.process?.id : undefined,
+    pid: session.can.live ? session.opened?.process?.id : undefined,
     opened_by: session.openedBy.kind,
-    in_editor: session.viewers.size > 0 || undefined,
+    in_editor: session.inEditor || undefined,
     busy_with: session.queue.current,
     exit_code: session.exitCode,
     link: connecting?.link,

@@ -1,10 +1,10 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { hex } from '../../common/hex';
-import { baseName } from '../../common/text';
-import type { Breakpoint, BreakpointSpec, ExceptionFilter } from '../../protocol';
+import type { BreakpointSpec, ExceptionFilter } from '../../protocol';
+import { setExceptionStops } from '../../sessions/actions/stops';
 import { mapPath } from '../../symbols/source';
+import type { List } from '../breakpoint-lists';
 import type { Client, Feature } from '../client';
-import { toDapBreakpoint } from '../events';
 
 const TYPES = 'Types, joined by commas, such as std::out_of_range. A leading ! inverts the list.';
 const CODES = 'Codes, joined by commas, such as 0xc0000005. A leading ! inverts the list.';
@@ -22,39 +22,30 @@ const FILTERS: (Dap.ExceptionBreakpointsFilter & Omit<ExceptionFilter, 'conditio
   },
 ];
 
-const canStop = ({ handle: { session }, configuration }: Client): boolean =>
-  (session.isLive || session.kind === 'trace') && !configuration.noDebug && session.state !== 'exited';
-const conditions = ({ condition, hitCondition }: { condition?: string; hitCondition?: string }): BreakpointSpec => ({
-  condition: condition || undefined,
-  hits: hitCondition || undefined,
-});
-const identity = ({ file, line, expression, condition, hits, log, watch }: BreakpointSpec): string =>
-  JSON.stringify([file ? line : expression, condition, hits, log, watch]);
+function canStop({ handle: { session } }: Client): boolean {
+  return session.can.stop && session.state !== 'exited';
+}
 
-/** The editor sends a whole list each time. Those that have not changed are kept, with their hit counts. */
-async function replace(client: Client, list: string, specs: BreakpointSpec[]): Promise<{ breakpoints: Dap.Breakpoint[] }> {
-  if (!canStop(client))
-    return {
-      breakpoints: specs.map(() => ({ verified: false, reason: 'failed', message: 'This target does not run under the debugger.' })),
-    };
-  const unused = [...(client.breakpoints.get(list) ?? [])];
-  const kept = specs.map((spec) => {
-    const index = unused.findIndex((known) => known.bound && identity(known) === identity(spec));
-    return index < 0 ? undefined : unused.splice(index, 1)[0];
-  });
-  const [remove, add] = [unused.map(({ id }) => id), specs.filter((_, index) => !kept[index])];
-  const { breakpoints: added } =
-    remove.length + add.length
-      ? await client.handle.call('change_breakpoints', { remove, add, by: 'person', lenient: true })
-      : { breakpoints: [] };
-  const all = kept.map((known): Breakpoint => known ?? added.shift()!);
-  client.breakpoints.set(list, all);
-  return {
-    breakpoints: all.map((breakpoint) => ({
-      ...toDapBreakpoint(client, breakpoint),
-      ...(breakpoint.file && { source: { name: baseName(list), path: list } }),
-    })),
-  };
+function conditions({ condition, hitCondition }: { condition?: string; hitCondition?: string }): BreakpointSpec {
+  return { condition: condition || undefined, hits: hitCondition || undefined };
+}
+
+const refused = (message: string): Dap.Breakpoint => ({ verified: false, reason: 'failed', message });
+
+async function replace(client: Client, list: List, specs: BreakpointSpec[]): Promise<{ breakpoints: Dap.Breakpoint[] }> {
+  if (!canStop(client)) return { breakpoints: specs.map(() => refused('This target does not run under the debugger.')) };
+  return { breakpoints: await client.breakpoints.replace(list, specs) };
+}
+
+/**
+ * A data id is `ADDRESS/SIZE/RUN`. The editor sends its data breakpoints to every session, and again after a restart,
+ * but an address means something only in the run that gave it. `undefined` for one of another run.
+ */
+function watchOf({ dataId, accessType = 'write', ...rest }: Dap.DataBreakpoint, runId: string): BreakpointSpec | undefined {
+  const [expression, size, run = runId] = dataId.split('/');
+  if (run !== runId) return undefined;
+  const access = accessType === 'write' ? 'write' : 'read_write';
+  return { expression, watch: { access, size: Number(size) || undefined }, ...conditions(rest) };
 }
 
 export const breakpoints: Feature = {
@@ -71,18 +62,15 @@ export const breakpoints: Feature = {
   },
   requests: {
     setBreakpoints({ source: { path = '', name }, breakpoints: wanted = [] }: Dap.SetBreakpointsArguments, client) {
-      const file =
-        mapPath(
-          path,
-          client.handle.session.sources.map.map(([from, to]) => [to, from]),
-        ) ??
-        (path || name);
-      client.knownPaths.set(baseName(path).toLowerCase(), path);
-      return replace(
-        client,
-        path,
-        wanted.map((spec) => ({ file, line: spec.line + client.lineShift, log: spec.logMessage || undefined, ...conditions(spec) })),
-      );
+      const toPdbPaths = client.handle.session.sources.map.map(([from, to]): [string, string] => [to, from]);
+      const file = mapPath(path, toPdbPaths) ?? (path || name);
+      const specs = wanted.map((spec) => ({
+        file,
+        line: spec.line + client.lineShift,
+        log: spec.logMessage || undefined,
+        ...conditions(spec),
+      }));
+      return replace(client, { path: path || (name ?? '') }, specs);
     },
 
     setFunctionBreakpoints: ({ breakpoints: wanted }: Dap.SetFunctionBreakpointsArguments, client) =>
@@ -110,32 +98,25 @@ export const breakpoints: Feature = {
         : await client.handle.call('locate', { ref, name, thread, frame });
       if (!address) return { dataId: null, description: `${name} is not in memory.` };
       return {
-        dataId: `${address}/${bytes ?? size}`,
+        dataId: `${address}/${bytes ?? size}/${client.handle.session.runId}`,
         description: `${name} (${bytes ?? size} bytes at ${address})`,
         accessTypes: ['write', 'readWrite'],
       };
     },
 
-    setDataBreakpoints: ({ breakpoints: wanted }: Dap.SetDataBreakpointsArguments, client) =>
-      replace(
-        client,
-        'data',
-        wanted.map(({ dataId, accessType = 'write', ...spec }) => {
-          const [expression, size] = dataId.split('/');
-          return {
-            expression,
-            watch: { access: accessType === 'write' ? 'write' : 'read_write', size: Number(size) || undefined },
-            ...conditions(spec),
-          };
-        }),
-      ),
+    async setDataBreakpoints({ breakpoints: wanted }: Dap.SetDataBreakpointsArguments, client) {
+      const specs = wanted.map((breakpoint) => watchOf(breakpoint, client.handle.session.runId));
+      const ofThisRun = specs.filter((spec) => spec !== undefined);
+      const { breakpoints: set } = await replace(client, 'data', ofThisRun);
+      return { breakpoints: specs.map((spec) => (spec ? set.shift() : refused('It watched memory of another run. Set it again.'))) };
+    },
 
     async setExceptionBreakpoints({ filters = [], filterOptions = [] }: Dap.SetExceptionBreakpointsArguments, client) {
       const chosen = [...filters.map((filterId) => ({ filterId, condition: undefined })), ...filterOptions];
-      client.stops.exceptions = chosen.flatMap(({ filterId, condition }) =>
+      const stops = chosen.flatMap(({ filterId, condition }) =>
         FILTERS.filter(({ filter }) => filter === filterId).map(({ kind, chance }) => ({ kind, chance, condition })),
       );
-      if (canStop(client)) await client.handle.call('set_stops', client.stops);
+      if (canStop(client)) await setExceptionStops(client.handle, stops);
       return { breakpoints: chosen.map(({ filterId }) => ({ verified: FILTERS.some(({ filter }) => filter === filterId) })) };
     },
   },

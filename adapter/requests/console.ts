@@ -11,32 +11,33 @@ import { toDapVariable, wantsHex } from './variables';
 
 /** The person can cancel, so the limit is long. */
 const COMMAND_LIMIT = 10 * 60_000;
+/** The Debug Console lays out a result as one item, and a longer one stalls it. */
 const LONGEST_SHOWN = 1 << 20;
+/** A command that is done sooner gets no progress notice, which would only flicker. */
+const SLOW_COMMAND = 1000;
+const COMMAND_PREFIX = '-exec ';
+/** No C++ expression that is worth typing starts so, but `.5` is a number. */
+const LOOKS_LIKE_COMMAND = /^([!~]|\.(?!\d))/;
 
 /** The debugger command in a line of input, if it is one. Plain input is an expression, so a variable named `g` is safe. */
 function commandIn({ configuration }: Client, input: string): string | undefined {
   const text = input.trimStart();
-  if (text.startsWith('-exec ')) return text.slice(6);
-  return /^([!~]|\.(?!\d))/.test(text) || configuration.consoleMode === 'commands' ? text : undefined;
+  if (text.startsWith(COMMAND_PREFIX)) return text.slice(COMMAND_PREFIX.length);
+  return LOOKS_LIKE_COMMAND.test(text) || configuration.consoleMode === 'commands' ? text : undefined;
 }
 
 async function runCommand(client: Client, command: string, where: Where, task: TaskOptions): Promise<string> {
-  const slow = setTimeout(() => task.onProgress?.({ message: `Running ${command}` }), 1000);
-  client.inRawCommand = true;
+  const { handle } = client;
+  const slow = setTimeout(() => task.onProgress?.({ message: `Running ${command}` }), SLOW_COMMAND);
   try {
-    const { output, cut, running } = await execute(client.handle, command, where, { ...task, timeout: COMMAND_LIMIT });
-    const { state } = client.handle.session;
-    if (running && state === 'running') client.channel.event('continued', { threadId: 0, allThreadsContinued: true });
-    else if (!running && state === 'stopped' && client.handle.session.isLive && client.abilities.supportsInvalidatedEvent)
-      client.channel.event('invalidated', { areas: ['variables'] });
-    return stripEscapes(
-      [output.slice(0, LONGEST_SHOWN).trimEnd(), cut ?? (output.length > LONGEST_SHOWN && 'The rest of the output is not shown.')]
-        .filter(Boolean)
-        .join('\n'),
-    );
+    const { output, cut, running } = await execute(handle, command, where, { ...task, timeout: COMMAND_LIMIT });
+    if (running && handle.session.state === 'running') client.showRunning();
+    else if (!running && handle.session.can.live) client.refreshVariables();
+    const note = output.length > LONGEST_SHOWN ? 'The rest of the output is not shown.' : undefined;
+    const lines = [output.slice(0, LONGEST_SHOWN).trimEnd(), cut ?? note];
+    return stripEscapes(lines.filter(Boolean).join('\n'));
   } finally {
     clearTimeout(slow);
-    client.inRawCommand = false;
   }
 }
 

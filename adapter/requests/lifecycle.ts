@@ -5,63 +5,72 @@ import { messageOf } from '../../common/errors/error';
 import { wordAdvice } from '../../common/errors/remedy';
 import { interrupted } from '../../common/errors/session';
 import type { TaskOptions } from '../../common/progress';
-import { stripEscapes } from '../../common/text';
+import { execute } from '../../sessions/actions/raw';
+import { restart } from '../../sessions/actions/restart';
+import { resume, untilStopped } from '../../sessions/actions/run-control';
+import { changeBreakpoints, withdrawStops } from '../../sessions/actions/stops';
+import { replaceDrivers } from '../../sessions/actions/tasks';
 import type { Handle } from '../../sessions/handle';
 import { linkAdvice } from '../../sessions/open/kernel-link';
-import { execute } from '../../sessions/actions/raw';
 import { recordLaunch } from '../../sessions/open/recording';
-import { restart, resume, untilStopped } from '../../sessions/actions/run-control';
-import { describeProblem, loadVisualizers } from '../../sessions/actions/visualizers';
+import type { OpenRequest } from '../../sessions/open/request';
 import type { Client, Feature } from '../client';
-import { attachRequest, commandLineOf, environmentOf, launchRequest, parseConfiguration } from '../configuration';
-import { forward, showBreakpoint, showStop } from '../events';
+import { attachRequest, commandLineOf, environmentOf, launchRequest, parseConfiguration, type Configuration } from '../configuration';
+import { forward, showStop } from '../events';
 import { consoleFor } from '../terminal';
 
 const ENTRY_FUNCTIONS = ['wWinMain', 'wmain', 'main', 'WinMain'];
-const KERNEL_LIMIT = 30 * 60_000;
+/** The person may still have to set up and boot the guest, and can cancel, so the limit is long. */
+const LINK_LIMIT = 30 * 60_000;
+const LINK_NOTICE_INTERVAL = 1000;
 
-function watch(client: Client, handle: Handle): void {
-  const { session } = (client.attached = handle);
-  const listening = session.journal.listen((event, actor) => forward(client, event, actor));
-  session.viewers.add(client.actor);
-  session.sources.map.push(...Object.entries(client.configuration.sourceFileMap ?? {}));
-  client.cleanups.push(() => (listening[Symbol.dispose](), session.viewers.delete(client.actor)));
+function mapSources({ handle, configuration }: Client): void {
+  handle.mapSources(Object.entries(configuration.sourceFileMap ?? {}));
+}
+
+function view(client: Client, handle: Handle): void {
+  client.attached = handle;
+  const viewing = handle.view((event, actor) => forward(client, event, actor));
+  client.cleanups.push(() => viewing[Symbol.dispose]());
+  mapSources(client);
 }
 
 async function untilConnected({ handle: { session }, wording }: Client, { signal, onProgress }: TaskOptions): Promise<void> {
-  for (const end = Date.now() + KERNEL_LIMIT; session.state === 'opening'; await untilStopped(session, 1000, signal)) {
-    if (signal?.aborted || Date.now() > end) throw interrupted();
-    onProgress?.({ message: `Waiting for the guest. ${wordAdvice(linkAdvice(session).advice, wording)}` });
+  const deadline = Date.now() + LINK_LIMIT;
+  while (session.state === 'opening') {
+    if (signal?.aborted || Date.now() > deadline) throw interrupted();
+    if (session.can.connectLate) onProgress?.({ message: `Waiting for the guest. ${wordAdvice(linkAdvice(session).advice, wording)}` });
+    await untilStopped(session, LINK_NOTICE_INTERVAL, signal);
   }
   if (session.failure) throw session.failure;
 }
 
-/** What every start of the target needs, a restart too. */
+/** Applies the rest of the configuration. Every start of the target needs this, a restart too. */
 async function setUp(client: Client, task: TaskOptions): Promise<void> {
-  const { handle, configuration, registry } = client;
-  const { session } = handle;
-  if (session.state !== 'stopped') return;
-  const problems = await loadVisualizers(handle, [
-    ...(configuration.visualizerFile ?? []),
-    ...((await registry.options.visualizers?.()) ?? []),
-  ]);
-  for (const text of [
-    ...[...session.opening.warnings, ...(session.opened?.warnings ?? [])].map(({ message }) => message),
-    ...problems.map(describeProblem),
-  ])
-    client.say(text, 'stderr');
-  if (session.isLive || session.kind === 'trace')
-    await handle.call('set_stops', { ...client.stops, justMyCode: configuration.justMyCode, modules: configuration.breakOnLoad });
-  const map = Object.entries(configuration.driverFiles ?? {}).map(([guest, host]): [string, string] => [
-    guest,
-    session.paths.toEngine(resolve(host)),
-  ]);
-  if (map.length) await handle.call('replace_drivers', { map });
-  for (const command of configuration.initCommands ?? [])
-    client.say(stripEscapes(await execute(handle, command, {}, task).then(({ output }) => output.trimEnd(), messageOf)));
+  const { handle, configuration } = client;
+  const { justMyCode, breakOnLoad: modules, driverFiles = {}, initCommands = [] } = configuration;
+  if (handle.session.state !== 'stopped') return;
+  if (handle.session.can.stop) await handle.call('set_stops', { justMyCode, modules });
+  await replaceDrivers(handle, driverFiles);
+  for (const { message } of handle.session.warnings) client.say(message, 'stderr');
+  for (const command of initCommands)
+    client.say(await execute(handle, command, {}, task).then(({ output }) => output.trimEnd(), messageOf));
 }
 
-async function start(client: Client, open: () => Promise<unknown>, task: TaskOptions): Promise<void> {
+function adjustCapabilities({ handle, channel }: Client): void {
+  const { reverse, live } = handle.session.can;
+  if (reverse) channel.event('capabilities', { capabilities: { supportsStepBack: true } });
+  if (live) return;
+  const capabilities: Dap.Capabilities = {
+    supportsSetVariable: false,
+    supportsSetExpression: false,
+    supportsWriteMemoryRequest: false,
+    supportsGotoTargetsRequest: false,
+  };
+  channel.event('capabilities', { capabilities });
+}
+
+async function start(client: Client, open: () => Promise<void>, task: TaskOptions): Promise<void> {
   try {
     await open();
     await untilConnected(client, task);
@@ -70,132 +79,142 @@ async function start(client: Client, open: () => Promise<unknown>, task: TaskOpt
     await leave(client, {});
     throw error;
   }
-  const { kind } = client.handle.session;
-  if (kind === 'trace') client.channel.event('capabilities', { capabilities: { supportsStepBack: true } });
-  if (!client.handle.session.isLive)
-    client.channel.event('capabilities', {
-      capabilities: {
-        supportsSetVariable: false,
-        supportsSetExpression: false,
-        supportsWriteMemoryRequest: false,
-        supportsGotoTargetsRequest: false,
-      },
-    });
-  if (kind !== 'launch') client.channel.event('capabilities', { capabilities: { supportsRestartRequest: false } });
+  adjustCapabilities(client);
   client.channel.event('initialized');
 }
 
-async function stopAtMain({ handle }: Client): Promise<boolean> {
+/** A launched program gets its console. The one that it had before a restart is used again, unless another kind is wanted. */
+async function withConsole(client: Client, request: OpenRequest): Promise<OpenRequest> {
+  if (request.kind !== 'launch') return request;
+  const { console: wanted, externalConsole } = client.configuration;
+  const kind = `${wanted} ${externalConsole}`;
+  if (client.console?.kind !== kind) {
+    client.terminal = undefined;
+    client.console = { kind, spec: await consoleFor(client) };
+  }
+  return { ...request, ...client.console.spec };
+}
+
+async function launch(client: Client, configuration: Configuration, task: TaskOptions): Promise<void> {
+  const { registry, actor } = client;
+  const { record, program, cwd } = configuration;
+  client.configuration = configuration;
+  if (record && program) {
+    const folder = cwd ?? dirname(resolve(program));
+    const env = await environmentOf(configuration);
+    configuration.tracePath = await recordLaunch(registry, actor, { folder, commandLine: commandLineOf(configuration), env, cwd }, task);
+  }
+  const request = await withConsole(client, await launchRequest(configuration));
+  await registry.open(actor, request, task, (handle) => view(client, handle));
+}
+
+async function attach(client: Client, configuration: Configuration, task: TaskOptions): Promise<void> {
+  const { registry, actor } = client;
+  client.configuration = configuration;
+  if (configuration.sessionId) {
+    client.joined = true;
+    view(client, registry.follow(actor, configuration.sessionId));
+  } else {
+    await registry.open(actor, await attachRequest(configuration, registry), task, (handle) => view(client, handle));
+  }
+}
+
+/** Returns whether the program has a main function to stop at. */
+async function breakAtMain(handle: Handle): Promise<boolean> {
   for (const name of ENTRY_FUNCTIONS) {
     const { symbols } = await handle.call('lookup_symbol', { symbol: name });
     // A runtime may bring a `main` of its own, which has no source.
     if (!symbols.some(({ file }) => file)) continue;
-    await handle.call('change_breakpoints', { add: [{ expression: name, entry: true }], by: 'person' });
+    await changeBreakpoints(handle, { add: [{ expression: name, entry: true }] });
     return true;
   }
   return false;
 }
 
+/** Whether the target goes on from its initial break. With `stopAtEntry`, a launched program does, as far as its main function. */
+async function leavesInitialBreak({ handle, configuration, joined }: Client): Promise<boolean> {
+  const { state, can } = handle.session;
+  if (joined || state !== 'stopped' || !can.live || !can.run) return false;
+  if (!configuration.stopAtEntry) return true;
+  return can.restart && (await breakAtMain(handle));
+}
+
 async function proceed(client: Client): Promise<void> {
-  const {
-    handle,
-    configuration: { stopAtEntry, noninvasive, kernel },
-    joined,
-  } = client;
-  const { session } = handle;
-  const runs =
-    !joined &&
-    session.state === 'stopped' &&
-    session.isLive &&
-    !noninvasive &&
-    kernel !== 'local' &&
-    (!stopAtEntry || (session.kind === 'launch' && (await stopAtMain(client))));
+  const { handle } = client;
+  const runs = await leavesInitialBreak(client);
   client.configured = true;
   client.terminal?.resume();
   if (runs) await resume(handle, { how: 'go' });
-  else if (session.stop) showStop(client, session.stop);
-  else if (session.state === 'exited') client.channel.event('terminated');
+  else if (handle.session.stop) showStop(client, handle.session.stop);
+  else if (handle.session.state === 'exited') client.channel.event('terminated');
 }
 
-export async function leave(client: Client, { terminateDebuggee }: Dap.DisconnectArguments): Promise<void> {
+/** `given` is the configuration as it is now. A view of another's session has none of its own to go by. */
+async function restartInPlace(client: Client, given: object | undefined, task: TaskOptions): Promise<void> {
+  const { handle, configuration: former } = client;
+  const { session } = handle;
+  const { runId } = session;
+  client.configured = false;
+  try {
+    let changed: OpenRequest | undefined;
+    if (!client.joined && session.can.restart) {
+      // Read again even if it is the same, since its envFile may not be.
+      client.configuration = given ? parseConfiguration(given) : former;
+      changed = await withConsole(client, await launchRequest(client.configuration));
+    }
+    await restart(client.registry, handle, changed, task);
+    mapSources(client);
+    await setUp(client, task);
+  } catch (error) {
+    // Either the old run goes on, or the session has ended, or the new run waits at its initial break.
+    if (session.runId === runId) client.configuration = former;
+    client.configured = true;
+    if (session.state === 'stopped' && session.stop) showStop(client, session.stop);
+    throw error;
+  }
+  await proceed(client);
+}
+
+export async function leave(client: Client, { terminateDebuggee, restart: forRestart }: Dap.DisconnectArguments): Promise<void> {
   const { attached: handle, joined, registry, actor } = client;
+  client.breakpoints.takeBackAdopted();
   for (const cleanup of client.cleanups.splice(0)) cleanup();
   client.attached = undefined;
   if (!handle) return;
-  const own = [...client.breakpoints.values()]
-    .flat()
-    .filter(({ by }) => by === 'person')
-    .map(({ id }) => id);
-  if (joined)
-    return void (
-      own.length && (await handle.call('change_breakpoints', { remove: own, by: 'person', lenient: true }).catch(() => undefined))
-    );
-  const how = terminateDebuggee === undefined ? undefined : terminateDebuggee ? 'terminate' : 'detach';
-  const { confirmed } = await registry.end(handle.session, 'the person ended it', { actor, how });
-  if (!confirmed && handle.session.kind === 'kernel') client.say('It could not be confirmed that the guest is running again.', 'important');
+  const { session } = handle;
+  if (joined) {
+    // The session may end meanwhile, and then nothing is left to withdraw.
+    await withdrawStops(handle).catch(() => undefined);
+    return;
+  }
+  if (forRestart && session.can.restart) {
+    await registry.endForRelaunch(session, actor);
+    return;
+  }
+  // On Restart, VS Code asks to terminate even a process that it attached to, and is about to attach to again.
+  const isChosen = terminateDebuggee !== undefined && !forRestart;
+  const chosen = terminateDebuggee ? 'terminate' : 'detach';
+  const { confirmed } = await registry.end(session, 'the person ended it', { actor, how: isChosen ? chosen : undefined });
+  if (!confirmed && session.can.live) client.say('It could not be confirmed that the target was let go.', 'important');
 }
 
 export const lifecycle: Feature = {
-  capabilities: { supportsConfigurationDoneRequest: true, supportTerminateDebuggee: true, supportsRestartRequest: true },
+  // `restart` is answered but not advertised. With it, VS Code would run the build while the program still holds its files, and on
+  // Windows the link would fail. Without it, VS Code disconnects, builds, and launches again.
+  capabilities: { supportsConfigurationDoneRequest: true, supportTerminateDebuggee: true },
   requests: {
-    launch: (args: object, client, task) =>
-      start(
-        client,
-        async () => {
-          const configuration = (client.configuration = parseConfiguration(args));
-          const { record, program, cwd } = configuration;
-          if (record && program) {
-            const env = await environmentOf(configuration);
-            configuration.tracePath = await recordLaunch(
-              client.registry,
-              client.actor,
-              { folder: cwd ?? dirname(resolve(program)), commandLine: commandLineOf(configuration), env, cwd },
-              task,
-            );
-          }
-          const request = await launchRequest(configuration);
-          await client.registry.open(
-            client.actor,
-            request.kind === 'launch' ? { ...request, ...(await consoleFor(client)) } : request,
-            task,
-            (handle) => watch(client, handle),
-          );
-        },
-        task,
-      ),
-
-    attach: (args: object, client, task) =>
-      start(
-        client,
-        async () => {
-          const { registry, actor } = client;
-          const { sessionId } = (client.configuration = parseConfiguration(args));
-          if (!sessionId)
-            return void (await registry.open(actor, await attachRequest(client.configuration, registry), task, (handle) =>
-              watch(client, handle),
-            ));
-          client.joined = true;
-          watch(client, registry.follow(actor, sessionId));
-        },
-        task,
-      ),
+    launch: (args: object, client, task) => start(client, () => launch(client, parseConfiguration(args), task), task),
+    attach: (args: object, client, task) => start(client, () => attach(client, parseConfiguration(args), task), task),
 
     async configurationDone(_: object, client) {
       if (!client.attached) return;
-      const known = new Set([...client.breakpoints.values()].flat().map(({ id }) => id));
-      const { breakpoints } = client.joined ? await client.handle.call('breakpoints', {}) : { breakpoints: [] };
-      for (const breakpoint of breakpoints) if (!known.has(breakpoint.id)) showBreakpoint(client, 'added', breakpoint);
+      client.listsSent = true;
+      for (const breakpoint of client.handle.session.breakpoints)
+        if (breakpoint.owner !== client.owner) client.breakpoints.show(breakpoint);
       await proceed(client);
     },
 
-    async restart(_: object, client, task) {
-      client.configured = false;
-      await restart(client.handle, task).finally(() => (client.configured = client.handle.session.state !== 'stopped'));
-      await setUp(client, task);
-      client.channel.event('continued', { threadId: 0, allThreadsContinued: true });
-      await proceed(client);
-    },
-
+    restart: (args: Dap.RestartArguments, client, task) => restartInPlace(client, args.arguments, task),
     disconnect: (args: Dap.DisconnectArguments, client) => leave(client, args),
   },
 };

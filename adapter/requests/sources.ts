@@ -2,6 +2,7 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { baseName } from '../../common/text';
 import type { Where } from '../../protocol';
+import { readSource } from '../../sessions/actions/tasks';
 import { findSource, localSource } from '../../symbols/source';
 import type { Client, Feature } from '../client';
 
@@ -32,14 +33,11 @@ export const sources: Feature = {
   capabilities: { supportsModulesRequest: true, supportsLoadedSourcesRequest: true },
   requests: {
     async source({ source, sourceReference }: Dap.SourceArguments, client, task): Promise<Dap.SourceResponse['body']> {
-      const { handle, registry, actor } = client;
+      const { handle } = client;
       const { thread, frame } = client.resolve(source?.sourceReference ?? sourceReference);
       const origin = await handle.call('source_origin', { thread, frame }, task);
-      return {
-        content: (
-          await findSource(origin, handle.session.sources, async (host) => (await registry.options.allowSourceHost?.(host, actor)) ?? false)
-        ).text,
-      };
+      const { text } = await readSource(handle, origin);
+      return { content: text };
     },
 
     async modules({ startModule: start, moduleCount }: Dap.ModulesArguments, client, task): Promise<Dap.ModulesResponse['body']> {

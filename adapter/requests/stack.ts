@@ -2,9 +2,18 @@ import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { frameLabel } from '../../reports/labels';
 import { baseName, stripEscapes } from '../../common/text';
 import type { StackFrame } from '../../protocol';
+import { triage } from '../../sessions/actions/triage';
 import { localSource } from '../../symbols/source';
 import type { Client, Feature } from '../client';
 import { warnIfDifferent } from './sources';
+
+/** For an editor that asks for the whole stack. A runaway recursion has far more, and nobody reads them. */
+const MOST_FRAMES = 1000;
+
+function noteOn({ inline, trust }: StackFrame): string {
+  if (inline) return ' [inline]';
+  return trust === 'scan' ? ' [found by scanning]' : '';
+}
 
 function toDapFrame(
   client: Client,
@@ -13,14 +22,14 @@ function toDapFrame(
   frame: number,
   paths: Map<string, string | undefined>,
 ): Dap.StackFrame {
-  const { file, line, inline, trust, external, address } = found;
+  const { file, line, external, address } = found;
   const id = client.refer({ thread, frame });
   if (file && !paths.has(file)) paths.set(file, localSource(file, client.handle.session.sources));
   const path = file && paths.get(file);
   const dim = external && client.configuration.justMyCode !== false;
   return {
     id,
-    name: stripEscapes(`${found.function ?? frameLabel(found)}${inline ? ' [inline]' : trust === 'scan' ? ' [found by scanning]' : ''}`),
+    name: stripEscapes(`${found.function ?? frameLabel(found)}${noteOn(found)}`),
     source: file
       ? {
           name: baseName(file),
@@ -61,7 +70,7 @@ export const stack: Feature = {
     ): Promise<Dap.StackTraceResponse['body']> {
       const { frames, total, thread } = await client.handle.call(
         'backtrace',
-        { thread: threadId, start, limit: levels || 1000, lazy: true },
+        { thread: threadId, start, limit: levels || MOST_FRAMES, lazy: true },
         task,
       );
       const paths = new Map<string, string | undefined>();
@@ -86,7 +95,7 @@ export const stack: Feature = {
     },
 
     async exceptionInfo(_: Dap.ExceptionInfoArguments, client, task): Promise<Dap.ExceptionInfoResponse['body']> {
-      const { exception, bugcheck, summary } = await client.handle.call('triage', { frames: 1 }, task);
+      const { exception, bugcheck, summary } = await triage(client.handle, { frames: 1 }, task);
       const description = client.handle.session.stop?.description;
       return {
         exceptionId: stripEscapes(

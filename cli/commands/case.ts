@@ -8,8 +8,9 @@ import { stripEscapes } from '../../common/text';
 import { OPERATOR } from '../../sessions/access/actor';
 import { CaseLog, caseFolder, createCase, readCase, readCaseInfo, type CaseRecord } from '../../sessions/cases/case';
 import { caseMarkdown } from '../../sessions/cases/markdown';
-import { completeReport } from '../../crashes/folder-triage';
 import { execute } from '../../sessions/actions/raw';
+import { triage } from '../../sessions/actions/triage';
+import type { Handle } from '../../sessions/handle';
 import { createRegistry } from '../service';
 import { notice, print, printJson, stopSignal } from '../terminal';
 
@@ -40,6 +41,15 @@ export async function create(
   return 0;
 }
 
+async function perform(handle: Handle, command: string, signal: AbortSignal): Promise<[result: unknown, text: string]> {
+  if (command === 'triage') {
+    const report = await triage(handle, {}, { signal });
+    return [report, renderText(report)];
+  }
+  const raw = await execute(handle, command, {}, { signal });
+  return [raw, raw.output];
+}
+
 export async function run(name: string, commands: string[], { symbols = [], json }: CaseFlags): Promise<number> {
   const folder = caseFolder(name);
   const info = readCaseInfo(folder);
@@ -52,12 +62,7 @@ export async function run(name: string, commands: string[], { symbols = [], json
   try {
     const handle = await registry.open(OPERATOR, { kind: 'file', path: info.target }, { signal });
     for (const command of commands.length ? commands : DEFAULT_COMMANDS) {
-      const perform = async (): Promise<[result: unknown, text: string]> => {
-        const report = command === 'triage' && completeReport(await handle.call('triage', {}, { signal }), handle.session.opening);
-        const raw = report ? undefined : await execute(handle, command, {}, { signal });
-        return report ? [report, renderText(report)] : [raw, raw!.output];
-      };
-      const [outcome, text] = await perform().then(
+      const [outcome, text] = await perform(handle, command, signal).then(
         ([result, shown]) => [{ result }, shown] as const,
         (error: unknown) => [{ error: messageOf(error) }, `${messageOf(error)}\n`] as const,
       );

@@ -9,7 +9,6 @@ import { serveStream } from '../../mcp/transports/stream';
 import { OPERATOR, type Actor } from '../../sessions/access/actor';
 import { CaseLog } from '../../sessions/cases/case';
 import type { Registry } from '../../sessions/registry';
-import { describeProblem, loadVisualizers } from '../../sessions/actions/visualizers';
 import { joinWindow } from '../../sessions/access/editor-windows';
 import { withConfig, type McpOptions } from '../mcp-options';
 import { createRegistry, readToken } from '../service';
@@ -48,13 +47,13 @@ async function listen(
 
 async function openFirstTarget(
   registry: Registry,
-  { open, pid, pause = 'per_query', access, natvis = [] }: McpOptions,
+  { open, pid, pause = 'per_query', access }: McpOptions,
   signal: AbortSignal,
 ): Promise<void> {
   if (!open && !pid) return;
   const request = open ? ({ kind: 'file', path: open, secure: access === 'inspect' } as const) : ({ kind: 'attach', pid, pause } as const);
   const handle = await registry.open(OPERATOR, { ...request, pinned: true }, { signal });
-  for (const problem of await loadVisualizers(handle, natvis)) notice(describeProblem(problem));
+  for (const { message } of handle.session.warnings) notice(message);
 }
 
 export async function mcp(flags: McpOptions & { config?: string }): Promise<number> {

@@ -4,7 +4,8 @@ import { renderMarkdown } from '../../reports/markdown';
 import { renderText } from '../../reports/text';
 import type { BucketReport, TriageReport } from '../../reports/schema';
 import { fileError } from '../../common/errors/files';
-import { triageMany, Triager, type TriageOptions } from '../../crashes/folder-triage';
+import { triageMany } from '../../crashes/folder-triage';
+import { triageDump, type TriageOptions } from '../../crashes/triager';
 import type { WorkerPool } from '../../sessions/worker/pool';
 import { createPool } from '../pool';
 import { notice, noticeOnce, print, printJson, progressBar, stopSignal } from '../terminal';
@@ -28,10 +29,9 @@ function isFolder(path: string): boolean {
   }
 }
 
-async function one(pool: WorkerPool, path: string, options: TriageOptions): Promise<TriageReport> {
+function one(pool: WorkerPool, path: string, options: TriageOptions): Promise<TriageReport> {
   const say = noticeOnce();
-  const triager = new Triager(pool, { ...options, onProgress: ({ message }) => say(message) });
-  return triager.triage(path).finally(() => triager.close());
+  return triageDump(pool, path, { ...options, onProgress: ({ message }) => say(message) });
 }
 
 async function many(pool: WorkerPool, paths: string[], options: TriageOptions, recursive: boolean): Promise<BucketReport> {

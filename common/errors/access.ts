@@ -34,3 +34,6 @@ export const noWindow = (): FirstChanceError => error('no-window', 'No editor wi
 export const cannotServe = (why: string, next: Advice): FirstChanceError => error('cannot-serve', `${why}.`, next);
 
 export const badCase = (what: string, next: Advice): FirstChanceError => error('bad-case', what, next);
+
+export const othersBreakpoint = (id: number): FirstChanceError =>
+  error('not-yours', `Breakpoint ${id} is the person's, so nothing was removed.`, 'Remove only your own, or ask them to remove it.');

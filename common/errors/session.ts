@@ -13,6 +13,19 @@ export const unknownSession = (id: string, open: string[]): FirstChanceError =>
 export const sessionEnded = (id: string, why: string): FirstChanceError =>
   error('session-ended', `Session ${id} has ended: ${why}.`, 'Open the target again.');
 
+export const restarting = (id: string): FirstChanceError =>
+  error('session-ended', `Session ${id} has ended: the person is restarting the program.`, [
+    'Once it is built, it comes back as a new session, with your breakpoints and exception stops.',
+    remedy('check-session'),
+  ]);
+
+export const restartedAs = (id: string, successor: string): FirstChanceError =>
+  error(
+    'session-ended',
+    `Session ${id} has ended: the person has restarted the program.`,
+    `It is now session ${successor}, with your breakpoints and exception stops. Those on addresses of the old run are gone.`,
+  );
+
 export const handleRetired = (id: string, successor: string): FirstChanceError =>
   error('handle-retired', `The handle ${id} is retired: a raw command may have replaced or released its target.`, [
     `The same worker is now session ${successor}.`,
@@ -24,6 +37,10 @@ export const tooManySessions = (limit: number, open: string[]): FirstChanceError
 
 export const workerDied = (id: string, details: string): FirstChanceError =>
   error('worker-died', `The engine worker of session ${id} has died.`, 'Other sessions are not affected; open the target again.', details);
+
+/** The dump may be sound: this is a fault of the engine's or of ours. */
+export const engineCrashed = (path: string, details?: string): FirstChanceError =>
+  error('engine-crashed', `The debugger engine crashed while it read ${path}.`, remedy('report-bug'), details);
 
 export const interrupted = (): FirstChanceError => error('interrupted', 'The operation was interrupted.', 'The session can be used again.');
 

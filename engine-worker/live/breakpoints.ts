@@ -1,39 +1,50 @@
-// The session's breakpoints: one list for everyone, bound again whenever modules come and go.
+// Everyone's breakpoints, each with its owner. They are bound again whenever modules come and go.
 import { messageOf } from '../../common/errors/error';
 import { badBreakpoint, noSuchBreakpoint } from '../../common/errors/target';
 import { hex } from '../../common/hex';
-import * as C from '../com/constants.generated';
+import { kindOfOwner, type Args, type Breakpoint, type BreakpointSpec, type Owner, type Result } from '../../protocol';
 import { link } from '../io/link';
 import { logIoctl } from '../kernel/ioctl';
-import type { Args, Breakpoint, BreakpointSpec, Result } from '../../protocol';
 import { addressOf, checkOperand, tryAddress } from '../target/operands';
 import type { Target } from '../target/target';
-import { Describer } from '../values/describe';
-import { Evaluator } from '../values/evaluate';
+import { checkConditions, evaluating, fillInMessage, meetsHitCondition } from './breakpoint-conditions';
 import { levelOf } from './inline-frames';
 import { functionAddresses, lineAddresses } from './locations';
 import { siteKey, type Site, type Traps } from './traps';
+import { watchedRange, watchPieces } from './watches';
 
 interface Entry {
+  /** As it was asked for. Binding always starts from this. */
   spec: BreakpointSpec;
   shown: Breakpoint;
   sites: Site[];
   /** The engine's id for one that a raw command made. */
-  foreign?: number;
+  rawId?: number;
 }
 
-const DEBUG_REGISTERS = 4;
-const MOST_BREAKPOINTS = 2000;
-const ACCESS = { write: C.DEBUG_BREAK_WRITE, read_write: C.DEBUG_BREAK_READ | C.DEBUG_BREAK_WRITE, execute: C.DEBUG_BREAK_EXECUTE };
-const HITS = /^\s*(>=|<=|==?|>|<|%)?\s*(\d+)\s*$/;
+/** Where a breakpoint's code is in the current process, and what its owner is told about that. */
+interface Location {
+  addresses: bigint[];
+  facts?: Pick<Breakpoint, 'line' | 'requested_line' | 'source_path'>;
+  whyNone: string;
+}
 
-function countMatches(hits: string | undefined, count: number): boolean {
-  const [, operator = '>=', digits = '0'] = HITS.exec(hits ?? '') ?? [];
-  const limit = Number(digits);
-  return (
-    { '>=': count >= limit, '>': count > limit, '<=': count <= limit, '<': count < limit, '%': count % limit === 0 }[operator] ??
-    count === limit
-  );
+/** The engine writes every one into the target at each resume. This is far more than anyone sets by hand, and bounds a runaway caller. */
+const MOST_BREAKPOINTS = 2000;
+/** An inlined function may have hundreds, which would crowd out the rest of a result. */
+const ADDRESSES_SHOWN = 16;
+
+function bindingOf(sites: Site[]): Pick<Breakpoint, 'bound' | 'addresses'> {
+  return { bound: sites.length > 0, addresses: sites.slice(0, ADDRESSES_SHOWN).map(({ address }) => hex(address)) };
+}
+
+function describe(id: number, owner: Owner, spec: BreakpointSpec, sites: Site[] = []): Breakpoint {
+  return { id, by: kindOfOwner(owner), owner, ...spec, hit_count: 0, ...bindingOf(sites) };
+}
+
+/** The stop at the entry is no breakpoint to its user, so nobody is told of that one. */
+function announce(change: 'added' | 'changed' | 'removed', breakpoint: Breakpoint): void {
+  if (!breakpoint.entry) link.emit({ type: 'breakpoint', change, breakpoint });
 }
 
 export class Breakpoints {
@@ -49,8 +60,9 @@ export class Breakpoints {
     return this.entries.map(({ shown }) => shown);
   }
 
+  /** Those that are ours to place. The engine holds a raw command's by itself. */
   get sites(): Site[] {
-    return this.entries.flatMap(({ sites, foreign }) => (foreign === undefined ? sites : []));
+    return this.entries.flatMap(({ sites, rawId }) => (rawId === undefined ? sites : []));
   }
 
   /** Those of raw commands too. */
@@ -66,201 +78,196 @@ export class Breakpoints {
     return this.target.isKernel ? 0 : this.target.threads.current.process.id;
   }
 
-  private evaluating<T>(work: (evaluator: Evaluator, describer: Describer) => T): T {
-    using describer = new Describer(this.target, { editor: true });
-    return work(new Evaluator(this.target, describer.arena, 'none'), describer);
+  private nextId(): number {
+    this.lastId++;
+    return this.lastId;
   }
 
-  /** A range takes one debug register for each aligned piece of it. */
-  private watchSites({ expression = '', watch }: BreakpointSpec, frame: number | undefined): Site[] {
-    const { target, process } = this;
-    target.stacks.enter(frame);
-    const variable =
-      /^(0x|\d|@|poi\()/.test(expression) || watch!.access === 'execute'
-        ? undefined
-        : this.evaluating((evaluator) =>
-            evaluator.guarded(expression, () => {
-              const { referent } = evaluator.run(expression).datum;
-              return referent.address === undefined && referent.type.kind === 'pointer' && !referent.storage.variable
-                ? referent.pointee
-                : referent;
-            }),
-          );
-    if (variable && variable.address === undefined)
-      throw badBreakpoint(`${expression} is in a register, not in memory`, 'Use a conditional breakpoint, or an unoptimised build.');
-    const start = variable?.address ?? addressOf(target, expression, frame);
-    const end = start + BigInt(watch!.access === 'execute' ? 1 : (watch!.size ?? (variable?.type.size || 4)));
-    const free = DEBUG_REGISTERS - this.allSites.filter((site) => site.watch).length;
-    const sites: Site[] = [];
-    for (let address = start; address < end; address += BigInt(sites.at(-1)!.watch!.size)) {
-      const size = [8, 4, 2, 1].find(
-        (bytes) => bytes <= target.memory.pointerSize && address % BigInt(bytes) === 0n && address + BigInt(bytes) <= end,
-      )!;
-      if (sites.push({ process, address, watch: { size, access: ACCESS[watch!.access] } }) > free) {
-        throw badBreakpoint(
-          `the processor has ${DEBUG_REGISTERS} debug registers of up to ${target.memory.pointerSize} aligned bytes each, and ${free} are free`,
-          'Watch fewer bytes, or clear another data breakpoint.',
-        );
-      }
-    }
-    return sites;
-  }
-
-  /** Finds a breakpoint's addresses in the current process. */
-  private bind(entry: Entry, first: boolean, frame?: number): void {
-    const { target, process } = this;
-    const { file, line, expression = '', ioctl } = entry.spec;
-    const byLine = file === undefined ? undefined : lineAddresses(target, file, line ?? 1);
-    let addresses = byLine?.addresses ?? (ioctl ? undefined : functionAddresses(target, checkOperand(expression)));
-    if (!addresses) {
-      // A register or a plain address means something only now; a module's name may at any time.
-      if (!first && !expression.includes('!')) return;
-      const address = expression.includes('!') ? tryAddress(target, expression, frame) : addressOf(target, expression, frame);
-      if (address !== undefined && !target.isKernel && !target.memory.exact(address, 1))
-        throw badBreakpoint(`there is no memory at ${hex(address)}`, 'Check the address; bare numbers are decimal.');
-      addresses = address === undefined ? [] : [address];
-    }
-    entry.sites = [...entry.sites.filter((site) => site.process !== process), ...addresses.map((address) => ({ process, address }))];
-    const pending = byLine
-      ? byLine.known
+  private locateLine(file: string, requested: number): Location {
+    const { addresses, line, paths } = lineAddresses(this.target, file, requested);
+    const whyNone =
+      paths.length > 0
         ? 'No code is at or after this line in the modules loaded so far.'
-        : 'No module loaded so far has symbols for this file.'
-      : 'No module loaded so far has this symbol.';
+        : 'No module loaded so far has symbols for this file.';
+    if (line === undefined) return { addresses, whyNone };
+    const isOneFile = paths.length === 1 && !paths[0]!.startsWith('*');
+    const facts = { line, requested_line: line === requested ? undefined : requested, source_path: isOneFile ? paths[0] : undefined };
+    return { addresses, facts, whyNone };
+  }
+
+  /** `undefined` when it is to stay where it is. */
+  private locate({ file, line = 1, expression = '', ioctl }: BreakpointSpec, isNew: boolean, frame?: number): Location | undefined {
+    const { target } = this;
+    if (file !== undefined) return this.locateLine(file, line);
+    const whyNone = 'No module loaded so far has this symbol.';
+    // A dispatch routine's arguments are read from the registers, so there the prologue is not passed over.
+    const addresses = ioctl ? undefined : functionAddresses(target, checkOperand(expression));
+    if (addresses) return { addresses, whyNone };
+    // A register or a plain address means something only when it is given; a module's name may at any time.
+    const namesModule = expression.includes('!');
+    if (!isNew && !namesModule) return undefined;
+    const address = namesModule ? tryAddress(target, expression, frame) : addressOf(target, expression, frame);
+    if (address === undefined) return { addresses: [], whyNone };
+    if (!target.isKernel && !target.memory.exact(address, 1))
+      throw badBreakpoint(`there is no memory at ${hex(address)}`, 'Check the address; bare numbers are decimal.');
+    return { addresses: [address], whyNone };
+  }
+
+  /** Finds a breakpoint's addresses in the current process, and keeps those in others. */
+  private bind(entry: Entry, isNew: boolean, frame?: number): void {
+    const { process } = this;
+    const location = this.locate(entry.spec, isNew, frame);
+    if (!location) return;
+    const elsewhere = entry.sites.filter((site) => site.process !== process);
+    entry.sites = [...elsewhere, ...location.addresses.map((address) => ({ process, address }))];
+    const pending = entry.sites.length === 0;
     entry.shown = {
       ...entry.shown,
-      line: byLine?.line ?? entry.shown.line,
-      ...this.binding(entry.sites),
-      message: entry.sites.length ? undefined : `${pending} It binds when one does.`,
+      ...location.facts,
+      ...bindingOf(entry.sites),
+      pending: pending || undefined,
+      message: pending ? `${location.whyNone} It binds when one does.` : undefined,
     };
   }
 
-  private binding(sites: Site[]): Pick<Breakpoint, 'bound' | 'addresses'> {
-    return { bound: sites.length > 0, addresses: sites.slice(0, 16).map(({ address }) => hex(address)) };
-  }
-
   bindAll(): void {
-    for (const entry of this.entries.filter(({ spec, foreign }) => !spec.watch && foreign === undefined)) {
+    for (const entry of this.entries) {
+      if (entry.spec.watch || entry.rawId !== undefined) continue;
       const before = JSON.stringify(entry.shown);
       try {
         this.bind(entry, false);
       } catch (error) {
         entry.shown.message = messageOf(error);
       }
-      if (JSON.stringify(entry.shown) !== before) link.emit({ type: 'breakpoint', change: 'changed', breakpoint: entry.shown });
+      if (JSON.stringify(entry.shown) !== before) announce('changed', entry.shown);
     }
   }
 
-  private create(spec: BreakpointSpec, by: string, frame: number | undefined): Entry {
+  private watchSites({ expression = '', watch }: BreakpointSpec, frame?: number): Site[] {
+    if (!watch) return [];
+    const { target, process } = this;
+    const range = watchedRange(target, expression, watch, frame);
+    const inUse = this.allSites.filter((site) => site.watch).length;
+    return watchPieces(range, watch, target.memory.pointerSize, inUse).map((piece) => ({ process, ...piece }));
+  }
+
+  private add(id: number, owner: Owner, spec: BreakpointSpec, frame?: number): Breakpoint {
     if (this.entries.length >= MOST_BREAKPOINTS) throw badBreakpoint(`there are ${MOST_BREAKPOINTS} already`, 'Clear some.');
-    if (spec.hits !== undefined && !HITS.test(spec.hits))
-      throw badBreakpoint(`the hit count ${JSON.stringify(spec.hits)} is not valid`, 'Write 5, >=5, >5, ==5, <5, <=5 or %5.');
-    if (spec.condition) this.evaluating((evaluator) => evaluator.parse(spec.condition!));
-    const sites = spec.watch ? this.watchSites(spec, frame) : [];
-    this.lastId = Math.max(this.lastId + 1, spec.id ?? 0);
-    const entry: Entry = { spec, sites, shown: { id: this.lastId, by, ...spec, hit_count: 0, ...this.binding(sites) } };
+    checkConditions(this.target, spec);
+    const sites = this.watchSites(spec, frame);
+    const entry: Entry = { spec, sites, shown: describe(id, owner, spec, sites) };
     if (!spec.watch) this.bind(entry, true, frame);
-    return entry;
+    this.entries.push(entry);
+    return entry.shown;
   }
 
   private remove(entry: Entry): void {
     this.entries = this.entries.filter((other) => other !== entry);
-    if (entry.foreign !== undefined) this.traps.removeForeign(entry.foreign);
-    if (!entry.spec.entry) link.emit({ type: 'breakpoint', change: 'removed', breakpoint: entry.shown });
+    if (entry.rawId !== undefined) this.traps.removeForeign(entry.rawId);
+    announce('removed', entry.shown);
   }
 
-  /** With `lenient`, one that cannot be set comes back unbound with the reason, and an unknown id is passed over. */
-  change({ remove = [], add = [], by, lenient, frame }: Args<'change_breakpoints'>): Result<'change_breakpoints'> {
-    const unknown = remove === 'all' || lenient ? undefined : remove.find((id) => !this.entries.some(({ shown }) => shown.id === id));
-    if (unknown !== undefined) throw noSuchBreakpoint(unknown);
-    const removed = this.entries.filter(({ shown }) => remove === 'all' || remove.includes(shown.id));
+  private whyNotSet(error: unknown): string {
+    return this.target.engine.explain(error, 'set the breakpoint').message;
+  }
+
+  change({ owner, remove = [], add = [], lenient, frame }: Args<'change_breakpoints'>): Result<'change_breakpoints'> {
+    if (remove !== 'own' && !lenient) {
+      const unknown = remove.find((id) => !this.entries.some(({ shown }) => shown.id === id));
+      if (unknown !== undefined) throw noSuchBreakpoint(unknown);
+    }
+    const removed = this.entries.filter(({ shown }) => (remove === 'own' ? shown.owner === owner : remove.includes(shown.id)));
     for (const entry of removed) this.remove(entry);
-    const breakpoints = add.map((spec): Breakpoint => {
+    const breakpoints = add.map((spec) => {
+      const id = this.nextId();
       try {
-        const entry = this.create(spec, by, frame);
-        this.entries.push(entry);
-        if (!spec.entry) link.emit({ type: 'breakpoint', change: spec.id ? 'changed' : 'added', breakpoint: entry.shown });
-        return entry.shown;
+        const breakpoint = this.add(id, owner, spec, frame);
+        announce('added', breakpoint);
+        return breakpoint;
       } catch (error) {
         if (!lenient) throw error;
-        return {
-          ...spec,
-          id: ++this.lastId,
-          by,
-          bound: false,
-          addresses: [],
-          hit_count: 0,
-          message: this.target.engine.explain(error, 'set the breakpoint').message,
-        };
+        return { ...describe(id, owner, spec), message: this.whyNotSet(error) };
       }
     });
     return { breakpoints, removed: removed.map(({ shown }) => shown.id) };
   }
 
-  /** Raw commands make and remove breakpoints too. */
-  reconcile(by: string): void {
-    const { lost, foreign } = this.traps.survey();
-    const gone = new Set(lost.map(siteKey));
-    for (const entry of this.entries) {
-      const isGone =
-        entry.foreign === undefined
-          ? entry.sites.length > 0 && entry.sites.every((site) => gone.has(siteKey(site)))
-          : !foreign.some(({ id }) => id === entry.foreign);
-      if (isGone) this.remove(entry);
-    }
-    for (const { id, address, expression, data } of foreign) {
-      const sites = address === undefined ? [] : [{ process: this.process, address, watch: data ? { size: 1, access: 0 } : undefined }];
-      const known = this.entries.find((entry) => entry.foreign === id);
-      const spec: BreakpointSpec = { expression: expression ?? hex(address ?? 0n), watch: data ? { access: 'read_write' } : undefined };
-      const shown = { id: known?.shown.id ?? ++this.lastId, by, hit_count: 0, ...known?.shown, ...spec, ...this.binding(sites) };
-      if (known) Object.assign(known, { sites, shown });
-      else
-        link.emit({
-          type: 'breakpoint',
-          change: 'added',
-          breakpoint: this.entries[this.entries.push({ spec, shown, sites, foreign: id }) - 1]!.shown,
-        });
-    }
-  }
-
-  private log(message: string): void {
-    const text = message.replace(
-      /\\([{}])|\{([^{}]+)\}/g,
-      (_, brace?: string, expression?: string) =>
-        brace ??
-        this.evaluating((evaluator, describer) => {
-          try {
-            const { value, display } = describer.value({ name: '', ...evaluator.run(expression!) }, 0);
-            return typeof value === 'string' && display?.endsWith('"') ? value : (display ?? '');
-          } catch (error) {
-            return `<${messageOf(error)}>`;
-          }
-        }),
-    );
-    link.emit({ type: 'output', category: 'log', text: `${text}\n` });
-  }
-
-  /** The breakpoints at a trap that want a stop, and a remark about a condition that failed. */
-  hit(engineId: number): { stopping: Breakpoint[]; remark?: string } {
-    const site = this.traps.siteOf(engineId);
-    const here = this.entries.filter(({ sites, foreign }) =>
-      site ? foreign === undefined && sites.some((own) => siteKey(own) === siteKey(site)) : foreign === engineId,
-    );
-    let remark: string | undefined;
-    const stopping = here.filter((entry) => {
-      const { condition, log, hits, ioctl } = entry.spec;
-      if (condition || log) this.target.stacks.enter(levelOf(this.target, entry.shown));
+  restore({ breakpoints, lastId }: Args<'restore_breakpoints'>): Result<'restore_breakpoints'> {
+    this.lastId = Math.max(this.lastId, lastId);
+    for (const { id, owner, spec } of breakpoints) {
       try {
-        if (condition && !this.evaluating((evaluator) => evaluator.test(condition))) return false;
+        announce('changed', this.add(id, owner, spec));
       } catch (error) {
-        // Passing over it in silence would look like a condition that is never true.
-        return (remark = `The breakpoint's condition failed: ${messageOf(error)}`);
+        announce('removed', { ...describe(id, owner, spec), lost: this.whyNotSet(error) });
       }
-      if (!countMatches(hits, ++entry.shown.hit_count)) return false;
-      if (ioctl) logIoctl(this.target);
-      else if (log) this.log(log);
-      if (entry.spec.entry) this.remove(entry);
-      return !log && !ioctl;
-    });
-    return { stopping: stopping.map(({ shown }) => shown), remark };
+    }
+    return {};
+  }
+
+  /**
+   * Takes note of the breakpoints that a raw command of `owner`'s has made or removed.
+   * `bc *` empties the engine's list, but another caller's stay in ours, and are placed again at the next resume.
+   */
+  reconcile(owner: Owner): void {
+    const { lost, foreign } = this.traps.survey();
+    const cleared = new Set(lost.map(siteKey));
+    const isGone = ({ rawId, sites, shown }: Entry): boolean => {
+      if (rawId !== undefined) return !foreign.some(({ id }) => id === rawId);
+      return shown.owner === owner && sites.length > 0 && sites.every((site) => cleared.has(siteKey(site)));
+    };
+    for (const entry of this.entries.filter(isGone)) this.remove(entry);
+    for (const { id: rawId, address, expression, data } of foreign) {
+      // Only that it takes a debug register matters here; the engine keeps its size and access.
+      const watch = data ? { size: 1, access: 0 } : undefined;
+      const sites = address === undefined ? [] : [{ process: this.process, address, watch }];
+      const spec: BreakpointSpec = { expression: expression ?? hex(address ?? 0n), watch: data ? { access: 'read_write' } : undefined };
+      const known = this.entries.find((entry) => entry.rawId === rawId);
+      if (known) {
+        known.sites = sites;
+        known.shown = { ...known.shown, ...spec, ...bindingOf(sites) };
+        continue;
+      }
+      const shown = { ...describe(this.nextId(), owner, spec, sites), raw: true };
+      this.entries.push({ spec, shown, sites, rawId });
+      announce('added', shown);
+    }
+  }
+
+  private entriesAt(engineId: number): Entry[] {
+    const site = this.traps.siteOf(engineId);
+    if (!site) return this.entries.filter(({ rawId }) => rawId === engineId);
+    const key = siteKey(site);
+    return this.entries.filter(({ sites, rawId }) => rawId === undefined && sites.some((own) => siteKey(own) === key));
+  }
+
+  /** Counts the hit, logs, and says whether this breakpoint wants a stop. */
+  private pass(entry: Entry): { stops: boolean; remark?: string } {
+    const { target } = this;
+    const { condition, log, hits, ioctl } = entry.spec;
+    if (condition || log) target.stacks.enter(levelOf(target, entry.shown));
+    try {
+      if (condition && !evaluating(target, (evaluator) => evaluator.test(condition))) return { stops: false };
+    } catch (error) {
+      // Passing over it in silence would look like a condition that is never true.
+      return { stops: true, remark: `The breakpoint's condition failed: ${messageOf(error)}` };
+    }
+    entry.shown.hit_count++;
+    if (!meetsHitCondition(hits, entry.shown.hit_count)) return { stops: false };
+    if (ioctl) logIoctl(target);
+    else if (log) link.emit({ type: 'output', category: 'log', text: `${fillInMessage(target, log)}\n` });
+    if (entry.spec.entry) this.remove(entry);
+    return { stops: !log && !ioctl };
+  }
+
+  /** The breakpoints at an engine breakpoint that want a stop, and a remark about a condition that failed. Each is judged by itself. */
+  hit(engineId: number): { stopping: Breakpoint[]; remark?: string } {
+    const stopping: Breakpoint[] = [];
+    let remark: string | undefined;
+    for (const entry of this.entriesAt(engineId)) {
+      const outcome = this.pass(entry);
+      if (outcome.stops) stopping.push(entry.shown);
+      remark ??= outcome.remark;
+    }
+    return { stopping, remark };
   }
 }

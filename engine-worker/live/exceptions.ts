@@ -2,46 +2,70 @@
 import { exceptionName } from '../../analysis/codes/names';
 import { CPP_EXCEPTION, GCC_EXCEPTION } from '../../analysis/diagnosis/exceptions';
 import { cString } from '../../analysis/formats/bytes';
-import type { ExceptionRecord } from '../../analysis/formats/minidump';
+import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { matchesWildcard } from '../../common/text';
 import type { ExceptionFilter } from '../../protocol';
 import type { Target } from '../target/target';
 import { thrownBy } from '../triage/thrown';
 
-export const UNHANDLED_ONLY: ExceptionFilter[] = [
-  { kind: 'cpp', chance: 'second' },
-  { kind: 'win32', chance: 'second' },
+const MS_VC_EXCEPTION = 0x406d1388;
+const DBG_PRINTEXCEPTION_C = 0x40010006;
+const DBG_PRINTEXCEPTION_WIDE_C = 0x4001000a;
+const STATUS_GCC_UNWIND = 0x21474343;
+const STATUS_GCC_FORCED = 0x22474343;
+const STATUS_LONGJUMP = 0x80000026;
+const STATUS_UNWIND_CONSOLIDATE = 0x80000029;
+
+/** Not faults: with these a program talks to its debugger, or a runtime unwinds. */
+const SIGNALS = [
+  MS_VC_EXCEPTION,
+  DBG_PRINTEXCEPTION_C,
+  DBG_PRINTEXCEPTION_WIDE_C,
+  STATUS_GCC_UNWIND,
+  STATUS_GCC_FORCED,
+  STATUS_LONGJUMP,
+  STATUS_UNWIND_CONSOLIDATE,
 ];
 
-const THREAD_NAME = 0x406d1388;
-/** How programs talk to a debugger, and how GCC's runtime unwinds. */
-const SIGNALS = [THREAD_NAME, 0x40010006, 0x4001000a, 0x21474343, 0x22474343, 0x80000026, 0x80000029];
+/** THREADNAME_INFO's dwType. */
+const NAMES_A_THREAD = 0x1000n;
+/** Bounds the read of a name that has no end. */
+const LONGEST_THREAD_NAME = 128;
 
 export const isSignal = ({ code }: ExceptionRecord): boolean => SIGNALS.includes(code);
 
-/** The old way to name a thread. */
-export function noteThreadName(target: Target, { code, parameters: [kind, name, thread] }: ExceptionRecord): void {
-  if (code !== THREAD_NAME || kind === undefined || (kind & 0xffffffffn) !== 0x1000n || !name) return;
-  const id = Number(BigInt.asIntN(32, thread ?? -1n));
-  target.threads.announcedNames.set(id === -1 ? target.threads.current.id : id, cString(target.memory.read(name, 128)));
+/** Before SetThreadDescription, a program named a thread by raising an exception whose parameters are a THREADNAME_INFO. */
+export function noteThreadName(target: Target, { code, parameters }: ExceptionRecord): void {
+  const [dwType = 0n, szName, dwThreadID = -1n] = parameters;
+  if (code !== MS_VC_EXCEPTION || BigInt.asUintN(32, dwType) !== NAMES_A_THREAD || !szName) return;
+  const id = Number(BigInt.asIntN(32, dwThreadID));
+  const thread = id === -1 ? target.threads.current.id : id;
+  target.threads.announcedNames.set(thread, cString(target.memory.read(szName, LONGEST_THREAD_NAME)));
 }
 
+/** `names` are the thrown type and its bases, or the code's name. An empty list matches every exception. */
+function meetsCondition(condition: string, code: number, names: () => string[]): boolean {
+  const inverted = condition.trim().startsWith('!');
+  const items = condition
+    .replace(/^\s*!/, '')
+    // A comma inside a template's arguments does not separate.
+    .split(/,(?![^<]*>)/)
+    .map((item) => item.trim())
+    .filter(Boolean);
+  if (items.length === 0) return true;
+  const known = names();
+  // A code may be written in hex, with or without 0x, or in decimal, signed or not.
+  const isCode = (item: string): boolean => Number(item) >>> 0 === code || parseInt(item, 16) === code;
+  const listed = items.some((item) => isCode(item) || known.some((name) => matchesWildcard(item, name)));
+  return listed !== inverted;
+}
+
+/** Any one filter is enough, so one owner's inverted list cannot silence another's stop. */
 export function wantsStop(target: Target, filters: ExceptionFilter[], record: ExceptionRecord, firstChance: boolean): boolean {
   const kind = [CPP_EXCEPTION, GCC_EXCEPTION].includes(record.code) ? 'cpp' : 'win32';
-  return filters.some(({ kind: wanted, chance, condition = '' }) => {
-    if (wanted !== kind || (chance === 'first') !== firstChance) return false;
-    const inverted = condition.trim().startsWith('!');
-    // A comma inside a template's arguments does not separate.
-    const items = condition
-      .replace(/^\s*!/, '')
-      .split(/,(?![^<]*>)/)
-      .map((item) => item.trim())
-      .filter(Boolean);
-    const names = items.length && kind === 'cpp' ? (thrownBy(target, record)?.types ?? []) : [exceptionName(record.code) ?? ''];
-    const listed = items.some(
-      (item) =>
-        Number(item) >>> 0 === record.code || parseInt(item, 16) === record.code || names.some((name) => matchesWildcard(item, name)),
-    );
-    return items.length === 0 || listed !== inverted;
-  });
+  const chance = firstChance ? 'first' : 'second';
+  const names = (): string[] => (kind === 'cpp' ? (thrownBy(target, record)?.types ?? []) : [exceptionName(record.code) ?? '']);
+  return filters.some(
+    (filter) => filter.kind === kind && filter.chance === chance && meetsCondition(filter.condition ?? '', record.code, names),
+  );
 }

@@ -1,20 +1,39 @@
 // From a function's name or a source line to the addresses at which to stop.
 import { decodeStep, type Step } from '../../analysis/code/decode';
-import { records } from '../../analysis/formats/bytes';
+import { layout, u32, u64 } from '../../common/layout';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { matchingSymbols } from '../target/symbol-search';
 import type { LoadedModule } from '../target/modules';
 import { placeOf } from '../target/places';
-import { functionAt } from '../target/stack-world';
+import { functionAt } from '../target/reader';
 import type { Target } from '../target/target';
 
-const [ENTRY_SIZE, MOST_ENTRIES] = [64, 2048];
+const DEBUG_SYMBOL_SOURCE_ENTRY = layout(64, { Offset: u64(8), StartLine: u32(44) });
+
+/** In bytes, on x86 and x64; other processors' are shorter. */
+const LONGEST_INSTRUCTION = 15;
+// These bound work, and are set well above what compilers usually make.
+/** Pieces of code for one line: a template or an inlined function has some for each copy. */
+const MOST_ENTRIES = 2048;
+/** Overloads and instances of one name in one module. */
+const MOST_MATCHES = 500;
+/** In instructions. */
 const LONGEST_PROLOGUE = 64;
+const LONGEST_LINE_COPY = 500;
 
 export function stepAt(target: Target, address: bigint): Step | undefined {
-  const decoded = decodeStep(target.memory.read(address, 15), address, target.arch);
+  const decoded = decodeStep(target.memory.read(address, LONGEST_INSTRUCTION), address, target.arch);
   return decoded ?? (target.arch === 'arm' ? { address, next: address + 2n, flow: 'jump' } : undefined);
+}
+
+/** The instructions in address order, as far as they can be decoded. */
+function* stepsFrom(target: Target, address: bigint, most: number): Generator<Step> {
+  let step = stepAt(target, address);
+  for (let count = 0; step && count < most; count++) {
+    yield step;
+    step = stepAt(target, step.next);
+  }
 }
 
 /** Past a function's prologue, where its arguments can be read. Any other address is left as it is. */
@@ -22,20 +41,19 @@ export function afterPrologue(target: Target, address: bigint): bigint {
   const extent = functionAt(target, address);
   const { line, displacement: intoFunction } = placeOf(target, address);
   // On a debug server the PDB cannot be read here, and the lines must do.
-  if (extent ? extent.start !== address || extent.optimized : !line || intoFunction) return address;
+  const isEntry = extent ? extent.start === address : Boolean(line) && !intoFunction;
+  if (!isEntry || extent?.optimized) return address;
   if (extent?.bodyStart) return address + BigInt(extent.bodyStart);
   // clang does not record the prologue's end, but gives the body's first instruction a line entry of its own.
-  for (
-    let step = stepAt(target, address), count = 0;
-    step && count < LONGEST_PROLOGUE && (step.flow === 'next' || step.flow === 'call');
-    step = stepAt(target, step.next), count++
-  ) {
-    const [found, , displacement] = attempt(() => target.engine.symbols.GetLineByOffsetWide(target.memory.toEngine(step.next))) ?? [];
-    if (found !== line || displacement === 0n) return step.next;
+  for (const { flow, next } of stepsFrom(target, address, LONGEST_PROLOGUE)) {
+    if (flow !== 'next' && flow !== 'call') break;
+    const [found, , displacement] = attempt(() => target.engine.symbols.GetLineByOffsetWide(target.memory.toEngine(next))) ?? [];
+    if (found !== line || displacement === 0n) return next;
   }
   return address;
 }
 
+/** A path's parts, the last first. */
 const segments = (path: string): string[] =>
   path
     .toLowerCase()
@@ -53,89 +71,100 @@ function likeness(wanted: string[], path: string): number {
 const programModules = (target: Target): LoadedModule[] =>
   target.modules.all.filter((module) => !module.system || !target.symbolFiles.isDeferred(module));
 
+/** Whether the code runs straight on from one address to the other. */
 function fallsInto(target: Target, from: bigint, to: bigint): boolean {
-  let step = stepAt(target, from);
-  for (let count = 0; step && step.next < to && count < 500 && step.flow !== 'jump' && step.flow !== 'return'; count++)
-    step = stepAt(target, step.next);
-  return step?.next === to && step.flow !== 'jump' && step.flow !== 'return';
+  for (const { flow, next } of stepsFrom(target, from, LONGEST_LINE_COPY)) {
+    if (flow === 'jump' || flow === 'return') return false;
+    if (next >= to) return next === to;
+  }
+  return false;
+}
+
+/** The paths in the loaded PDBs whose ends are most like `file`. */
+function sourcesLike(target: Target, file: string): string[] {
+  const wanted = segments(file);
+  const [name = '/'] = wanted;
+  const sources = programModules(target)
+    .flatMap((module) => target.symbolFiles.pdb(module)?.sourceFiles() ?? [])
+    .filter((path) => path.toLowerCase().endsWith(name));
+  // A debug server's PDBs cannot be read here, so its engine is asked with a wildcard.
+  if (target.isRemote && sources.length === 0) return [`*${name}`];
+  const best = Math.max(1, ...sources.map((path) => likeness(wanted, path)));
+  return [...new Set(sources.filter((path) => likeness(wanted, path) === best))];
+}
+
+function lineEntries(target: Target, paths: string[], line: number, flags: number): { address: bigint; line: number }[] {
+  const table = Buffer.alloc(DEBUG_SYMBOL_SOURCE_ENTRY.size * MOST_ENTRIES);
+  return paths.flatMap((path) => {
+    const count = attempt(() =>
+      target.engine.symbols.GetSourceEntriesByLineWide(line, path, flags | C.DEBUG_GSEL_NO_SYMBOL_LOADS, table, MOST_ENTRIES),
+    );
+    const entries = DEBUG_SYMBOL_SOURCE_ENTRY.decodeAll(table, Math.min(count ?? 0, MOST_ENTRIES));
+    return entries.map(({ Offset, StartLine }) => ({ address: target.memory.fromEngine(Offset), line: StartLine }));
+  });
+}
+
+/** A line's code is in pieces. The optimiser copies lines, and each copy needs a breakpoint; later pieces of one copy do not. */
+function startsOfCopies(target: Target, pieces: bigint[]): bigint[] {
+  const sorted = [...new Set(pieces)].sort((a, b) => (a < b ? -1 : 1));
+  return sorted.filter((address, index) => {
+    const previous = sorted[index - 1];
+    const extent = functionAt(target, address);
+    if (previous === undefined || !extent || functionAt(target, previous)?.start !== extent.start) return true;
+    return extent.optimized && !fallsInto(target, previous, address);
+  });
+}
+
+export interface LineAddresses {
+  addresses: bigint[];
+  /** The line that they belong to. */
+  line?: number;
+  /** The PDBs' paths for the file; none if no loaded module has it. */
+  paths: string[];
 }
 
 /** The first code of a line, or of the next line that has any, in every function and inlined copy that holds it. */
-export function lineAddresses(target: Target, file: string, line: number): { addresses: bigint[]; line?: number; known: boolean } {
-  const wanted = segments(file);
-  const sources = programModules(target)
-    .flatMap((module) => target.symbolFiles.pdb(module)?.sourceFiles() ?? [])
-    .filter((path) => path.toLowerCase().endsWith(wanted[0] ?? '/'));
-  const best = Math.max(1, ...sources.map((path) => likeness(wanted, path)));
-  const paths = new Set(
-    target.isRemote && sources.length === 0 ? [`*${wanted[0]}`] : sources.filter((path) => likeness(wanted, path) === best),
-  );
-  const table = Buffer.alloc(ENTRY_SIZE * MOST_ENTRIES);
-  const lookUp = (path: string, number: number, flags: number): { address: bigint; line: number }[] => {
-    const count =
-      attempt(() =>
-        target.engine.symbols.GetSourceEntriesByLineWide(number, path, flags | C.DEBUG_GSEL_NO_SYMBOL_LOADS, table, MOST_ENTRIES),
-      ) ?? 0;
-    return [...records(table, 0, count, ENTRY_SIZE)].map((entry) => ({
-      address: target.memory.fromEngine(entry.readBigUInt64LE(8)),
-      line: entry.readUInt32LE(44),
-    }));
-  };
-  const nearest = Math.min(
-    ...[...paths]
-      .flatMap((path) => lookUp(path, line, C.DEBUG_GSEL_ALLOW_HIGHER | C.DEBUG_GSEL_NEAREST_ONLY))
-      .map((entry) => entry.line)
-      .filter((found) => found >= line),
-  );
-  const entries = Number.isFinite(nearest)
-    ? [...paths]
-        .flatMap((path) => [...lookUp(path, nearest, 0), ...lookUp(path, nearest, C.DEBUG_GSEL_INLINE_CALLSITE)])
-        .filter((entry) => entry.line === nearest)
-    : [];
-  const addresses: bigint[] = [];
-  let previous: bigint | undefined;
-  for (const address of [...new Set(entries.map((entry) => entry.address))].sort((a, b) => (a < b ? -1 : 1))) {
-    const extent = functionAt(target, address);
-    const sameFunction = previous !== undefined && extent && functionAt(target, previous)?.start === extent.start;
-    // The optimiser copies lines, and each copy needs a breakpoint; later pieces of one copy do not.
-    if (!sameFunction || (extent.optimized && !fallsInto(target, previous!, address))) addresses.push(afterPrologue(target, address));
-    previous = address;
-  }
-  return { addresses, line: addresses.length ? nearest : undefined, known: paths.size > 0 };
+export function lineAddresses(target: Target, file: string, line: number): LineAddresses {
+  const paths = sourcesLike(target, file);
+  const following = lineEntries(target, paths, line, C.DEBUG_GSEL_ALLOW_HIGHER | C.DEBUG_GSEL_NEAREST_ONLY);
+  const nearest = Math.min(...following.map((entry) => entry.line).filter((found) => found >= line));
+  if (!Number.isFinite(nearest)) return { addresses: [], paths };
+  const pieces = [...lineEntries(target, paths, nearest, 0), ...lineEntries(target, paths, nearest, C.DEBUG_GSEL_INLINE_CALLSITE)]
+    .filter((entry) => entry.line === nearest)
+    .map(({ address }) => address);
+  const addresses = startsOfCopies(target, pieces).map((address) => afterPrologue(target, address));
+  return { addresses, line: addresses.length > 0 ? nearest : undefined, paths };
+}
+
+/** An optional `module!`; a name with its scopes, wildcards, template arguments or operator; then parameters, which are ignored. */
+const FUNCTION_NAME = /^(?:([^!<(]+)!)?([\p{L}_~`*][\p{L}\p{N}_:~`' *?]*(?:<.*>[\w:~]*)?(?:(?<=operator)\S+?)?)(?:\(.*\))?$/u;
+
+function searchFunctions(target: Target, modules: LoadedModule[], patterns: string[]): bigint[] {
+  const withSymbols = modules.filter((module) => target.symbolFiles.load(module) !== 'none');
+  const matches = patterns.flatMap((pattern) => withSymbols.flatMap((module) => matchingSymbols(target, module, pattern, MOST_MATCHES)));
+  const isCode = (address: bigint): boolean => functionAt(target, address) !== undefined || (target.memory.isExecutable(address) ?? true);
+  const entries = matches.map(({ address }) => address).filter(isCode);
+  return [...new Set(entries.map((address) => afterPrologue(target, address)))];
+}
+
+/** The exact name if there is one; else the instances of a template, and functions of that name in any scope. */
+function searchByName(target: Target, modules: LoadedModule[], name: string): bigint[] {
+  const exact = searchFunctions(target, modules, [name]);
+  return exact.length > 0 ? exact : searchFunctions(target, modules, [`${name}<*>`, `*::${name}`]);
 }
 
 /** Every overload, instance and inlined copy of a function. `undefined` when the text is not a function's name. */
 export function functionAddresses(target: Target, text: string): bigint[] | undefined {
-  const [, qualifier, name] =
-    /^(?:([^!<(]+)!)?([\p{L}_~`*][\p{L}\p{N}_:~`' *?]*(?:<.*>[\w:~]*)?(?:(?<=operator)\S+?)?)(?:\(.*\))?$/u.exec(text) ?? [];
-  if (!name || /^poi\(/.test(text)) return undefined;
-  const named = qualifier === undefined ? undefined : target.modules.named(qualifier);
-  target.symbolFiles.fetch([named]);
-  const search = (modules: LoadedModule[], patterns: string[]): bigint[] => {
-    const found = patterns.flatMap((pattern) =>
-      modules.flatMap((module) => (target.symbolFiles.load(module) === 'none' ? [] : matchingSymbols(target, module, pattern, 500))),
-    );
-    const isCode = (address: bigint): boolean => functionAt(target, address) !== undefined || (target.memory.isExecutable(address) ?? true);
-    return [
-      ...new Set(
-        found
-          .map(({ address }) => address)
-          .filter(isCode)
-          .map((address) => afterPrologue(target, address)),
-      ),
-    ];
-  };
-  const modules = qualifier === undefined ? target.modules.all.filter(({ system }) => !system) : named ? [named] : [];
-  const attempts = [
-    () => search(modules, [name]),
-    () => search(modules, [`${name}<*>`, `*::${name}`]),
-    () =>
-      qualifier === undefined
-        ? search(
-            target.modules.all.filter(({ system }) => system),
-            [name],
-          )
-        : [],
-  ];
-  return attempts.reduce<bigint[]>((found, next) => (found.length ? found : next()), []);
+  const [, moduleName, name] = FUNCTION_NAME.exec(text) ?? [];
+  if (!name || text.startsWith('poi(')) return undefined;
+  if (moduleName !== undefined) {
+    const module = target.modules.named(moduleName);
+    target.symbolFiles.fetch([module]);
+    return module ? searchByName(target, [module], name) : [];
+  }
+  const ownModules = target.modules.all.filter(({ system }) => !system);
+  const own = searchByName(target, ownModules, name);
+  if (own.length > 0) return own;
+  const systemModules = target.modules.all.filter(({ system }) => system);
+  return searchFunctions(target, systemModules, [name]);
 }

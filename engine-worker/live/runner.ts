@@ -1,7 +1,7 @@
 // Carries out a request to run or step. Every event ends the engine's wait; the target then stops, or goes on as before.
 import { needsTrace, notLive, wrongTarget } from '../../common/errors/target';
 import { hex } from '../../common/hex';
-import type { Resume, Stop, StopSettings } from '../../protocol';
+import { UNHANDLED_ONLY, type Resume, type Stop, type StopSettings } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
@@ -10,7 +10,6 @@ import type { Target } from '../target/target';
 import { Breakpoints } from './breakpoints';
 import type { LastEvent } from './events';
 import { isTrap } from './exception-codes';
-import { UNHANDLED_ONLY } from './exceptions';
 import type { Execution } from './execution';
 import { reportExit } from './exit';
 import { Pump } from './pump';
@@ -245,7 +244,7 @@ export class Runner {
       return { running: false, moved: exited };
     }
     const running = status !== C.DEBUG_STATUS_BREAK;
-    this.breakpoints.reconcile(by.split(' ')[0]!);
+    this.breakpoints.reconcile(by);
     pump.echo = target.isLive && pump.traps.survey().foreign.length > 0;
     if (running && !this.request) this.begin({ status, raw: true });
     else if (moved) this.halt(stopReason(this, pump.look(), { thread: 0, process: 0, raw: true }) ?? { reason: 'pause' });

@@ -64,6 +64,7 @@ export const liveHandlers: Handlers<LiveOperations> = {
   repair: (args) => ({ repaired: repair(args) }),
   breakpoints: (_, { runner }) => ({ breakpoints: runner?.breakpoints.list.filter(({ entry }) => !entry) ?? [] }),
   change_breakpoints: onTarget((_, args, runner) => required(runner, 'A breakpoint').breakpoints.change(args)),
+  restore_breakpoints: onTarget((_, args, runner) => required(runner, 'A breakpoint').breakpoints.restore(args)),
   step_targets: onTarget((target) => ({ targets: stepTargets(target) })),
 
   pause(_, { runner }) {

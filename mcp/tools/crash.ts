@@ -4,8 +4,10 @@ import type { BucketReport } from '../../reports/schema';
 import { noDumps } from '../../common/errors/files';
 import { shorten } from '../../common/text';
 import { checkPaths } from '../../sessions/access/policy';
-import { completeReport, systemDumpPlaces, triageMany } from '../../crashes/folder-triage';
+import { systemDumpPlaces } from '../../crashes/find-dumps';
+import { triageMany } from '../../crashes/folder-triage';
 import { setSymbolPath, withoutSession } from '../../sessions/actions/tasks';
+import { triage } from '../../sessions/actions/triage';
 import { fitReport, largestThatFits, paged, resumed, textPage } from '../paging';
 import { open } from '../results';
 import * as s from '../schemas';
@@ -40,10 +42,7 @@ export const crashTools = [
     },
     run: async ({ frames, analyze }, context) => {
       const handle = context.handle();
-      const { analyze: text, ...report } = completeReport(
-        await handle.call('triage', { frames, analyze }, context.task),
-        handle.session.opening,
-      );
+      const { analyze: text, ...report } = await triage(handle, { frames, analyze }, context.task);
       const page = text === undefined ? undefined : textPage(context, text, 0, handle.session);
       return { ...(frames ? report : fitReport(report)), analyze: page?.output, cursor: page?.cursor };
     },
@@ -69,7 +68,7 @@ export const crashTools = [
         (held as BucketReport | undefined) ??
         (await triageMany(registry.options.workers, paths, {
           ...task,
-          symbols: registry.symbolSettings,
+          symbols: registry.options.symbols?.(),
           recursive: args.recursive ?? true,
         }));
       // Buckets, then failures, as one list.

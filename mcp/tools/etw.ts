@@ -10,9 +10,7 @@ const which = { provider_name: s.text.optional(), ...s.session };
 const DEFAULT_BYTES = 7000;
 
 function traceOf({ registry, actor, handle }: CallContext, provider: string | undefined): Handle {
-  const named = registry.sessions.findLast(
-    ({ kind, opening }) => kind === 'etw' && opening.label.toLowerCase() === provider?.toLowerCase(),
-  );
+  const named = registry.sessions.findLast(({ kind, label }) => kind === 'etw' && label.toLowerCase() === provider?.toLowerCase());
   let found: Handle | undefined;
   if (named) found = registry.resolve(actor, named.id);
   else if (provider === undefined && registry.current(actor, 'etw')) found = handle('etw');

@@ -3,8 +3,8 @@ import { badOperand } from '../../common/errors/target';
 import { splitCommands } from '../../sessions/access/gate';
 import { effectsFor } from '../../sessions/access/policy';
 import type { Value } from '../../protocol';
-import { excerpt, findSource } from '../../symbols/source';
-import { layoutFromPdb } from '../../sessions/actions/tasks';
+import { excerpt } from '../../symbols/source';
+import { layoutFromPdb, readSource } from '../../sessions/actions/tasks';
 import { fitValue, largestThatFits, paged } from '../paging';
 import { runCommand } from '../results';
 import * as s from '../schemas';
@@ -202,11 +202,7 @@ export const inspectTools = [
     run: async ({ thread, frame, context: around }, context) => {
       const handle = context.handle();
       const origin = await handle.call('source_origin', { thread, frame }, context.task);
-      const found = await findSource(
-        origin,
-        handle.session.sources,
-        async (host) => (await context.registry.options.allowSourceHost?.(host, context.actor)) ?? false,
-      );
+      const found = await readSource(handle, origin);
       const mismatch = found.matches === false ? 'This file differs from the one that was compiled, so lines may be off.' : undefined;
       const make = (count: number): object => {
         const { warning, ...shown } = excerpt(found, origin.line!, count, AGENT_WORDING);

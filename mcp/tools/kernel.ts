@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { decodeIoctl } from '../../analysis/kernel/ioctl';
 import { badArgument } from '../../common/errors/session';
+import { changeBreakpoints } from '../../sessions/actions/stops';
 import { profileConnection } from '../../sessions/open/profiles';
 import { statusOf } from '../../sessions/status';
 import { paged } from '../paging';
@@ -119,12 +120,10 @@ export const kernelTools = [
     effect: 'change',
     input: { dispatch: s.address, ...s.session },
     output: { id: z.number(), bound: z.boolean() },
-    run: async ({ dispatch }, context) =>
-      (
-        await context
-          .handle()
-          .call('change_breakpoints', { add: [{ expression: dispatch, ioctl: true }], by: context.actor.kind }, context.task)
-      ).breakpoints[0]!,
+    run: async ({ dispatch }, context) => {
+      const { breakpoints } = await changeBreakpoints(context.handle(), { add: [{ expression: dispatch, ioctl: true }] }, context.task);
+      return breakpoints[0]!;
+    },
   }),
   tool({
     name: 'reachable_from_dispatch',

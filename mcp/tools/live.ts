@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { badArgument } from '../../common/errors/session';
 import { shorten } from '../../common/text';
-import type { BreakpointSpec, Resume } from '../../protocol';
+import { UNHANDLED_ONLY, type BreakpointSpec, type ExceptionFilter, type Owner, type Resume } from '../../protocol';
+import { ownerOf, type Actor } from '../../sessions/access/actor';
 import { waitForStop } from '../../sessions/actions/run-control';
+import { changeBreakpoints, setExceptionStops } from '../../sessions/actions/stops';
 import { writeDump } from '../../sessions/actions/tasks';
 import { largestThatFits, paged } from '../paging';
 import { open, run, withSource } from '../results';
@@ -26,6 +28,15 @@ const step = (name: string, how: Resume['how'], description: string): Tool =>
 function placeOf(expression: string): BreakpointSpec {
   const [, file, line] = /^`?(?:[\w.-]+!)?(.+\.\w+):(\d+)`?$/.exec(expression.trim()) ?? [];
   return file ? { expression, file, line: Number(line) } : { expression };
+}
+
+function markOwn<T extends { owner: Owner }>({ owner, ...rest }: T, actor: Actor): Omit<T, 'owner'> & { own: boolean } {
+  return { ...rest, own: owner === ownerOf(actor) };
+}
+
+function whenThrown(kind: ExceptionFilter['kind'], list: string[]): ExceptionFilter[] {
+  if (list.length === 0) return [];
+  return [{ kind, chance: 'first', condition: list.includes('*') ? undefined : list.join() }];
 }
 
 function bytesOf(data: string | number[]): string {
@@ -139,56 +150,53 @@ export const liveTools = [
         ? { expression, watch: { access: ACCESS[given.access ?? 'write'], size: given.size ?? size } }
         : placeOf(expression);
       const handle = context.handle();
-      const { breakpoints } = await handle.call(
-        'change_breakpoints',
-        { add: [{ ...place, condition, log, hits: passes?.toString() }], by: context.actor.kind, thread, frame },
-        context.task,
-      );
+      const add = [{ ...place, condition, log, hits: passes?.toString() }];
+      const { breakpoints } = await changeBreakpoints(handle, { add, thread, frame }, context.task);
       handle.announce(`set a breakpoint at ${expression}`);
-      return breakpoints[0]!;
+      return markOwn(breakpoints[0]!, context.actor);
     },
   }),
   tool({
     name: 'breakpoints',
-    description: "List everyone's breakpoints.",
+    description: "List everyone's breakpoints and exception stops; `own` marks yours.",
     effect: 'read',
     input: { ...s.session, ids: z.array(s.id).optional(), ...s.paging },
     output: { breakpoints: s.items(breakpoint), ...s.page },
     run: (args, context) =>
       paged(context, args, 'breakpoints', async ({ start, limit }, { ids }, handle) => {
         const all = (await handle().call('breakpoints', {}, context.task)).breakpoints.filter(({ id }) => ids?.includes(id) ?? true);
-        return { breakpoints: all.slice(start, start + limit), total: all.length };
+        return {
+          breakpoints: all.slice(start, start + limit).map((one) => markOwn(one, context.actor)),
+          total: all.length,
+          exception_stops: handle().session.exceptionStops.map((stops) => markOwn(stops, context.actor)),
+        };
       }),
   }),
   tool({
     name: 'clear_breakpoints',
-    description: 'Remove these breakpoints, or all.',
+    description: "Remove these breakpoints, or all of your own. The person's stay.",
     effect: 'change',
     trusted: true,
     input: { ...s.session, ids: z.array(s.id).optional() },
     output: { removed: z.array(z.number()) },
-    run: async ({ ids }, context) => ({
-      removed: (await context.handle().call('change_breakpoints', { remove: ids ?? 'all', by: context.actor.kind }, context.task)).removed,
-    }),
+    run: async ({ ids }, context) => {
+      const handle = context.handle();
+      const { removed } = await changeBreakpoints(handle, { remove: ids ?? 'own' }, context.task);
+      if (removed.length > 0) handle.announce(`removed ${removed.length === 1 ? 'a breakpoint' : `${removed.length} breakpoints`}`);
+      return { removed, remaining: handle.session.breakpoints.length };
+    },
   }),
   tool({
     name: 'set_exception_stops',
-    description: 'Choose which exceptions stop when thrown: C++ types or Win32 codes, "*" for all. Unhandled ones always stop.',
+    description:
+      'Choose which exceptions stop when thrown: C++ types or Win32 codes, "*" for all. Unhandled ones always stop, and so do others\' choices.',
     effect: 'change',
     trusted: true,
     input: { ...s.session, cpp: z.array(s.text).optional(), win32: z.array(s.text).optional() },
     output: { cpp: z.array(z.string()), win32: z.array(z.string()) },
     run: async ({ cpp = [], win32 = [] }, context) => {
-      const exceptions = (
-        [
-          ['cpp', cpp],
-          ['win32', win32],
-        ] as const
-      ).flatMap(([kind, list]) => [
-        { kind, chance: 'second' as const },
-        ...(list.length ? [{ kind, chance: 'first' as const, condition: list.includes('*') ? undefined : list.join() }] : []),
-      ]);
-      await context.handle().call('set_stops', { exceptions }, context.task);
+      const filters = [...UNHANDLED_ONLY, ...whenThrown('cpp', cpp), ...whenThrown('win32', win32)];
+      await setExceptionStops(context.handle(), filters, context.task);
       return { cpp, win32 };
     },
   }),
@@ -221,7 +229,7 @@ export const liveTools = [
     input: { since: s.id.optional(), limit: s.paging.limit, ...s.session },
     output: { events: s.items({ seq: z.number(), type: z.string() }), dropped: z.number(), next: z.number(), total: z.number() },
     run: ({ since = 0, limit }, context) => {
-      const { events: all, dropped } = context.handle().session.journal.since(since);
+      const { events: all, dropped } = context.handle().eventsSince(since);
       const brief = all
         .slice(0, limit ?? 200)
         .map((event) => (event.type === 'output' && !limit ? { ...event, text: shorten(event.text, 1200) } : event));

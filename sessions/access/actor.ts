@@ -1,3 +1,5 @@
+import type { Owner } from '../../protocol';
+
 export const ACCESS_LEVELS = ['inspect', 'debug', 'full'] as const;
 export type Access = (typeof ACCESS_LEVELS)[number];
 
@@ -14,3 +16,5 @@ export interface Actor {
 }
 
 export const OPERATOR: Actor = { kind: 'operator', id: 'operator', access: 'full' };
+
+export const ownerOf = ({ kind, id }: Actor): Owner => `${kind} ${id}`;

@@ -8,9 +8,12 @@ import type { Actor } from './actor';
 import { checkCommandLine } from './gate';
 import { checkModelExpression } from './model-expression';
 
+/** Far more than anyone types or pastes; a longer script belongs in a file. */
 const LONGEST_SCRIPT = 100_000;
 
 export function authorize<Op extends Operation>({ access }: Actor, op: Op, args: Args<Op>): void {
+  // Opening, closing and repairing have rules of their own, which a plain call would pass by.
+  if (effectOf(op) === 'supervise') throw new Error(`${op} is the supervisor's own operation`);
   const command = op === 'execute' ? (args as Args<'execute'>).command : undefined;
   if (command !== undefined && command.length > LONGEST_SCRIPT) throw tooLarge('The command', `${LONGEST_SCRIPT} characters`);
   // This one cannot notice a change of target, so it is gated at every level.
@@ -18,7 +21,9 @@ export function authorize<Op extends Operation>({ access }: Actor, op: Op, args:
   if (query?.kind === 'collection') checkModelExpression(query.expression);
   if (access === 'full') return;
   if (command !== undefined) return checkCommandLine(command, access === 'inspect');
-  if (access === 'inspect' && effectOf(op) !== 'read') throw withheld('Changing or resuming the target');
+  const { effects = 'none' } = args as { effects?: Effects };
+  const onlyReads = effectOf(op) === 'read' && effects === 'none';
+  if (access === 'inspect' && !onlyReads) throw withheld('Changing or resuming the target');
 }
 
 /** Opening and ending sessions, and reading files outside one. */
@@ -34,7 +39,8 @@ export function checkPaths({ access }: Actor, ...paths: (string | undefined)[]):
 
 /** What an actor's expressions may do. Tools that clients run without asking never assign. */
 export function effectsFor({ kind, allowCalls, access }: Actor): Effects {
-  return kind === 'person' ? 'all' : allowCalls && access !== 'inspect' ? 'calls' : 'none';
+  if (kind === 'person') return 'all';
+  return allowCalls && access !== 'inspect' ? 'calls' : 'none';
 }
 
 export const noSessionFor = ({ access }: Actor): FirstChanceError | undefined => (access === 'inspect' ? operatorsStep() : undefined);

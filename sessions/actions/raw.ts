@@ -3,9 +3,11 @@ import { FirstChanceError } from '../../common/errors/error';
 import { timedOut } from '../../common/errors/session';
 import { commandFailed } from '../../common/errors/target';
 import { shorten } from '../../common/text';
-import type { Where } from '../../protocol';
+import type { Result, Where } from '../../protocol';
+import { ownerOf } from '../access/actor';
 import { retiresHandle } from '../access/retire';
 import type { Handle } from '../handle';
+import { sessionOf, type Session } from '../session';
 import type { CallOptions } from '../worker/job';
 
 export interface RawResult {
@@ -18,44 +20,55 @@ export interface RawResult {
   retired?: boolean;
 }
 
+/** Bounds memory against an endless command. `!process 0 7` on a busy computer, among the longest that end, prints a few MiB. */
 const MOST_OUTPUT = 8 << 20;
+/** Of a command that failed: its last words say why. */
+const OUTPUT_IN_ERROR = 4000;
+
+/** A command may release the target, or open one where there was none, and no event tells of either. */
+function noteTarget(session: Session, { has_target: hasTarget, running }: Result<'execute'>): void {
+  if (running || session.state === 'exited') return;
+  if (!hasTarget) session.setState('no_target');
+  else if (session.state === 'no_target') session.setState('stopped');
+}
 
 export async function execute(handle: Handle, command: string, where: Where = {}, options: CallOptions = {}): Promise<RawResult> {
-  const { session, actor } = handle;
+  const { actor } = handle;
+  const session = sessionOf(handle.session);
   const overflow = new AbortController();
-  const [started, limit] = [Date.now(), options.timeout ?? session.limits.call];
+  const started = Date.now();
+  const limit = options.timeout ?? session.limits.call;
   const raw: RawResult = { output: '' };
   const onOutput = (text: string): void => {
     if (raw.output.length >= MOST_OUTPUT) return overflow.abort();
-    raw.output += session.opening.hide(text);
-    options.onOutput?.(session.opening.hide(text));
+    const shown = session.opening.hide(text);
+    raw.output += shown;
+    options.onOutput?.(shown);
   };
-  const signal = AbortSignal.any([overflow.signal, ...(options.signal ? [options.signal] : [])]);
+  const settle = (result: Result<'execute'> | undefined): void => {
+    session.opening.raw = true;
+    handle.announce(`ran \`${shorten(command, 200)}\``);
+    if (result) noteTarget(session, result);
+    // A command that has passed no gate, and is still running, may yet replace the target.
+    const mayYetReplace = !result && session.job !== undefined && actor.access === 'full';
+    raw.retired = !session.failure && (retiresHandle(command) || result?.replaced || mayYetReplace);
+    if (raw.retired) handle.retire();
+    raw.running = result?.running;
+    if (result?.interrupted)
+      raw.cut = Date.now() - started >= limit ? timedOut(limit / 1000, false).message : 'The command was interrupted.';
+  };
+  const signal = options.signal ? AbortSignal.any([overflow.signal, options.signal]) : overflow.signal;
   try {
-    await handle.call(
-      'execute',
-      { command, ...where, console: `${actor.kind} ${actor.id}` },
-      { ...options, signal, onOutput },
-      (result) => {
-        session.opening.raw = true;
-        handle.announce(`ran \`${shorten(command, 200)}\``);
-        if (result && session.state !== 'exited' && !result.running)
-          session.setState(result.has_target ? (session.state === 'no_target' ? 'stopped' : session.state) : 'no_target');
-        // A command that is still running may yet replace the target.
-        raw.retired =
-          !session.failure &&
-          (retiresHandle(command) || result?.replaced || (!result && session.job !== undefined && actor.access === 'full'));
-        if (raw.retired) handle.retire();
-        raw.running = result?.running;
-        if (result?.interrupted)
-          raw.cut = Date.now() - started >= limit ? timedOut(limit / 1000, false).message : 'The command was interrupted.';
-      },
-    );
+    await handle.call('execute', { command, ...where, console: ownerOf(actor) }, { ...options, signal, onOutput }, settle);
   } catch (error) {
-    if (!(error instanceof FirstChanceError) || !['timeout', 'interrupted', 'command-failed'].includes(error.code)) throw error;
-    if (error.code === 'command-failed')
-      throw commandFailed(`${raw.output.slice(-4000)}${raw.retired ? `\nThe session's id is now ${session.id}.` : ''}`);
+    if (!(error instanceof FirstChanceError)) throw error;
+    if (error.code === 'command-failed') {
+      const newId = raw.retired ? `\nThe session's id is now ${session.id}.` : '';
+      throw commandFailed(raw.output.slice(-OUTPUT_IN_ERROR) + newId);
+    }
+    if (error.code !== 'timeout' && error.code !== 'interrupted') throw error;
     raw.cut = error.message;
   }
-  return overflow.signal.aborted ? { ...raw, cut: `The command printed more than ${MOST_OUTPUT >> 20} MiB and was interrupted.` } : raw;
+  if (overflow.signal.aborted) raw.cut = `The command printed more than ${MOST_OUTPUT >> 20} MiB and was interrupted.`;
+  return raw;
 }

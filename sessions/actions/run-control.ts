@@ -1,11 +1,10 @@
 // Resuming, waiting and interrupting.
-import { wrongTarget } from '../../common/errors/target';
 import { onAbort } from '../../common/time';
 import type { Resume, Stop } from '../../protocol';
-import { mayOpen } from '../access/policy';
 import type { Handle } from '../handle';
+import { sessionOf } from '../session';
+import type { SessionView, State } from '../view';
 import type { CallOptions } from '../worker/job';
-import type { Session, State } from '../session';
 
 export interface RunResult extends Partial<Stop> {
   state: State;
@@ -14,23 +13,29 @@ export interface RunResult extends Partial<Stop> {
   output?: string;
 }
 
+/** Leaves room for the rest of a stop within the 8 KiB of a default result. */
 const LONGEST_OUTPUT = 3000;
+/** A process stops within milliseconds; a kernel on a slow link may take seconds. */
 const PAUSE_LIMIT = 10_000;
 
 /** Returns at once if the target is not running. */
-export async function untilStopped(session: Session, limit: number, signal?: AbortSignal): Promise<void> {
+export async function untilStopped(session: SessionView, limit: number, signal?: AbortSignal): Promise<void> {
   const settled = (): boolean => session.state !== 'running' && session.state !== 'opening';
   if (settled()) return;
   let wake = (): void => undefined;
   const woken = new Promise<void>((resolve) => (wake = resolve));
   const timer = setTimeout(wake, limit);
-  using _events = session.journal.listen(() => settled() && wake());
+  using _events = sessionOf(session).journal.listen(() => {
+    if (settled()) wake();
+  });
   using _abort = onAbort(signal, wake);
   await woken;
   clearTimeout(timer);
 }
 
-export function runResult({ session, actor }: Handle): RunResult {
+export function runResult(handle: Handle): RunResult {
+  const { actor } = handle;
+  const session = sessionOf(handle.session);
   if (session.failure) throw session.failure;
   const { events } = session.journal.since(session.seen.get(actor.id) ?? 0);
   session.seen.set(actor.id, session.journal.last);
@@ -42,47 +47,39 @@ export function runResult({ session, actor }: Handle): RunResult {
   return { state: session.state, ...(session.state === 'stopped' && session.stop), exit_code: session.exitCode, output };
 }
 
-export async function waitForStop(handle: Handle, { timeout = handle.session.limits.resume, signal }: CallOptions): Promise<RunResult> {
-  await untilStopped(handle.session, timeout, signal);
+export async function waitForStop(handle: Handle, { timeout, signal }: CallOptions): Promise<RunResult> {
+  await untilStopped(handle.session, timeout ?? sessionOf(handle.session).limits.resume, signal);
   return runResult(handle);
 }
 
 const ACTIONS = { go: 'continued', over: 'stepped over', into: 'stepped in', out: 'stepped out' };
 
-/** Returns once the target is on its way. */
-export async function resume(handle: Handle, how: Resume): Promise<void> {
-  await handle.call(
-    'resume',
-    how,
-    {},
-    (result) =>
-      result &&
-      handle.announce(`${how.how === 'go' && how.address ? `ran to ${how.address}` : ACTIONS[how.how]}${how.reverse ? ' backwards' : ''}`),
-  );
+function describeResume({ how, address, reverse }: Resume): string {
+  const action = how === 'go' && address ? `ran to ${address}` : ACTIONS[how];
+  return reverse ? `${action} backwards` : action;
 }
 
-/** Starts a launched program again, with the same breakpoints. Watches are left out: their addresses were the old process's. */
-export async function restart(handle: Handle, options: CallOptions): Promise<void> {
-  const { session, actor } = handle;
-  mayOpen(actor);
-  if (session.kind !== 'launch') throw wrongTarget('Restarting', 'a launched program', 'End the session and start another.');
-  const { breakpoints } = await handle.call('breakpoints', {});
-  await handle.inTurn('restarting', options, () => session.restart(actor, options));
-  if (session.state === 'stopped')
-    await handle.call('change_breakpoints', { add: breakpoints.filter(({ watch }) => !watch), by: actor.kind, lenient: true });
+/** Returns once the target is on its way. */
+export async function resume(handle: Handle, how: Resume): Promise<void> {
+  await handle.call('resume', how, {}, (result) => {
+    if (result) handle.announce(describeResume(how));
+  });
 }
 
 /** Never queues: cancels the call in progress, and stops a running target. */
 export async function interrupt(handle: Handle): Promise<'call' | 'target' | 'nothing'> {
-  const { session, actor } = handle;
+  const { actor } = handle;
+  const session = sessionOf(handle.session);
   if (session.failure) throw session.failure;
-  const { job } = session;
+  const { job, can } = session;
   if (job && session.state !== 'opening') {
     job.cancel();
     await job.answer.catch(() => undefined);
   }
-  if (session.state !== 'running' || session.kind === 'etw' || actor.access === 'inspect' || (job && session.opening.perQuery))
-    return job ? 'call' : 'nothing';
+  // A target that is read while it runs is meant to run on, so there the interrupt was for the call alone.
+  const wasForTheCall = job !== undefined && can.readWhileRunning;
+  const pauses = session.state === 'running' && can.run && actor.access !== 'inspect' && !wasForTheCall;
+  if (!pauses) return job ? 'call' : 'nothing';
   session.cause = actor;
   session.worker?.call('pause', {}).result.catch(() => undefined);
   await untilStopped(session, PAUSE_LIMIT);

@@ -8,27 +8,55 @@ import { refusedPath } from '../../common/errors/access';
 import { asFirstChanceError } from '../../common/errors/error';
 import { fileError, noSuchFile, fileExists, notADump } from '../../common/errors/files';
 import { openFile } from '../../common/open-file';
-import type { Args, TypeLayout } from '../../protocol';
+import type { Args, SourceOrigin, TypeLayout, VisualizerProblem } from '../../protocol';
 import { removeQuietly, scratchFolder } from '../../host/scratch';
+import { forgetMisses } from '../../symbols/misses';
+import { findSource, type FoundSource } from '../../symbols/source';
 import { checkPaths, mayOpen } from '../access/policy';
 import type { Actor } from '../access/actor';
 import type { Handle } from '../handle';
 import { Job, type CallOptions } from '../worker/job';
+import { loadVisualizers } from '../open/visualizers';
 import type { Registry } from '../registry';
+import { sessionOf } from '../session';
+
+/** A full dump of a large process, or of a kernel over its link, takes many minutes. */
+const DUMP_LIMIT = 30 * 60_000;
 
 export async function setSymbolPath(
   handle: Handle,
   { path, append = true, reload = true, module }: { path?: string; append?: boolean; reload?: boolean; module?: string },
   options: CallOptions = {},
 ): Promise<{ symbol_path: string; warnings: Warning[] }> {
-  const { opening, worker } = handle.session;
+  const { opening, worker, symbolPathChanges } = sessionOf(handle.session);
   mayOpen(handle.actor);
   checkPaths(handle.actor, path);
-  if (path !== undefined) opening.symbols.change([path], append);
+  if (path !== undefined) {
+    opening.symbols.change([path], append);
+    symbolPathChanges.push({ path, append });
+  }
   // Someone who asks for one module again means it.
-  if (module) (await import('../../symbols/store')).forgetMisses();
+  if (module) forgetMisses();
   await handle.call('set_symbols', { symbols: opening.symbols.setup(worker!.launcher, opening.kind), reload, module }, options);
   return { symbol_path: opening.symbols.text, warnings: opening.symbols.warnings };
+}
+
+/** For when a natvis file has changed. Opening a target loads them by itself. */
+export function reloadVisualizers(handle: Handle): Promise<VisualizerProblem[]> {
+  return loadVisualizers(sessionOf(handle.session), (files) => handle.call('set_visualizers', { files }));
+}
+
+/** The text of a source file: from this computer, or from a host that the user allows. */
+export function readSource({ session, actor }: Handle, origin: SourceOrigin): Promise<FoundSource> {
+  const { options, sources } = sessionOf(session);
+  return findSource(origin, sources, async (host) => (await options.allowSourceHost?.(host, actor)) ?? false);
+}
+
+/** `files` gives, for drivers on the guest, the files on this computer that it is to load in their place. */
+export async function replaceDrivers(handle: Handle, files: Record<string, string>): Promise<void> {
+  const { paths } = sessionOf(handle.session);
+  const map = Object.entries(files).map(([guest, host]): [string, string] => [guest, paths.toEngine(resolve(host))]);
+  if (map.length > 0) await handle.call('replace_drivers', { map });
 }
 
 export async function writeDump(
@@ -44,7 +72,8 @@ export async function writeDump(
     throw refusedPath(path, 'only new .dmp files may be written');
   if (existsSync(path)) throw fileExists(path);
   if (!existsSync(dirname(path))) throw noSuchFile(dirname(path));
-  await handle.call('write_dump', { path: handle.session.paths.toEngine(path), full }, { timeout: 30 * 60_000, ...options });
+  const { paths } = sessionOf(handle.session);
+  await handle.call('write_dump', { path: paths.toEngine(path), full }, { timeout: DUMP_LIMIT, ...options });
   return { path, size: statSync(path).size };
 }
 
@@ -60,7 +89,7 @@ export async function withoutSession<T>(
   const worker = await registry.options.workers.take();
   try {
     return await use(
-      (op, args) => new Job(worker, op, args, { ...options, timeout: registry.limits.call }, 1000).answer,
+      (op, args) => new Job(worker, op, args, { ...options, timeout: registry.limits.call }, registry.limits.interrupt).answer,
       (path) => worker.launcher.paths.toEngine(path),
     );
   } catch (error) {

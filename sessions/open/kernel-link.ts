@@ -1,5 +1,5 @@
 import { remedy, type Advice } from '../../common/errors/remedy';
-import type { Session } from '../session';
+import type { SessionView } from '../view';
 
 /** A healthy KDNET link takes about 25 seconds to come up. */
 const OVERDUE_SECONDS = 45;
@@ -11,10 +11,10 @@ const CHECKS: Record<string, string> = {
 };
 
 /** For a kernel session that has not connected yet. */
-export function linkAdvice({ stateSince, opening }: Session): { link: 'connecting' | 'overdue'; advice: Advice } {
+export function linkAdvice({ stateSince, label }: SessionView): { link: 'connecting' | 'overdue'; advice: Advice } {
   if (Date.now() - stateSince < OVERDUE_SECONDS * 1000)
     return { link: 'connecting', advice: ['About 25 seconds is normal.', remedy('wait-for-link')] };
-  const checks = CHECKS[opening.label.slice(0, 3)] ?? '';
+  const checks = CHECKS[label.slice(0, 3)] ?? '';
   return {
     link: 'overdue',
     advice: ['The guest has not answered. It must be running, and started with `bcdedit /debug on`.', checks, remedy('wait-for-link')],

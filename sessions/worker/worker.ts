@@ -28,6 +28,10 @@ export interface Worker {
 export interface WorkerSource {
   take(): Promise<Worker>;
   launcher(): Promise<Launcher>;
+  /** Takes back a worker that has only read a file, to use it again. Without this, such a worker is killed like any other. */
+  giveBack?(worker: Worker): Promise<void>;
+  keepWarm?(): void;
+  close?(): Promise<void>;
 }
 
 /** What a call rejects with when its worker has gone. */

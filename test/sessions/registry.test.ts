@@ -1,5 +1,7 @@
 // The registry's own rules, with workers that only say which target they hold.
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { FirstChanceError } from '../../common/errors/error';
@@ -7,12 +9,15 @@ import { OPERATOR } from '../../sessions/access/actor';
 import { execute } from '../../sessions/actions/raw';
 import { Registry } from '../../sessions/registry';
 import { WorkerGone } from '../../sessions/worker/worker';
+import { temporary } from '../support/product';
+
+const folder = temporary();
 
 function fakeWorker(alive) {
   let target, exit;
   const pending = new Set();
   const worker = {
-    launcher: { paths: {} },
+    launcher: { paths: { toEngine: (path) => basename(path) } },
     exited: new Promise((resolve) => (exit = resolve)),
     async kill() {
       alive.delete(worker);
@@ -39,22 +44,17 @@ function fakeWorker(alive) {
 }
 
 function fakeRegistry(alive = new Set()) {
-  const prepare = async ({ path, live }) => ({
-    kind: live ? 'attach' : 'dump',
-    label: path,
-    folders: [],
-    warnings: [],
-    symbols: { setup() {} },
-    spec: () => ({ path }),
-    hide: String,
-    reword: (error) => error,
-    [Symbol.dispose]() {},
-  });
   return new Registry({
     workers: { take: async () => fakeWorker(alive) },
-    prepare,
     limits: () => ({ call: 15, interrupt: 2, release: 5, shutdown: 5 }),
   });
+}
+
+/** The workers never read it, so its signature is enough. */
+function dumpNamed(name) {
+  const path = join(folder, name);
+  writeFileSync(path, 'MDMP'.padEnd(64, '\0'));
+  return { kind: 'file', path };
 }
 
 describe('the session registry', () => {
@@ -72,11 +72,15 @@ describe('the session registry', () => {
         const [id, target] = promises[pick % promises.length] ?? ['none'];
         const perform = async () => {
           if (action === 'open')
-            return promises.push([(await registry.open(OPERATOR, { path: `dump ${index}` })).session.id, `dump ${index}`]);
+            return promises.push([(await registry.open(OPERATOR, dumpNamed(`dump ${index}`))).session.id, `dump ${index}`]);
           if (action === 'die') return [...alive][pick % alive.size]?.kill();
           const handle = registry.resolve(OPERATOR, id);
           if (action === 'end') return registry.end(handle.session, 'ended');
-          if (action === 'read') return (assert.equal((await handle.call('threads', { limit: delay })).target, target), reached++);
+          if (action === 'read') {
+            assert.equal((await handle.call('threads', { limit: delay })).target, target);
+            reached++;
+            return;
+          }
           const { retired, cut } = await execute(handle, action);
           if (retired && !cut) promises.push([handle.session.id, `${target} replaced`]);
         };
@@ -101,13 +105,16 @@ describe('the session registry', () => {
 
   it('reclaims the oldest idle session, but never a live one or one that a person views', async () => {
     const registry = fakeRegistry();
-    const open = async (path, live?) => (await registry.open(OPERATOR, { path, live }, { timeout: 60_000 })).session;
-    const [, viewed, idle] = [await open('live', true), await open('viewed'), await open('idle'), await open('also live', true)];
-    viewed.viewers.add(OPERATOR);
-    await open('newest', true);
+    const open = (request) => registry.open(OPERATOR, request, { timeout: 60_000 });
+    await open({ kind: 'attach', name: 'live' });
+    const viewed = await open(dumpNamed('viewed'));
+    const { session: idle } = await open(dumpNamed('idle'));
+    await open({ kind: 'attach', name: 'also live' });
+    viewed.view(() => {});
+    await open({ kind: 'attach', name: 'newest' });
     assert.throws(() => registry.resolve(OPERATOR, idle.id), /reclaimed/);
-    assert.equal(registry.resolve(OPERATOR).session.opening.label, 'newest');
-    await assert.rejects(open('one too many'), /live.*viewed.*also live.*newest/s);
+    assert.equal(registry.resolve(OPERATOR).session.label, 'newest');
+    await assert.rejects(open(dumpNamed('one too many')), /live.*viewed.*also live.*newest/s);
     await registry.close();
   });
 });

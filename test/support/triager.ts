@@ -1,4 +1,4 @@
-import { Triager } from '../../crashes/folder-triage';
+import { Triager } from '../../crashes/triager';
 import { WorkerPool } from '../../sessions/worker/pool';
 import { dist } from './product';
 

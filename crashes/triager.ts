@@ -1,0 +1,94 @@
+// Triages dumps one after another, each in a short session of its own, on a worker that is used again.
+import { workerDidNotStart } from '../common/errors/engine';
+import { asFirstChanceError, messageOf, type FirstChanceError } from '../common/errors/error';
+import { engineCrashed } from '../common/errors/session';
+import type { TaskOptions } from '../common/progress';
+import { within } from '../common/time';
+import type { Args } from '../protocol';
+import type { TriageReport } from '../reports/schema';
+import { OPERATOR } from '../sessions/access/actor';
+import { triage } from '../sessions/actions/triage';
+import { Registry } from '../sessions/registry';
+import { ReusedWorker } from '../sessions/worker/reused';
+import type { WorkerSource } from '../sessions/worker/worker';
+import type { SymbolSettings } from '../symbols/places';
+
+export interface TriageOptions extends TaskOptions, Args<'triage'> {
+  /** By default, the environment's alone. */
+  symbols?: SymbolSettings;
+  /** For each step on one dump, downloads aside. */
+  timeout?: number;
+}
+
+/** No client is waiting, as one is for a tool. The largest dumps that we have measured take a few seconds. */
+const STEP_LIMIT = 60_000;
+/** A worker that does not heed an interrupt at once is replaced, which costs less than waiting for it. */
+const INTERRUPT_LIMIT = 1000;
+/** After these the engine is as good as new. */
+const HARMLESS_ERRORS = ['not-a-dump', 'foreign-dump', 'damaged-dump'];
+
+export class Triager {
+  private readonly worker: ReusedWorker;
+  /** Not the front end's own: these sessions are not listed, and push none out. */
+  private readonly registry: Registry;
+
+  constructor(
+    workers: WorkerSource,
+    private readonly options: TriageOptions,
+  ) {
+    const { symbols = { paths: [] }, timeout = STEP_LIMIT } = options;
+    this.worker = new ReusedWorker(workers);
+    this.registry = new Registry({
+      workers: this.worker,
+      symbols: () => symbols,
+      limits: () => ({ call: timeout, interrupt: INTERRUPT_LIMIT }),
+    });
+  }
+
+  async triage(path: string): Promise<TriageReport> {
+    try {
+      return await this.inSession(path);
+    } catch (thrown) {
+      const error = asFirstChanceError(thrown);
+      if (!HARMLESS_ERRORS.includes(error.code)) await this.worker.close();
+      throw error.code === 'worker-died' ? await this.explainDeath(path, error) : error;
+    }
+  }
+
+  private async inSession(path: string): Promise<TriageReport> {
+    const { signal, onProgress, frames, analyze, everything } = this.options;
+    const handle = await this.registry.open(OPERATOR, { kind: 'file', path, expect: 'dump' }, { signal, onProgress });
+    try {
+      return await triage(handle, { frames, analyze, everything }, { signal, onProgress });
+    } finally {
+      await this.registry.end(handle.session, 'it has been triaged');
+    }
+  }
+
+  /** If the next worker dies too, with no dump, then the engine is at fault, and no other dump would fare better. */
+  private async explainDeath(path: string, death: FirstChanceError): Promise<FirstChanceError> {
+    const next = await this.worker.take();
+    try {
+      await within(STEP_LIMIT, next.call('prime', {}).result);
+    } catch (error) {
+      await next.kill();
+      return workerDidNotStart(messageOf(error));
+    }
+    await this.worker.giveBack(next);
+    return engineCrashed(path, death.data.engineText);
+  }
+
+  close(): Promise<void> {
+    return this.worker.close();
+  }
+}
+
+/** For a single dump. */
+export async function triageDump(workers: WorkerSource, path: string, options: TriageOptions): Promise<TriageReport> {
+  const triager = new Triager(workers, options);
+  try {
+    return await triager.triage(path);
+  } finally {
+    await triager.close();
+  }
+}

@@ -1,0 +1,45 @@
+// What each kind of target can do. The kind is looked at here, once; the rest of the supervisor and the front ends ask these.
+import type { TargetKind } from '../protocol';
+
+export interface Abilities {
+  /** It is a system that is running now. It can be changed, has to be let go, and is never reclaimed while it lasts. */
+  live: boolean;
+  /** The engine holds it, so it has threads, stacks and values. */
+  inspect: boolean;
+  /** It takes breakpoints and exception stops. */
+  stop: boolean;
+  /** It can be resumed and paused. */
+  run: boolean;
+  reverse: boolean;
+  /** We started it, so it is at its very beginning once it is open, and can be started again. */
+  restart: boolean;
+  /** Reads are served while it runs, by stopping it for a moment. */
+  readWhileRunning: boolean;
+  /** It may take any time to answer, so its session is handed out while the link is still coming up. */
+  connectLate: boolean;
+}
+
+const NONE: Abilities = {
+  live: false,
+  inspect: false,
+  stop: false,
+  run: false,
+  reverse: false,
+  restart: false,
+  readWhileRunning: false,
+  connectLate: false,
+};
+const FILE: Abilities = { ...NONE, inspect: true };
+const PROCESS: Abilities = { ...NONE, live: true, inspect: true, stop: true, run: true };
+
+/** The usual ones. A way of opening may differ: a non-invasive attach cannot run, for example. */
+export const ABILITIES: Record<TargetKind, Abilities> = {
+  dump: FILE,
+  image: FILE,
+  trace: { ...FILE, stop: true, run: true, reverse: true },
+  launch: { ...PROCESS, restart: true },
+  attach: PROCESS,
+  remote: PROCESS,
+  kernel: { ...PROCESS, connectLate: true },
+  etw: { ...NONE, live: true },
+};

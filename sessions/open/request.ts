@@ -1,0 +1,23 @@
+import type { LaunchSpec, PauseMode } from '../../protocol';
+import type { SymbolRequest } from '../../symbols/places';
+
+export type LaunchRequest = { kind: 'launch'; program?: string; args?: string[]; commandLine?: string } & Omit<LaunchSpec, 'commandLine'>;
+
+/** A target, as a user names it. */
+export type TargetRequest =
+  | { kind: 'file'; path: string; expect?: 'dump' | 'trace' }
+  | LaunchRequest
+  | { kind: 'attach'; pid?: number; name?: string; noninvasive?: boolean; pause?: PauseMode; children?: boolean }
+  | { kind: 'remote'; connection: string; pid?: number; name?: string; commandLine?: string }
+  | { kind: 'kernel'; connection: string }
+  | { kind: 'etw'; provider: string; level?: number; keywords?: string };
+
+export type OpenRequest = TargetRequest & {
+  symbols?: SymbolRequest;
+  /** Natvis files for this session, before those that every session gets. */
+  visualizers?: string[];
+  /** For a dump: the engine's own secure mode. */
+  secure?: boolean;
+  /** The operator opens it for the server's lifetime, so it is never reclaimed. */
+  pinned?: boolean;
+};
