@@ -1,6 +1,6 @@
 // Operations that need something of this computer as well as the worker.
 import { existsSync, statSync } from 'node:fs';
-import { copyFile, symlink } from 'node:fs/promises';
+import { copyFile, link, symlink } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { Pdb } from '../../analysis/formats/pdb';
 import type { Warning } from '../../reports/schema';
@@ -117,7 +117,9 @@ export async function layoutFromPdb(
   // The engine needs a plain name, and must not find an image beside the file.
   const folder = scratchFolder();
   const plain = join(folder, 'types.pdb');
-  await symlink(resolve(path), plain).catch(() => copyFile(path, plain));
+  // On Windows a symbolic link needs a privilege, and a hard one does not.
+  const makeLink = process.platform === 'win32' ? link : symlink;
+  await makeLink(resolve(path), plain).catch(() => copyFile(path, plain));
   return withoutSession(registry, (run, toEngine) => run('type_layout', { ...args, pdb: toEngine(plain) }), options).finally(() =>
     removeQuietly(folder),
   );

@@ -1,11 +1,29 @@
 import assert from 'node:assert/strict';
 import { runAsWindowsProgram } from './run';
 
-/** The suites that run a second time, as Windows programs. Left out is what repeats them on more input, for minutes. */
+/**
+ * The suites that run as Windows programs. All but the first two also run here, so `only` and `skip` leave out what
+ * takes long and meets nothing that differs on Windows.
+ */
 const SUITES = {
-  'cli/commands.test.ts': {},
-  'mcp/dump.test.ts': {},
+  'windows/electron.suite.ts': {},
+  'windows/engine.suite.ts': {},
+  'access/levels.test.ts': {},
+  'adapter/dump.test.ts': {},
   'adapter/live.test.ts': {},
+  'adapter/terminal.test.ts': {},
+  'cli/commands.test.ts': {},
+  'host/engines.test.ts': {},
+  'live/attaching.test.ts': {},
+  'live/remote.test.ts': {},
+  // Under Wine the engine must create a program whose children it follows, and it gives that a console of its own.
+  'live/running.test.ts': { skip: /-O2|follows child processes/ },
+  'mcp/dump.test.ts': {},
+  'mcp/http.test.ts': {},
+  'mcp/join.test.ts': {},
+  'symbols/crowded.test.ts': {},
+  'triage/crashes.test.ts': { only: /null-write|throw|PDB alone|buckets|page/ },
+  'triage/files.test.ts': { skip: /damaged dumps/ },
 };
 
 (process.platform === 'win32' ? describe.skip : describe)("as a Windows program, with Electron's marks", function () {

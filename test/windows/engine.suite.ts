@@ -24,18 +24,19 @@ function standIn(path, output?) {
 /** The environment of a computer on which nothing has been set up. Its System32 holds an engine that cannot start. */
 function computer({ sdk = false, windbg = false, powershell = true } = {}) {
   const drive = temporary();
+  const system = join(drive, 'Windows', 'System32');
   const env = {
     FIRSTCHANCE_ENGINE_DIR: undefined,
     FIRSTCHANCE_HOME: undefined,
     LOCALAPPDATA: join(drive, 'Zoë Müller', 'Local'),
-    SystemRoot: join(drive, 'Windows'),
+    FIRSTCHANCE_TEST_SYSTEM_ROOT: join(drive, 'Windows'),
     'ProgramFiles(x86)': join(drive, 'Program Files (x86)'),
     PATH: join(drive, 'Tools'),
     NODE_OPTIONS: OBSTACLES,
   };
   const location = windbg ? join(drive, 'WindowsApps', 'Microsoft.WinDbg_1.0_x64') : '';
-  standIn(join(env.SystemRoot, 'System32', 'WindowsPowerShell', 'v1.0', 'powershell.exe'), powershell ? `${location}\n` : undefined);
-  writeFileSync(join(env.SystemRoot, 'System32', 'dbgeng.dll'), '');
+  standIn(join(system, 'WindowsPowerShell', 'v1.0', 'powershell.exe'), powershell ? `${location}\n` : undefined);
+  writeFileSync(join(system, 'dbgeng.dll'), '');
   if (sdk) copyEngine(join(env['ProgramFiles(x86)'], 'Windows Kits', '10', 'Debuggers', 'x64'));
   if (windbg) {
     copyEngine(join(location, 'amd64'));

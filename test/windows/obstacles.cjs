@@ -1,6 +1,9 @@
 // Preloaded by tests: what a Windows computer puts in the way, and Wine does not.
 const fs = require('node:fs');
 
+// Wine gives every new process its own SystemRoot.
+process.env.SystemRoot = process.env.FIRSTCHANCE_TEST_SYSTEM_ROOT ?? process.env.SystemRoot;
+
 const denied = (call, path) => Object.assign(new Error(`EPERM: operation not permitted, ${call} '${path}'`), { code: 'EPERM' });
 
 // A folder named Denied belongs to another user.
