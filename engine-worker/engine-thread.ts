@@ -6,32 +6,42 @@ import { link } from './io/link';
 import type { Slot } from './open/kinds';
 import { handlers } from './operations';
 import type { Handler } from './operations/handler';
-import type { Operation, Request } from '../protocol';
+import type { FromWorker, Operation, Request } from '../protocol';
 
+/** How often a program that runs without the debugger is checked for its exit. Judged: sooner than a person notices. */
 const EXIT_POLL = 100;
 const slot: Slot = { engine: Engine.create() };
 
-function serve({ id, op, args }: Request): void {
-  link.serving(id);
-  link.takeOutput();
+function replyTo({ id, op, args }: Request): FromWorker {
   try {
     link.checkCancelled();
-    const result = (handlers[op as Operation] as Handler<Operation>)(args as never, slot);
-    link.send({ id, result });
+    return { id, result: (handlers[op as Operation] as Handler<Operation>)(args as never, slot) };
   } catch (error) {
-    link.send({ id, error: slot.engine.explain(error, `do ${op.replaceAll('_', ' ')}`).data });
+    return { id, error: slot.engine.explain(error, `do ${op.replaceAll('_', ' ')}`).data };
   }
+}
+
+function serve(request: Request): void {
+  link.serving(request.id);
+  link.takeOutput();
+  const reply = replyTo(request);
+  // Before the reply: whoever gets it may start a build at once.
+  slot.target?.symbolFiles.closeFiles();
+  link.send(reply);
   const cancelled = link.isCancelled();
   link.serving(0);
   // Reading the interrupt flag clears it, so that it cannot hit the next request.
   if (cancelled) attempt(() => slot.engine.control.GetInterrupt());
-  if (id < 0) link.tell({ exit: true });
+  // The I/O thread's own `close`, sent when the supervisor has gone, has a negative id.
+  if (request.id < 0) link.tell({ exit: true });
 }
 
 for (;;) {
   // A running target keeps the thread until it stops or a request needs the engine.
-  if (slot.runner?.wantsToRun && !link.hasRequest()) slot.runner.run();
-  else {
+  if (slot.runner?.wantsToRun && !link.hasRequest()) {
+    slot.runner.run();
+    slot.target?.symbolFiles.closeFiles();
+  } else {
     const request = link.nextRequest(slot.plain ? EXIT_POLL : Infinity);
     if (request) serve(request);
     else if (slot.plain?.reportIfExited()) slot.plain = undefined;

@@ -75,8 +75,10 @@ export async function build({ arm64 = process.arch === 'arm64' && process.platfo
         'find-proxy': 'engine-worker/win32/find-proxy.ts',
       },
       alias: { koffi: './node_modules/koffi/index.cjs' },
-      external: ['@koromix/*', 'iced-x86'],
+      external: ['@koromix/*', 'iced-x86', 'iconv-lite'],
     }),
+    // Loaded only when a program is launched.
+    bundle({ ...common, outdir: 'dist/native/node_modules/iconv-lite', entryPoints: { index: 'iconv-lite' } }),
     // Loaded only when instructions are first decoded.
     bundle({ ...common, outdir: 'dist/native/node_modules/iced-x86', entryPoints: { index: 'iced-x86' } }),
   ]);

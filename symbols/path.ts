@@ -14,6 +14,8 @@ export interface SymbolPath {
   folders: string[];
   /** Servers, shares, and stores that may hold compressed entries or pointers. */
   sources: SymbolSource[];
+  /** Those that `cache*` names. They are read even when no source follows them. */
+  caches: string[];
 }
 
 export const isUrl = (location: string): boolean => /^https?:\/\//i.test(location);
@@ -37,12 +39,13 @@ export function parseSymbolPath(paths: string[], exists: (folder: string) => boo
     .flatMap((path) => (exists(path) ? [path] : path.split(';')))
     .map((element) => element.trim().replace(/^"(.*)"$/, '$1'))
     .filter(Boolean);
-  const parsed: SymbolPath = { folders: [], sources: [] };
+  const parsed: SymbolPath = { folders: [], sources: [], caches: [] };
   let sharedCache: string | undefined;
   for (const element of elements) {
     const [keyword = '', ...parts] = exists(element) ? [] : element.split('*');
     if (/^cache$/i.test(keyword) && parts.length) {
       sharedCache = parts[0] ? resolve(parts[0]) : undefined;
+      if (sharedCache) parsed.caches.push(sharedCache);
       continue;
     }
     const chain = chainOf(element, keyword, parts);

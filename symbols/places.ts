@@ -70,6 +70,7 @@ export class SymbolPlaces implements Disposable {
   warnings: Warning[] = [];
   private folders: string[] = [];
   private sources: Required<SymbolSource>[] = [];
+  private namedCaches: string[] = [];
   private microsoftByDefault = false;
   private crowded: string[] = [];
   /** The folders, other than caches, that are in a store's layout. */
@@ -98,7 +99,10 @@ export class SymbolPlaces implements Disposable {
     const given = append ? [...(this.request.paths ?? []), ...paths] : paths;
     this.request = { ...this.request, paths: given };
     const { _NT_SYMBOL_PATH = '', _NT_ALT_SYMBOL_PATH = '' } = process.env;
-    const { folders, sources } = parseSymbolPath([...given, ...this.settings.paths, _NT_ALT_SYMBOL_PATH, _NT_SYMBOL_PATH], isFolder);
+    const { folders, sources, caches } = parseSymbolPath(
+      [...given, ...this.settings.paths, _NT_ALT_SYMBOL_PATH, _NT_SYMBOL_PATH],
+      isFolder,
+    );
     // With a dump open, the engine is kept off the network, so what lies beside it on a share is fetched like the rest.
     sources.unshift(...this.beside.filter(isShare).map((location) => ({ location })));
     const microsoft = this.request.microsoft ?? this.settings.microsoft;
@@ -109,6 +113,7 @@ export class SymbolPlaces implements Disposable {
       .filter((folder) => !isFolder(folder))
       .map((folder) => ({ code: 'symbol-path', message: `The symbol folder ${folder} does not exist, and is passed over.` }));
     this.folders = [...new Set([...folders.filter(isFolder), ...this.beside])];
+    this.namedCaches = caches;
     this.sources = sources.map(({ location, cache }) => ({ location, cache: cache ?? this.defaultCache }));
   }
 
@@ -117,7 +122,7 @@ export class SymbolPlaces implements Disposable {
   }
 
   private get caches(): string[] {
-    return [...new Set([...this.sources.map(({ cache }) => cache), this.defaultCache])];
+    return [...new Set([...this.sources.map(({ cache }) => cache), ...this.namedCaches, this.defaultCache])];
   }
 
   private get offline(): boolean {

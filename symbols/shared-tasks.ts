@@ -1,24 +1,27 @@
-import type { TaskOptions } from '../common/progress';
+import type { Progress, TaskOptions } from '../common/progress';
 import { onAbort } from '../common/time';
 
 interface Running<T> {
   result: Promise<T>;
   controller: AbortController;
   waiters: Set<TaskOptions>;
+  /** For those who join later. */
+  latest: { progress?: Progress };
 }
 
 /** Callers that want the same thing at the same time share one run of the work. It is aborted only when the last of them cancels. */
 export class SharedTasks<T> {
   private readonly running = new Map<string, Running<T>>();
 
-  private start(key: string, work: (task: TaskOptions) => Promise<T>, first: TaskOptions): Running<T> {
+  private start(key: string, work: (task: TaskOptions) => Promise<T>): Running<T> {
     const controller = new AbortController();
-    const waiters = new Set([first]);
-    const result = work({
-      signal: controller.signal,
-      onProgress: (progress) => waiters.forEach((waiter) => waiter.onProgress?.(progress)),
-    });
-    const started = { result, controller, waiters };
+    const waiters = new Set<TaskOptions>();
+    const latest: Running<T>['latest'] = {};
+    const onProgress = (progress: Progress): void => {
+      latest.progress = progress;
+      for (const waiter of waiters) waiter.onProgress?.(progress);
+    };
+    const started = { result: work({ signal: controller.signal, onProgress }), controller, waiters, latest };
     this.running.set(key, started);
     return started;
   }
@@ -28,8 +31,9 @@ export class SharedTasks<T> {
     if (task.signal?.aborted) return undefined;
     // A copy, since one caller may wait twice.
     const waiter = { ...task };
-    const shared = this.running.get(key) ?? this.start(key, work, waiter);
+    const shared = this.running.get(key) ?? this.start(key, work);
     shared.waiters.add(waiter);
+    if (shared.latest.progress) waiter.onProgress?.(shared.latest.progress);
     let listening: Disposable | undefined;
     try {
       return await new Promise<T | undefined>((resolve, reject) => {

@@ -1,8 +1,8 @@
 // Gets one file from one symbol store into a cache.
 import { randomUUID } from 'node:crypto';
-import { createWriteStream, mkdirSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import gracefulFs from 'graceful-fs';
 import { messageOf } from '../common/errors/error';
@@ -65,10 +65,11 @@ class Download implements Disposable {
 
   private async save(opened: OpenedFile | undefined, limit = LARGEST_FILE): Promise<string | undefined> {
     if (!opened) return undefined;
+    const path = join(this.folder, randomUUID());
     try {
       mkdirSync(this.folder, { recursive: true });
-      const path = join(this.folder, randomUUID());
-      await pipeline(this.watch(opened, limit), createWriteStream(path), { signal: this.signal });
+      // Unlike a write stream, this has closed the file when it fails, so that Windows lets it be removed.
+      await writeFile(path, this.watch(opened, limit), { signal: this.signal });
       return path;
     } finally {
       opened.discard();

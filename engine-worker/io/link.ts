@@ -30,6 +30,11 @@ export const link = {
     link.send({ event });
   },
 
+  /** Adds to the output of the request that is being served. */
+  print(text: string): void {
+    link.send({ id: Atomics.load(cells, Cell.current), output: text });
+  },
+
   /** Runs `question`, then waits for the I/O thread's answer; `undefined` on cancellation or after `limit`. */
   ask<Answer>(question: () => void, limit: number): Answer | undefined {
     while (receiveMessageOnPort(answers));

@@ -6,6 +6,7 @@ import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import type { Args, Result } from '../../protocol';
 import type { Runner } from '../live/runner';
+import { fetchAfterCommand, fetchBeforeCommand } from '../target/symbol-needs';
 import type { Target } from '../target/target';
 import { loadStandardVisualizers } from '../values/natvis-files';
 
@@ -62,10 +63,7 @@ export function execute(target: Target, args: Args<'execute'>, runner: Runner | 
   // Most commands crash an engine that has no target.
   if (!target.present && !/^\s*\.(opendump|attach|create)\s[^;]*$/i.test(args.command)) throw noTarget();
   target.threads.select(args.thread);
-  target.symbolFiles.fetchNamedIn(args.command);
-  if (/\.reload\b/i.test(args.command)) target.symbolFiles.gather();
-  // A stack listing should have the symbols that `backtrace` would.
-  if (/(^|[;\s*~\d])(k|!analyze|dv|\.ecxr)/.test(args.command) && !target.isImage) target.stacks.take(200);
+  if (target.present) fetchBeforeCommand(target, args.command);
   if (/\bdx\b/.test(args.command)) loadStandardVisualizers(target);
   if (target.present) enterConsole(target, consoles.get(args.console), named, args);
   const [before, processes] = target.present ? [identity(target), target.threads.processes.map(({ id }) => id).join()] : [];
@@ -96,6 +94,8 @@ export function execute(target: Target, args: Args<'execute'>, runner: Runner | 
   if (replaced) target.forget();
   else if (!outcome.running && !outcome.moved)
     consoles.set(args.console, { named, thread: attempt(() => target.threads.current.id) ?? 0, scope: currentScope(target) });
+  const late = replaced || outcome.running || outcome.moved || link.isCancelled() ? [] : fetchAfterCommand(target, args.command);
+  if (late.length) link.print(`The symbols of ${late.join(', ')} have been fetched since. If the command needed them, run it again.\n`);
   if (failure && !replaced && !link.isCancelled() && !outcome.moved) throw commandFailed('');
   return { replaced, running: outcome.running, changed: target.isLive, has_target: target.present, interrupted: link.isCancelled() };
 }

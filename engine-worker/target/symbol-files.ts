@@ -1,37 +1,58 @@
 // Which PDB and image each module has, and why not.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Pdb } from '../../analysis/formats/pdb';
+import type { Pdb } from '../../analysis/formats/pdb';
 import { Directory, parseImage, type Image, type PdbReference } from '../../analysis/formats/pe';
 import { hex } from '../../common/hex';
-import { openFile, type OpenFile } from '../../common/open-file';
 import { baseName, matchesWildcard } from '../../common/text';
+import type { FilesFound, Module, ModuleIdentity, SymbolAnswer, SymbolSetup } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
+import { DEBUG_MODULE_PARAMETERS } from '../com/structures';
 import { link } from '../io/link';
-import type { FilesFound, Module, ModuleIdentity, SymbolAnswer, SymbolSetup } from '../../protocol';
-import type { LoadedModule } from './modules';
+import type { Memory } from './memory';
+import type { LoadedModule, Modules } from './modules';
+import { PdbFiles } from './pdb-files';
+import type { TargetState } from './state';
 import { SymbolPath } from './symbol-path';
-import type { Target } from './target';
 
-/** The supervisor's downloads have limits of their own; this one is for a supervisor that has gone quiet. */
+/** Longer than the supervisor lets one download take: it is for a supervisor that has gone quiet. */
 const LONGEST_FETCH = 15 * 60_000;
+/** Judged: far more than a look into local folders takes. A live target may be waiting meanwhile. */
+const LONGEST_LOOKUP = 5000;
+/** A rejected PDB from the cache is downloaded again; a rejected download is removed. */
+const REJECTION_ROUNDS = 2;
+/** Where an image's first section usually starts. Asking for a name there makes the engine load deferred symbols. */
+const FIRST_SECTION = 0x1000n;
+/** Bounds the search for `module!` in a pasted script. */
+const LONGEST_TEXT = 4096;
+
+const identityOf = ({ name, key }: LoadedModule): string => `${name} ${key}`;
 
 export class SymbolFiles implements Disposable {
   private setup: SymbolSetup = { folders: [], ask: false };
-  private readonly asked = new Map<string, string | undefined>();
-  private readonly files = new Map<string, { file: OpenFile; pdb?: Pdb } | undefined>();
+  /** The modules that a fetch has been tried for, and why each has no PDB. */
+  private readonly fetched = new Map<string, string | undefined>();
+  /** The modules that the supervisor has looked for on this computer. */
+  private readonly lookedUp = new Set<string>();
+  private readonly pdbFiles = new PdbFiles();
   /** Where each module's PDB really lies, when the engine has it through a link. */
   private readonly origins = new Map<bigint, string>();
   readonly path: SymbolPath;
 
-  constructor(private readonly target: Target) {
+  constructor(private readonly target: TargetState & { readonly memory: Memory; readonly modules: Modules }) {
     this.path = new SymbolPath(target);
+  }
+
+  /** There is somewhere to fetch from. */
+  get canFetch(): boolean {
+    return this.setup.ask;
   }
 
   configure(setup: SymbolSetup): void {
     this.setup = setup;
-    this.asked.clear();
+    this.fetched.clear();
+    this.lookedUp.clear();
     this.path.set(setup);
   }
 
@@ -42,23 +63,22 @@ export class SymbolFiles implements Disposable {
   }
 
   private symbolType(module: LoadedModule): number {
-    const [base, parameters] = [Buffer.alloc(8), Buffer.alloc(64)];
+    const base = Buffer.alloc(8);
+    const parameters = DEBUG_MODULE_PARAMETERS.encode();
     base.writeBigUInt64LE(this.target.memory.toEngine(module.base));
     attempt(() => this.target.engine.symbols.GetModuleParameters(1, base, 0, parameters));
-    return parameters.readUInt32LE(24);
+    return DEBUG_MODULE_PARAMETERS.SymbolType.read(parameters);
   }
 
   /** Loads the module's symbols from the folders, if that has not been tried. */
   load(module: LoadedModule): 'pdb' | 'exports' | 'none' {
     return this.target.whileLoaded(`symbols ${module.base}`, () => {
       if (module.unloaded || this.isFilteredOut(module)) return 'none';
-      attempt(() => this.target.engine.symbols.GetNameByOffsetWide(this.target.memory.toEngine(module.base + 0x1000n)));
+      this.lookUpInStores(module);
+      attempt(() => this.target.engine.symbols.GetNameByOffsetWide(this.target.memory.toEngine(module.base + FIRST_SECTION)));
       const type = this.symbolType(module);
-      return type === C.DEBUG_SYMTYPE_PDB || type === C.DEBUG_SYMTYPE_DIA
-        ? 'pdb'
-        : [C.DEBUG_SYMTYPE_NONE, C.DEBUG_SYMTYPE_DEFERRED].includes(type)
-          ? 'none'
-          : 'exports';
+      if (type === C.DEBUG_SYMTYPE_PDB || type === C.DEBUG_SYMTYPE_DIA) return 'pdb';
+      return type === C.DEBUG_SYMTYPE_NONE || type === C.DEBUG_SYMTYPE_DEFERRED ? 'none' : 'exports';
     });
   }
 
@@ -66,9 +86,9 @@ export class SymbolFiles implements Disposable {
   image(module: LoadedModule): Image | undefined {
     const known = this.target.whileLoaded(`image ${module.base}`, (): { image?: Image } => ({}));
     // An absence is not remembered: loading the symbols may map the file.
-    return (known.image ??= module.unloaded
-      ? undefined
-      : parseImage((offset, size) => this.target.memory.read(module.base + BigInt(offset), size), 'memory'));
+    if (!module.unloaded)
+      known.image ??= parseImage((offset, size) => this.target.memory.read(module.base + BigInt(offset), size), 'memory');
+    return known.image;
   }
 
   hasUnwindData(module: LoadedModule): boolean {
@@ -97,21 +117,14 @@ export class SymbolFiles implements Disposable {
     return this.load(module) !== 'pdb' || !this.hasUnwindData(module);
   }
 
-  private ask(modules: LoadedModule[], onDisk: boolean): Map<LoadedModule, FilesFound> {
-    const wanted = modules.map((module): ModuleIdentity => {
-      const needs = onDisk
-        ? { needsImage: true, onDisk }
-        : { needsImage: !this.hasUnwindData(module), hasPdb: this.load(module) === 'pdb' };
-      const pdb = onDisk ? this.recordedReference(module) : this.reference(module);
-      return {
-        base: hex(module.base),
-        image: module.name,
-        imageKey: module.key,
-        pdb: pdb && { name: baseName(pdb.path), key: pdb.key },
-        ...needs,
-      };
-    });
-    const answer = link.ask<SymbolAnswer>(() => link.send({ wanted }), LONGEST_FETCH);
+  private identify(module: LoadedModule, pdb: PdbReference | undefined): Omit<ModuleIdentity, 'needsImage'> {
+    return { base: hex(module.base), image: module.name, imageKey: module.key, pdb: pdb && { name: baseName(pdb.path), key: pdb.key } };
+  }
+
+  /** Puts what the supervisor finds on the engine's path. */
+  private ask(modules: LoadedModule[], describe: (module: LoadedModule) => ModuleIdentity, limit: number): Map<LoadedModule, FilesFound> {
+    const wanted = modules.map(describe);
+    const answer = link.ask<SymbolAnswer>(() => link.send({ wanted }), limit);
     link.checkCancelled();
     const found = new Map(modules.map((module) => [module, answer?.[hex(module.base)] ?? { arrived: false }]));
     this.path.add([...found.values()].flatMap(({ folders = [] }) => folders));
@@ -119,43 +132,89 @@ export class SymbolFiles implements Disposable {
     return found;
   }
 
-  /** Has the supervisor search the crowded folders for the modules' files; by default, all. Returns the modules that must be loaded again. */
+  /** Has the supervisor search the folders that the engine is not to search, or may not be able to. Nothing is downloaded. */
+  private lookUp(modules: LoadedModule[], limit: number): Map<LoadedModule, FilesFound> {
+    const describe = (module: LoadedModule): ModuleIdentity => ({
+      ...this.identify(module, this.recordedReference(module)),
+      needsImage: !this.target.isLive,
+      onDisk: true,
+    });
+    const found = this.ask(modules, describe, limit);
+    for (const module of modules) this.lookedUp.add(identityOf(module));
+    return found;
+  }
+
+  /** For modules that have come since the target was opened: before the engine looks for their symbols, it is shown where they are. */
+  private lookUpInStores(module: LoadedModule): void {
+    if (this.setup.hasStores && !this.lookedUp.has(identityOf(module)) && this.isDeferred(module)) this.lookUp([module], LONGEST_LOOKUP);
+  }
+
+  /** Looks up the modules' files on this computer; by default, all. Returns the modules that must be loaded again. */
   gather(modules?: LoadedModule[]): LoadedModule[] {
-    if (!this.setup.crowded?.folders.length) return [];
-    const found = this.ask(modules ?? this.target.modules.all, true);
+    if (!this.setup.crowded?.folders.length && !this.setup.hasStores) return [];
+    const found = this.lookUp(modules ?? this.target.modules.all, LONGEST_FETCH);
     // Even a module whose symbols are deferred: the engine remembers that a read of its memory found no image.
     return [...found.keys()].filter((module) => found.get(module)!.arrived && (this.isDeferred(module) || this.lacksFiles(module)));
   }
 
+  /** What symsrv brings stays in the cache. The engine drops it when the network is shut again, and loads it from there. */
+  private fetchWithSignIn(module: LoadedModule, element: string): void {
+    this.path.throughServer(element, module.path, () => {
+      this.reload([module]);
+      this.load(module);
+    });
+    this.gather([module]);
+  }
+
+  /** One question to the supervisor. Returns the modules for which something arrived, and whether that was a PDB. */
+  private download(modules: LoadedModule[], pdbRejected: boolean): { module: LoadedModule; gotPdb: boolean }[] {
+    const describe = (module: LoadedModule): ModuleIdentity => ({
+      ...this.identify(module, this.reference(module)),
+      needsImage: !pdbRejected && !this.hasUnwindData(module),
+      hasPdb: this.load(module) === 'pdb',
+      pdbRejected,
+    });
+    const changed = [];
+    for (const [module, { arrived, pdb, reason, signIn }] of this.ask(modules, describe, LONGEST_FETCH)) {
+      this.fetched.set(identityOf(module), reason);
+      if (signIn) this.fetchWithSignIn(module, signIn);
+      if (!arrived && !signIn) continue;
+      this.reload([module]);
+      changed.push({ module, gotPdb: pdb !== undefined });
+    }
+    return changed;
+  }
+
   /** Has the supervisor fetch what these modules lack, all at once and in this order. True when something arrived. */
   fetch(modules: (LoadedModule | undefined)[]): boolean {
-    if (!this.setup.ask) return false;
+    // The engine may have tried a module by itself, before it was shown the module's place in a store.
+    const mayFind = (module: LoadedModule): boolean =>
+      this.setup.ask || (Boolean(this.setup.hasStores) && !this.lookedUp.has(identityOf(module)));
     const wanted = [...new Set(modules)].filter(
       (module): module is LoadedModule =>
         module !== undefined &&
+        mayFind(module) &&
         !module.unloaded &&
-        !this.asked.has(module.name + module.key) &&
+        !this.fetched.has(identityOf(module)) &&
         !this.isFilteredOut(module) &&
         this.lacksFiles(module),
     );
     if (wanted.length === 0) return false;
-    const found = this.ask(wanted, false);
-    for (const [module, { arrived, reason, signIn }] of found) {
-      this.asked.set(module.name + module.key, reason);
-      if (signIn) {
-        // What symsrv brings stays in the cache. The engine drops it when the network is shut again, and loads it from there.
-        this.path.throughServer(signIn, module.path, () => (this.reload([module]), this.load(module)));
-        this.gather([module]);
-      }
-      if (arrived || signIn) this.reload([module]);
+    let changed = this.download(wanted, false);
+    const somethingArrived = changed.length > 0;
+    for (let round = 0; round < REJECTION_ROUNDS; round++) {
+      const rejected = changed.filter(({ module, gotPdb }) => gotPdb && this.load(module) !== 'pdb').map(({ module }) => module);
+      if (rejected.length === 0) break;
+      changed = this.download(rejected, true);
     }
-    return [...found.values()].some(({ arrived, signIn }) => arrived || signIn);
+    return somethingArrived;
   }
 
   /** The same for each `module!` that an expression or a command names. */
   fetchNamedIn(text: string): void {
-    if (this.setup.ask && text.includes('!'))
-      this.fetch([...text.slice(0, 4096).matchAll(/(?<![\w.])([\w.]+)!(?!=)/g)].map((match) => this.target.modules.named(match[1]!)));
+    if (!text.includes('!')) return;
+    const names = [...text.slice(0, LONGEST_TEXT).matchAll(/(?<![\w.])([\w.]+)!(?!=)/g)].map((match) => match[1]!);
+    this.fetch(names.map((name) => this.target.modules.named(name)));
   }
 
   reload(modules: LoadedModule[]): void {
@@ -167,18 +226,6 @@ export class SymbolFiles implements Disposable {
     this.target.symbolsChanged();
   }
 
-  private open(path: string): Pdb | undefined {
-    if (!this.files.has(path)) {
-      try {
-        const file = openFile(path);
-        this.files.set(path, { file, pdb: Pdb.open(file.read) });
-      } catch {
-        this.files.set(path, undefined);
-      }
-    }
-    return this.files.get(path)?.pdb;
-  }
-
   pdbPath(module: LoadedModule): string | undefined {
     if (this.load(module) !== 'pdb') return undefined;
     const { engine, memory } = this.target;
@@ -187,18 +234,33 @@ export class SymbolFiles implements Disposable {
         engine.symbols.GetModuleNameStringWide(C.DEBUG_MODNAME_SYMBOL_FILE, C.DEBUG_ANY_ID, memory.toEngine(module.base)),
       );
       const isLink = path !== undefined && dirname(path).toLowerCase() === this.setup.crowded?.view.toLowerCase();
-      return (isLink && this.origins.get(module.base)) || path;
+      const origin = this.origins.get(module.base);
+      // The engine also puts paths in lower case.
+      return origin && (isLink || origin.toLowerCase() === path?.toLowerCase()) ? origin : path;
     });
   }
 
   pdb(module: LoadedModule): Pdb | undefined {
     // A debug server's files are on its own computer.
     const path = this.target.isRemoteClient ? undefined : this.pdbPath(module);
-    return path ? this.open(path) : undefined;
+    return path ? this.target.whileLoaded(`parsed ${path}`, () => this.pdbFiles.get(path)) : undefined;
   }
 
   isDeferred(module: LoadedModule): boolean {
     return this.symbolType(module) === C.DEBUG_SYMTYPE_DEFERRED;
+  }
+
+  /** A PDB of this name that lies loose in a symbol folder, whichever build it is from. */
+  private looseFile(module: LoadedModule, name: string): { path: string; key?: string } | undefined {
+    // A colon would name a drive or a stream.
+    if (name.includes(':')) return undefined;
+    const folders = [...this.setup.folders, ...(this.target.isLive ? [dirname(module.path)] : [])];
+    for (const folder of folders) {
+      const path = join(folder, name);
+      const pdb = this.pdbFiles.get(path);
+      if (pdb) return { path, key: pdb.key };
+    }
+    return undefined;
   }
 
   status(module: LoadedModule): Pick<Module, 'symbols' | 'pdb_path' | 'reason'> {
@@ -206,30 +268,27 @@ export class SymbolFiles implements Disposable {
     const symbols = this.load(module);
     if (symbols === 'pdb') return { symbols, pdb_path: this.pdbPath(module) };
     const wanted = this.reference(module);
-    const name = wanted ? baseName(wanted.path) : module.name.replace(/\.\w+$/, '.pdb');
-    const folders = [...this.setup.folders, ...(this.target.isLive ? [dirname(module.path)] : [])];
-    const other =
-      /^[^:]+$/.test(name) &&
-      folders
-        .map((folder) => join(folder, name))
-        .find((path) => existsSync(path) && !existsSync(join(path, '.', wanted?.key ?? '?')) && this.open(path));
-    const found = other ? this.open(other)?.key : undefined;
-    if (wanted && other && found !== wanted.key)
-      return {
-        symbols: 'mismatched',
-        pdb_path: other,
-        reason: `The ${name} that was found is from another build: it is ${found}, and ${wanted.key} is needed.`,
-      };
-    const searched = this.asked.get(module.name + module.key) ?? `${name} is in none of the symbol folders.`;
-    if (wanted) return { symbols, reason: other ? `${name} matches, but the engine could not load it; it may be damaged.` : searched };
+    if (!wanted) {
+      const reason = this.image(module) ? 'The image was built without a PDB.' : 'The image is missing, and only it names the PDB.';
+      return { symbols, reason };
+    }
+    const name = baseName(wanted.path);
+    const loose = this.looseFile(module, name);
+    if (!loose) return { symbols, reason: this.fetched.get(identityOf(module)) ?? `${name} is in none of the symbol folders.` };
+    if (loose.key === wanted.key) return { symbols, reason: `${name} matches, but the engine could not load it; it may be damaged.` };
     return {
-      symbols,
-      reason: this.image(module) ? 'The image was built without a PDB.' : 'The image is missing, and only it names the PDB.',
+      symbols: 'mismatched',
+      pdb_path: loose.path,
+      reason: `The ${name} that was found is from another build: it is ${loose.key}, and ${wanted.key} is needed.`,
     };
   }
 
+  /** Closes the files that we have been reading, before the worker waits or the target runs. */
+  closeFiles(): void {
+    this.pdbFiles.close();
+  }
+
   [Symbol.dispose](): void {
-    for (const entry of this.files.values()) entry?.file[Symbol.dispose]();
-    this.files.clear();
+    this.closeFiles();
   }
 }

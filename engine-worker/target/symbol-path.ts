@@ -3,7 +3,7 @@ import type { PdbReference } from '../../analysis/formats/pe';
 import * as C from '../com/constants.generated';
 import { SymbolOption } from '../engine';
 import type { SymbolSetup } from '../../protocol';
-import type { Target } from './target';
+import type { TargetTraits } from './state';
 
 const isRemote = (path: string): boolean => /^[\\/]{2}(?![?.]\\[a-z]:)/i.test(path);
 /** A bare name, or a path from a drive letter or the system's folder. */
@@ -12,7 +12,7 @@ const isPlainlyLocal = (path: string): boolean => /^((\\\?\?\\)?[a-z]:\\|\\Syste
 export class SymbolPath {
   private distrusting = false;
 
-  constructor(private readonly target: Target) {}
+  constructor(private readonly target: TargetTraits) {}
 
   set({ folders, crowded }: SymbolSetup): void {
     const shown = crowded ? [crowded.view, ...folders.filter((folder) => !crowded.folders.includes(folder))] : folders;
@@ -42,7 +42,8 @@ export class SymbolPath {
   throughServer(element: string, recordedPath: string, load: () => void): void {
     if (this.distrusting && !isPlainlyLocal(recordedPath)) return;
     const { control, symbols } = this.target.engine;
-    const [path, options] = [symbols.GetSymbolPathWide(), symbols.GetSymbolOptions()];
+    const path = symbols.GetSymbolPathWide();
+    const options = symbols.GetSymbolOptions();
     try {
       if (this.distrusting) symbols.AddSymbolOptions(SymbolOption.ignoreRecordedPath);
       control.RemoveEngineOptions(C.DEBUG_ENGOPT_DISALLOW_NETWORK_PATHS);

@@ -1,20 +1,18 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
-import { Pdb } from '../../analysis/formats/pdb';
 import { findLauncher } from '../../host/engine';
-import { compile } from '../../scripts/compile.mjs';
 import { startAgent } from '../support/agent';
+import { compile, compiler } from '../support/compiler';
 import { fixture, sourceOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
-import { cliJson, crowd, sampleDump, temporary } from '../support/product';
+import { cliJson, crowd, sampleDump, temporary, until } from '../support/product';
+import { keyOfPdb, send, useSymbolServer } from '../support/symbol-server';
 
 const pdbPath = sampleDump.replace(/dmp$/, 'pdb');
 const pdb = readFileSync(pdbPath);
-const { key } = Pdb.open((offset, size) => pdb.subarray(offset, offset + size));
+const key = keyOfPdb(pdb);
 const entry = `/inventory.pdb/${key}/inventory.pdb`;
 const named = { blame: { function: 'take' } };
 const lacking = (message) => ({
@@ -24,25 +22,18 @@ const lacking = (message) => ({
 });
 
 describe('symbol servers', () => {
-  let server, routes, asked, url, cache, dump;
+  const server = useSymbolServer();
+  let routes, asked, url, cache, dump;
   // Naming a server keeps Microsoft's from being the default, so only the loopback one is reached.
   const online = { FIRSTCHANCE_OFFLINE: '', FIRSTCHANCE_SYMBOL_TIMEOUT_MS: '500' };
   const triage = (env = {}) => cliJson(['triage', dump], { ...online, _NT_SYMBOL_PATH: `srv*${cache}*${url}`, ...env });
-  const send = (bytes) => (response) => response.end(bytes);
 
-  beforeEach(async () => {
-    [routes, asked, cache, dump] = [{}, [], temporary(), join(temporary(), 'crash.dmp')];
+  beforeEach(() => {
+    ({ routes, asked, url } = server);
+    cache = temporary();
+    dump = join(temporary(), 'crash.dmp');
     copyFileSync(sampleDump, dump);
-    server = createServer((request, response) => {
-      const path = request.url.replace(/^\/store-\w+/, '');
-      asked.push(path);
-      (routes[path] ?? routes['*'] ?? ((missing) => missing.writeHead(404).end()))(response, request);
-    });
-    await once(server.listen(0, '127.0.0.1'), 'listening');
-    // Misses are remembered by address, and a port may be used again.
-    url = `http://127.0.0.1:${server.address().port}/store-${Date.now()}`;
   });
-  afterEach(() => server.close().closeAllConnections());
 
   it('are followed through a redirect, with a token, into a cache that offline mode reads', async () => {
     routes[entry] = (response) => response.writeHead(302, { location: '/blob' }).end();
@@ -56,23 +47,24 @@ describe('symbol servers', () => {
     assertHas(await triage({ FIRSTCHANCE_OFFLINE: '1' }), named);
   });
 
-  it('are reached through the proxy that the environment names', async () => {
-    const tunnels = [];
-    routes[entry] = send(pdb);
-    server.on('connect', (request, socket) => {
-      tunnels.push(request.url);
-      socket.write('HTTP/1.1 200 OK\r\n\r\n');
-      server.emit('connection', socket);
+  const proxies = {
+    'the environment': () => ({ http_proxy: server.host, HTTP_PROXY: server.host, no_proxy: '', NO_PROXY: '' }),
+    // It wins over the environment's, which is given an address that would be refused.
+    _NT_SYMBOL_PROXY: () => ({ _NT_SYMBOL_PROXY: server.host, http_proxy: 'none://', HTTP_PROXY: 'none://' }),
+  };
+  for (const [setting, env] of Object.entries(proxies)) {
+    it(`are reached through the proxy that ${setting} names`, async () => {
+      routes[entry] = send(pdb);
+      assertHas(await triage({ _NT_SYMBOL_PATH: `srv*${cache}*http://symbols.invalid${server.root}`, ...env() }), named);
+      assert.deepEqual([...new Set(server.tunnels)], ['symbols.invalid:80']);
     });
-    const { origin, pathname } = new URL(url);
-    const env = {
-      _NT_SYMBOL_PATH: `srv*${cache}*http://symbols.invalid${pathname}`,
-      http_proxy: origin,
-      HTTP_PROXY: origin,
-      no_proxy: '',
-      NO_PROXY: '',
-    };
-    assertHas([await triage(env), tunnels], [named, ['symbols.invalid:80']]);
+  }
+
+  it('may have two tiers', async () => {
+    routes['/index2.txt'] = send('');
+    routes[`/in${entry}`] = send(pdb);
+    assertHas(await triage(), named);
+    assert.ok(existsSync(join(cache, entry)));
   });
 
   it('may hold a pointer to the file', async () => {
@@ -90,7 +82,11 @@ describe('symbol servers', () => {
   it('are asked for several files at once', async () => {
     const waiting = [];
     // Nothing is answered until two requests are open together.
-    routes['*'] = (response) => waiting.push(response) >= 2 && waiting.forEach((held) => held.headersSent || held.writeHead(404).end());
+    routes['*'] = (response) => {
+      waiting.push(response);
+      if (waiting.length < 2) return;
+      for (const held of waiting.filter(({ headersSent }) => !headersSent)) held.writeHead(404).end();
+    };
     assertHas(await triage({ FIRSTCHANCE_SYMBOL_TIMEOUT_MS: '20000' }), lacking(/does not have it/));
   });
 
@@ -113,17 +109,14 @@ describe('symbol servers', () => {
   const faults = {
     dead: [() => undefined, /timeout|did not answer/i],
     slow: [
-      (response) =>
-        response.on(
-          'close',
-          clearInterval.bind(
-            null,
-            setInterval(() => response.write('x'), 100),
-          ),
-        ),
+      (response) => {
+        const drip = setInterval(() => response.write('x'), 100);
+        response.on('close', () => clearInterval(drip));
+      },
       /too slow|did not answer/,
     ],
     lying: [send('<html>Sign in</html>'), /not the one asked for/],
+    'cut short with no sign of it': [(response) => response.end(pdb.subarray(0, -4096)), /cut short/],
     'cut short': [
       (response) => response.writeHead(200, { 'content-length': pdb.length }).write(pdb.subarray(0, 9000), () => response.destroy()),
       /failed/,
@@ -139,10 +132,8 @@ describe('symbol servers', () => {
 
   it('show progress, and a download can be cancelled', async () => {
     routes['*'] = () => undefined;
-    const [agent, controller] = [
-      await startAgent(['--symbols', `srv*${cache}*${url}`], { ...online, FIRSTCHANCE_SYMBOL_TIMEOUT_MS: '600000' }),
-      new AbortController(),
-    ];
+    const agent = await startAgent(['--symbols', `srv*${cache}*${url}`], { ...online, FIRSTCHANCE_SYMBOL_TIMEOUT_MS: '600000' });
+    const controller = new AbortController();
     try {
       await agent.call('open_dump', { path: dump });
       await assert.rejects(
@@ -158,8 +149,10 @@ describe('symbol servers', () => {
     }
   });
 
-  (process.platform === 'win32' ? it.skip : it)('that want a Windows sign-in are left to symsrv, here a stand-in', async () => {
-    const [engine, served, { engine: installed, paths }] = [temporary(), temporary(), await findLauncher()];
+  (compiler === 'msvc' ? it.skip : it)('that want a Windows sign-in are left to symsrv, here a stand-in', async () => {
+    const engine = temporary();
+    const served = temporary();
+    const { engine: installed, paths } = await findLauncher();
     cpSync(installed.folder, engine, { recursive: true });
     copyFileSync(fixture('symsrv.c', { kind: 'dll' }), join(engine, 'symsrv.dll'));
     writeFileSync(join(served, 'inventory.pdb'), pdb);
@@ -179,6 +172,60 @@ describe('symbol servers', () => {
     writeFileSync(dump, bytes);
     assertHas(await triage(env), lacking(/sign-in/));
     assert.doesNotMatch(requests(), /inventory/);
+  });
+
+  /** It has the right key and size, but a version of its debug stream that no engine knows. */
+  function unloadable() {
+    const DBI_HEADER = Buffer.from('ffffffff77093101', 'hex');
+    const bytes = Buffer.from(pdb);
+    const header = bytes.indexOf(DBI_HEADER);
+    return bytes.fill(0x7f, header + 4, header + 8).fill(0x7f, header + 12, header + 64);
+  }
+
+  const damaged = { 'cut short': () => pdb.subarray(0, -4096), 'beyond the engine': unloadable };
+  for (const [kind, bytes] of Object.entries(damaged)) {
+    it(`replace a cached file that is ${kind}`, async () => {
+      mkdirSync(dirname(join(cache, entry)), { recursive: true });
+      writeFileSync(join(cache, entry), bytes());
+      routes[entry] = send(pdb);
+      assertHas(await triage(), named);
+      assert.ok(readFileSync(join(cache, entry)).equals(pdb));
+    });
+  }
+
+  it('leave no download in the cache that the engine cannot load', async () => {
+    routes[entry] = send(unloadable());
+    assertHas(await triage(), lacking(/could not load it/));
+    assert.deepEqual([existsSync(join(cache, entry)), asked.filter((path) => path === entry).length], [false, 1]);
+    routes[entry] = send(pdb);
+    assertHas(await triage(), named);
+  });
+
+  it("go on with a shared download for one session when another's call is cancelled", async () => {
+    const held = [];
+    routes[entry] = (response) => held.push(response);
+    const agent = await startAgent(['--symbols', `srv*${cache}*${url}`], { ...online, FIRSTCHANCE_SYMBOL_TIMEOUT_MS: '600000' });
+    try {
+      const first = await agent.call('open_dump', { path: dump });
+      const second = await agent.call('open_dump', { path: dump });
+      const controller = new AbortController();
+      const cancelled = agent.raw('triage', { session_id: first.session_id }, { signal: controller.signal });
+      await until(() => held.length > 0);
+      let joined = false;
+      const going = agent.raw(
+        'triage',
+        { session_id: second.session_id },
+        { onprogress: ({ message }) => (joined ||= /inventory\.pdb/.test(message)) },
+      );
+      await until(() => joined, 'the second session to wait for the download');
+      controller.abort();
+      await assert.rejects(cancelled);
+      await agent.call('read_memory', { session_id: first.session_id, address: '0', size: 1 });
+      held[0].end(pdb);
+      assertHas([(await going).structuredContent, held.length], [named, 1]);
+    } finally {
+      await agent.close();
+    }
   });
 
   it('fill a cache that has grown large', async () => {
@@ -220,8 +267,9 @@ describe('symbol servers', () => {
   };
   for (const [kind, { stream, index, command }] of Object.entries(indexes)) {
     (process.platform === 'win32' ? it.skip : it)(`give source through ${kind}`, async () => {
-      const [built, home] = [temporary(), new URL(url).host];
-      const [source, link] = [join(built, 'gone', 'plugin.cpp'), join(built, 'link.json')];
+      const built = temporary();
+      const source = join(built, 'gone', 'plugin.cpp');
+      const link = join(built, 'link.json');
       mkdirSync(join(built, 'gone'));
       copyFileSync(sourceOf('plugin'), source);
       writeFileSync(link, index(source));
@@ -229,7 +277,7 @@ describe('symbol servers', () => {
       rmSync(join(built, 'gone'), { recursive: true });
       routes['/src/plugin.cpp'] = send(readFileSync(sourceOf('plugin')));
       copyFileSync(fixture('app'), join(built, 'app.exe'));
-      for (const consent of [[], ['--source-host', home]]) {
+      for (const consent of [[], ['--source-host', server.host]]) {
         const agent = await startAgent(['--symbols', `srv*${cache}*${url}`, ...consent], online);
         try {
           await agent.call('launch', { program: join(library, '..', 'app.exe'), args: ['plugin'] });
