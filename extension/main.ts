@@ -4,10 +4,11 @@ import { registerAgentAccess } from './agents';
 import { registerCommands } from './commands';
 import { registerDebugging } from './debugging';
 import { followEditorSettings } from './editor-settings';
+import { registerModulesView } from './modules-view';
 import { Product } from './product';
 import { registerReports } from './reports';
+import { registerSessionsView } from './sessions-view';
 import { registerTimeTravel } from './time-travel';
-import { registerViews } from './views';
 
 let product: Product | undefined;
 
@@ -15,7 +16,15 @@ let product: Product | undefined;
 export function activate(context: vscode.ExtensionContext): Product {
   followEditorSettings();
   product = new Product(context);
-  for (const register of [registerDebugging, registerAgentAccess, registerReports, registerViews, registerCommands, registerTimeTravel])
+  for (const register of [
+    registerDebugging,
+    registerAgentAccess,
+    registerReports,
+    registerSessionsView,
+    registerModulesView,
+    registerCommands,
+    registerTimeTravel,
+  ])
     context.subscriptions.push(...register(product));
   return product;
 }

@@ -24,6 +24,8 @@ const MOST_REMEMBERED = 500;
 const MOST_FAILED_LISTED = 8;
 /** VS Code waits two seconds for the answer to `disconnect`, then builds. By then the program's files must be free. */
 const RESTART_RELEASE_LIMIT = 1200;
+/** Time for a long build, or to mend one that failed. A later launch is a fresh start. */
+const RELAUNCH_LIMIT = 30 * 60_000;
 
 /** The open sessions, shared by every front end in the process. */
 export class Registry {
@@ -154,7 +156,9 @@ export class Registry {
     if (id === undefined) {
       const session = this.current(actor, kind);
       if (session) return this.handle(sessionOf(session), actor);
-      throw this.listed.at(-1)?.failure ?? noSessionFor(actor) ?? noSession();
+      // An agent that was told only that nothing is open would launch the program itself, and lock it against the person's build.
+      const gone = this.listed.at(-1) ?? [...this.awaitingRelaunch.values()].at(-1);
+      throw gone?.failure ?? noSessionFor(actor) ?? noSession();
     }
     const known = this.listed.find((session) => session.id === id) ?? this.former.get(id);
     if (!known)
@@ -195,7 +199,11 @@ export class Registry {
    */
   endForRelaunch(view: SessionView, actor: Actor): Promise<Ending> {
     const session = sessionOf(view);
-    this.awaitingRelaunch.set(session.label, session);
+    const { label } = session;
+    this.awaitingRelaunch.set(label, session);
+    setTimeout(() => {
+      if (this.awaitingRelaunch.get(label) === session) this.awaitingRelaunch.delete(label);
+    }, RELAUNCH_LIMIT).unref();
     return this.end(session, 'the person is restarting the program', {
       actor,
       limit: RESTART_RELEASE_LIMIT,

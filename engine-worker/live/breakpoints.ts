@@ -206,7 +206,7 @@ export class Breakpoints {
 
   /**
    * Takes note of the breakpoints that a raw command of `owner`'s has made or removed.
-   * `bc *` empties the engine's list, but another caller's stay in ours, and are placed again at the next resume.
+   * `bc *` and `bd *` reach the engine's whole list, but other callers' are enabled again here, or placed again at the next resume.
    */
   reconcile(owner: Owner): void {
     const { lost, foreign } = this.traps.survey();
@@ -216,6 +216,7 @@ export class Breakpoints {
       return shown.owner === owner && sites.length > 0 && sites.every((site) => cleared.has(siteKey(site)));
     };
     for (const entry of this.entries.filter(isGone)) this.remove(entry);
+    this.traps.enable(this.entries.flatMap(({ shown, sites }) => (shown.owner === owner ? [] : sites)));
     for (const { id: rawId, address, expression, data } of foreign) {
       // Only that it takes a debug register matters here; the engine keeps its size and access.
       const watch = data ? { size: 1, access: 0 } : undefined;

@@ -97,6 +97,15 @@ export class Traps {
     return { lost: lost.map(([, { site }]) => site), foreign };
   }
 
+  /** A raw command may have disabled them. */
+  enable(sites: Site[]): void {
+    const { control } = this.target.engine;
+    for (const site of sites) {
+      const id = this.placed.get(siteKey(site))?.id;
+      if (id !== undefined) attempt(() => control.GetBreakpointById2(id).AddFlags(C.DEBUG_BREAKPOINT_ENABLED));
+    }
+  }
+
   removeForeign(id: number): void {
     const { control } = this.target.engine;
     attempt(() => control.RemoveBreakpoint2(control.GetBreakpointById2(id)));

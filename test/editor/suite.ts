@@ -129,6 +129,50 @@ it('lets a person and an agent drive one program', async () => {
   await ask({ picture: 'together' });
 });
 
+it(
+  "shows all that the agent has set, for the person to remove, and keeps it through the editor's Restart",
+  async () => {
+    const breakAt = (tag) =>
+      new vscode.SourceBreakpoint(new vscode.Location(vscode.Uri.file(source), new vscode.Position(lineOf(tag) - 1, 0)));
+    const row = (text) => `.monaco-list-row:has-text("${text}")`;
+    const listed = async () => (await agent('breakpoints')).breakpoints.map(({ by, line, expression }) => `${by} ${line ?? expression}`);
+    debug.addBreakpoints([breakAt('steps-first')]);
+    await start({ program });
+    await arrowAt(lineOf('steps-first'));
+    await agent('set_breakpoint', { expression: `app.cpp:${lineOf('loop-body')}`, condition: 'index == 7' });
+    await agent('set_breakpoint', { expression: `app.cpp:${lineOf('after-loop')}` });
+    await agent('set_breakpoint', { expression: 'factorial', log: 'n is {n}' });
+    await agent('set_breakpoint', { expression: 'first_order.id', watch: true });
+    await agent('set_exception_stops', { cpp: ['std::out_of_range'] });
+    debug.addBreakpoints([breakAt('write-order')]);
+    await until(async () => (await listed()).includes(`person ${lineOf('write-order')}`));
+
+    await commands.executeCommand('firstchance.sessions.focus');
+    assert.match(await ask({ text: row('stops if index == 7') }), new RegExp(`app.cpp:${lineOf('loop-body')}`));
+    assert.match(await ask({ text: row('factorial') }), /logs "n is \{n\}"/);
+    await ask({ picture: 'owners' });
+    for (const text of ['Writes to first_order.id', 'std::out_of_range']) {
+      await ask({ click: row(text) });
+      await ask({ click: `${row(text)} [aria-label="Remove"]` });
+    }
+    await until(async () => !JSON.stringify(await agent('breakpoints')).match(/first_order|out_of_range/), 'their removal');
+
+    const [{ session_id: before }] = (await agent('session_status')).sessions;
+    await commands.executeCommand('workbench.action.debug.restart');
+    await until(() => product.registry.sessions.some(({ id, stop }) => id !== before && stop?.reason === 'breakpoint'), 'the new run');
+    assert.deepEqual(await listed(), [
+      `agent ${lineOf('loop-body')}`,
+      `agent ${lineOf('after-loop')}`,
+      'agent factorial',
+      `person ${lineOf('steps-first')}`,
+      `person ${lineOf('write-order')}`,
+    ]);
+    assertHas(await agent('go'), { frame: { line: lineOf('loop-body') } });
+    assertHas(await agent('evaluate', { expression: 'index' }), { value: { value: 7 } });
+  },
+  true,
+);
+
 it("brings an agent's session into the debugger, and leaves it open afterwards", async () => {
   const { session_id } = await agent('launch', { program });
   await agent('set_breakpoint', { expression: 'add' });

@@ -1,24 +1,8 @@
-// The Sessions and Modules views.
+// The Modules view.
 import * as vscode from 'vscode';
-import { baseName } from '../common/text';
-import { OPERATOR } from '../sessions/access/actor';
 import type { Module } from '../protocol';
-import type { SessionView } from '../sessions/view';
 import { setSymbolPath } from '../sessions/actions/tasks';
-import { TYPE } from './debugging';
 import { command, withProgress, type Product } from './product';
-
-function sessionItem(session: SessionView): vscode.TreeItem {
-  const { id, kind, state, label, can, openedBy, inEditor } = session;
-  return {
-    label: label.includes('=') ? label : baseName(label),
-    description: `${id} · ${kind} · ${state} · ${openedBy.kind}`,
-    tooltip: label,
-    iconPath: new vscode.ThemeIcon(openedBy.kind === 'person' ? 'account' : 'hubot'),
-    command:
-      inEditor || !can.inspect ? undefined : { command: 'firstchance.joinSession', title: 'Show in the Debugger', arguments: [session] },
-  };
-}
 
 const SYMBOL_ICONS: Partial<Record<Module['symbols'], string>> = { pdb: 'pass', mismatched: 'warning' };
 
@@ -31,13 +15,12 @@ function moduleItem({ name, base, version, symbols, reason, pdb_path: pdb, image
   };
 }
 
-export function registerViews(product: Product): vscode.Disposable[] {
+export function registerModulesView(product: Product): vscode.Disposable[] {
   const { registry } = product;
   const changed = new vscode.EventEmitter<undefined>();
-  const listening = registry.listen(
-    (_, event) =>
-      (!event || ['stopped', 'running', 'exited', 'ended', 'retired', 'changed'].includes(event.type)) && changed.fire(undefined),
-  );
+  const listening = registry.listen((_, event) => {
+    if (!event || ['stopped', 'exited', 'ended', 'retired', 'changed'].includes(event.type)) changed.fire(undefined);
+  });
   let modules: Module[] = [];
   const listModules = async (): Promise<Module[]> => {
     const handle = product.activeClient?.handle;
@@ -52,20 +35,11 @@ export function registerViews(product: Product): vscode.Disposable[] {
   return [
     new vscode.Disposable(() => listening[Symbol.dispose]()),
     vscode.debug.onDidChangeActiveDebugSession(() => changed.fire(undefined)),
-    vscode.window.registerTreeDataProvider<SessionView>('firstchance.sessions', {
-      onDidChangeTreeData: changed.event,
-      getChildren: (parent) => (parent ? [] : [...registry.sessions]),
-      getTreeItem: sessionItem,
-    }),
     vscode.window.registerTreeDataProvider<Module>('firstchance.modules', {
       onDidChangeTreeData: changed.event,
       getChildren: (parent) => (parent ? [] : listModules()),
       getTreeItem: moduleItem,
     }),
-    command('joinSession', ({ id }: Pick<SessionView, 'id'>) =>
-      vscode.debug.startDebugging(undefined, { type: TYPE, request: 'attach', name: `Session ${id}`, sessionId: id }),
-    ),
-    command('endSession', ({ id }: Pick<SessionView, 'id'>) => registry.end(registry.resolve(OPERATOR, id).session, 'the person ended it')),
     command('reloadSymbols', (module?: Module) => reload({ module: module?.name })),
     command('addSymbolFolder', async () => {
       const [folder] =
