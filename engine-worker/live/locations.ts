@@ -100,7 +100,9 @@ function lineEntries(target: Target, paths: string[], line: number, flags: numbe
       target.engine.symbols.GetSourceEntriesByLineWide(line, path, flags | C.DEBUG_GSEL_NO_SYMBOL_LOADS, table, MOST_ENTRIES),
     );
     const entries = DEBUG_SYMBOL_SOURCE_ENTRY.decodeAll(table, Math.min(count ?? 0, MOST_ENTRIES));
-    return entries.map(({ Offset, StartLine }) => ({ address: target.memory.fromEngine(Offset), line: StartLine }));
+    return entries
+      .map(({ Offset, StartLine }) => ({ address: target.memory.fromEngine(Offset), line: StartLine }))
+      .filter(({ address }) => !target.modules.at(address)?.unloaded);
   });
 }
 

@@ -2,7 +2,7 @@ import { isSystemModule } from '../../analysis/diagnosis/ownership';
 import { floorOf } from '../../analysis/formats/bytes';
 import { imageKey } from '../../analysis/formats/pe';
 import type { CodeModule } from '../../analysis/target-reader';
-import { layout, u32, type Decoded } from '../../common/layout';
+import { layout, u32, u64, type Decoded } from '../../common/layout';
 import { baseName } from '../../common/text';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
@@ -26,6 +26,7 @@ interface ModuleLists {
   unloaded: LoadedModule[];
 }
 
+const DEBUG_LAST_EVENT_INFO_UNLOAD_MODULE = layout(8, { Base: u64(0) });
 const VS_FIXEDFILEINFO = layout(52, { dwFileVersionMS: u32(8), dwFileVersionLS: u32(12) });
 /** Large programs load about a thousand. The limit is for a damaged dump, whose count can be anything. */
 const MOST_MODULES = 20_000;
@@ -51,6 +52,18 @@ export class Modules {
     };
   }
 
+  /**
+   * At a module's unload event its memory is gone, but the engine lists it as loaded until the next resume.
+   * A breakpoint that was bound there could not be inserted, and the engine would never let the target go on.
+   */
+  private beingUnloaded(): bigint | undefined {
+    const { engine, memory, isLive } = this.target;
+    if (!isLive) return undefined;
+    const info = DEBUG_LAST_EVENT_INFO_UNLOAD_MODULE.encode();
+    const [type] = attempt(() => engine.control.GetLastEventInformationWide(info, info.length, null, 0)) ?? [];
+    return type === C.DEBUG_EVENT_UNLOAD_MODULE ? memory.fromEngine(DEBUG_LAST_EVENT_INFO_UNLOAD_MODULE.Base.read(info)) : undefined;
+  }
+
   private read(): ModuleLists {
     const { symbols } = this.target.engine;
     const [loadedCount, unloadedCount] = attempt(() => symbols.GetNumberModules()) ?? [0, 0];
@@ -58,7 +71,8 @@ export class Modules {
     const table = Buffer.alloc(count * DEBUG_MODULE_PARAMETERS.size);
     if (count) attempt(() => symbols.GetModuleParameters(count, null, 0, table));
     const all = DEBUG_MODULE_PARAMETERS.decodeAll(table).map((parameters, index) => this.describe(index, parameters));
-    const loaded = all.slice(0, loadedCount);
+    const leaving = this.beingUnloaded();
+    const loaded = all.slice(0, loadedCount).filter(({ base }) => base !== leaving);
     return {
       loaded,
       byAddress: loaded.toSorted((a, b) => (a.base < b.base ? -1 : 1)),
