@@ -45,9 +45,9 @@ export async function progressBar(): Promise<{ update(progress: Progress): void 
   };
 }
 
-/** Aborted by Ctrl-C, a closed terminal or a polite kill. */
+/** Aborted by Ctrl-C, Windows' Ctrl-Break, a closed terminal or a polite kill. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(name, () => controller.abort());
+  for (const name of ['SIGINT', 'SIGBREAK', 'SIGTERM', 'SIGHUP'] as const) process.on(name, () => controller.abort());
   return controller.signal;
 }

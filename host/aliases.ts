@@ -9,7 +9,9 @@ export class Aliases {
   for(target: string): string {
     let alias = this.byTarget.get(target);
     if (!alias) {
-      alias = join(scratchFolder(), `alias${/^\.\w{1,8}$/.exec(extname(target))?.[0] ?? ''}`);
+      // The engine tells some kinds of file by their extension, so a plain one is kept.
+      const extension = /^\.\w{1,8}$/.test(extname(target)) ? extname(target) : '';
+      alias = join(scratchFolder(), `alias${extension}`);
       // On Windows only folders get here, and a junction needs no privilege.
       symlinkSync(target, alias, 'junction');
       this.byTarget.set(target, alias);

@@ -29,6 +29,14 @@ export interface WindowsProcess {
   logTail(): string;
 }
 
+export interface ProgramOptions {
+  /** Added to this process's own. */
+  env?: Record<string, string>;
+  cwd?: string;
+  /** A file to keep the program's output in. */
+  log?: string;
+}
+
 /** Starts Windows programs: natively, or under Wine. */
 export interface Launcher {
   engine: EngineInfo;
@@ -37,12 +45,11 @@ export interface Launcher {
   /** Runs a Node script that can load the engine, with no console window and no stdin. `env` is added to this process's own. */
   start(script: string, env: Record<string, string>): Promise<WindowsProcess>;
   /** Runs any Windows program in the same way. */
-  startProgram(
-    program: string,
-    args: string[],
-    options?: { env?: Record<string, string>; cwd?: string; /** A file to keep its output in. */ log?: string },
-  ): Promise<WindowsProcess>;
+  startProgram(program: string, args: string[], options?: ProgramOptions): Promise<WindowsProcess>;
 }
+
+/** Enough for Node's report of an uncaught error. */
+const LOG_TAIL_BYTES = 2000;
 
 export function describeEngine(folder: string, origin: EngineInfo['origin']): EngineInfo {
   const has = (...parts: string[]): boolean => existsSync(join(folder, ...parts));
@@ -55,6 +62,20 @@ export function describeEngine(folder: string, origin: EngineInfo['origin']): En
   };
 }
 
+/** It is gone once it is closed, even if this process is killed. Node opens files so that Windows allows this too. */
+function openNamelessFile(): number {
+  const path = join(tmpdir(), `firstchance-${randomUUID()}.log`);
+  const file = openSync(path, 'ax+', 0o600);
+  rmSync(path, { force: true });
+  return file;
+}
+
+function readTail(file: number): string {
+  const tail = Buffer.alloc(LOG_TAIL_BYTES);
+  const start = Math.max(0, fstatSync(file).size - tail.length);
+  return tail.toString('utf8', 0, readSync(file, tail, 0, tail.length, start));
+}
+
 /**
  * The child gets its own process group, so that Ctrl-C reaches only us and we release its target in order.
  * Its output goes to a file: Windows Node cannot use a Unix pipe.
@@ -63,22 +84,16 @@ export function startLogged(
   program: string,
   args: string[],
   env: Record<string, string>,
-  { cwd, log: kept }: { cwd?: string; log?: string } = {},
+  { cwd, log }: ProgramOptions = {},
 ): WindowsProcess {
-  const path = kept ?? join(tmpdir(), `firstchance-${randomUUID()}.log`);
-  const log = openSync(path, kept ? 'a+' : 'ax+', 0o600);
-  if (!kept) rmSync(path, { force: true });
-  const child = spawn(program, args, { env, cwd, detached: true, windowsHide: true, stdio: ['ignore', log, log] });
-  let final: string | undefined;
-  const read = (): string => {
-    const buffer = Buffer.alloc(2000);
-    return buffer.toString('utf8', 0, readSync(log, buffer, 0, buffer.length, Math.max(0, fstatSync(log).size - buffer.length)));
+  const logFile = log ? openSync(log, 'a+', 0o600) : openNamelessFile();
+  const child = spawn(program, args, { env, cwd, detached: true, windowsHide: true, stdio: ['ignore', logFile, logFile] });
+  let lastWords: string | undefined;
+  const closeLog = (error?: Error): void => {
+    if (lastWords !== undefined) return;
+    lastWords = error?.message ?? readTail(logFile);
+    closeSync(logFile);
   };
-  const finish = (error?: Error): void => {
-    if (final !== undefined) return;
-    final = error?.message ?? read();
-    closeSync(log);
-  };
-  child.on('error', finish).once('exit', () => finish());
-  return { child, logTail: () => final ?? read() };
+  child.on('error', closeLog).once('exit', () => closeLog());
+  return { child, logTail: () => lastWords ?? readTail(logFile) };
 }

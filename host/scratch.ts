@@ -21,15 +21,30 @@ export function removeQuietly(path: string): void {
   }
 }
 
-/** A new private folder, removed when this process ends. What killed processes left behind goes too. */
-export function scratchFolder(): string {
-  if (!root) {
-    for (const name of readdirSync(tmpdir())) {
-      const owner = /^firstchance-(\d+)-\w{6}$/.exec(name)?.[1];
-      if (owner && !isAlive(Number(owner))) removeQuietly(join(tmpdir(), name));
-    }
-    const created = (root = mkdtempSync(join(tmpdir(), `firstchance-${process.pid}-`)));
-    process.once('exit', () => removeQuietly(created));
+/** Removes what killed processes left behind. */
+function sweep(): void {
+  let names: string[];
+  try {
+    names = readdirSync(tmpdir());
+  } catch {
+    // Windows' own Temp folder, which services get, may be written but not listed.
+    return;
   }
+  for (const name of names) {
+    const owner = /^firstchance-(\d+)-\w{6}$/.exec(name)?.[1];
+    if (owner && !isAlive(Number(owner))) removeQuietly(join(tmpdir(), name));
+  }
+}
+
+function createRoot(): string {
+  sweep();
+  const folder = mkdtempSync(join(tmpdir(), `firstchance-${process.pid}-`));
+  process.once('exit', () => removeQuietly(folder));
+  return folder;
+}
+
+/** A new private folder, removed when this process ends. */
+export function scratchFolder(): string {
+  root ??= createRoot();
   return mkdtempSync(join(root, 's'));
 }

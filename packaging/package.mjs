@@ -5,14 +5,17 @@ import { dirname, join } from 'node:path';
 import { installModules, npm, root } from '../scripts/prepare.mjs';
 
 installModules();
-const [{ createVSIX }, { zipSync }, { build, manifest }, { withServer }, manifests] = await Promise.all(
-  ['@vscode/vsce', 'fflate', '../scripts/build.mjs', '../scripts/server.mjs', './manifests.mjs'].map((module) => import(module)),
-);
+// These need node_modules, so they are imported only now.
+const { createVSIX } = await import('@vscode/vsce');
+const { zipSync } = await import('fflate');
+const { build, manifest } = await import('../scripts/build.mjs');
+const { withServer } = await import('../scripts/server.mjs');
+const manifests = await import('./manifests.mjs');
 
 const output = join(root, 'build', 'packages');
 const stem = `${manifest.name}-${manifest.version}`;
 const RUNTIME = ['dist', 'visualizers', 'LICENSE'];
-// A zip holds local times.
+// A zip holds local times. Fixing the zone and the time, at the start of 2026, keeps its bytes the same.
 Object.assign(process.env, { TZ: 'UTC', SOURCE_DATE_EPOCH: process.env.SOURCE_DATE_EPOCH ?? '1767225600' });
 
 function write(path, content) {
@@ -73,13 +76,7 @@ for (const folder of [whole, bundle]) rmSync(folder, { recursive: true });
 const files = readdirSync(output)
   .filter((name) => name !== 'plugin')
   .sort();
-const sums = files
-  .map(
-    (name) =>
-      `${createHash('sha256')
-        .update(readFileSync(join(output, name)))
-        .digest('hex')}  ${name}\n`,
-  )
-  .join('');
+const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
+const sums = files.map((name) => `${sha256(readFileSync(join(output, name)))}  ${name}\n`).join('');
 write(join(output, 'SHA256SUMS'), sums);
 console.log(`In build/packages:\n${sums}`);

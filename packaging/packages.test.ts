@@ -23,7 +23,6 @@ describe('the packages', function () {
   this.timeout(600_000);
   const built = (file) => join(root, 'build', 'packages', file.replace('*', `${name}-${version}`));
   const json = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
-  const pack = () => (npm(['run', 'package']), readFileSync(built('SHA256SUMS'), 'utf8'));
   const validators = temporary();
   const validator = (path, ...args) =>
     execFileSync(process.execPath, [join(validators, 'node_modules', '@anthropic-ai', path), ...args], {
@@ -31,6 +30,12 @@ describe('the packages', function () {
       env: { ...process.env, CLAUDE_CONFIG_DIR: validators, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' },
     });
   let sums;
+
+  /** Builds the packages, and returns their checksums. */
+  function pack() {
+    npm(['run', 'package']);
+    return readFileSync(built('SHA256SUMS'), 'utf8');
+  }
 
   function install(folder, ...specs) {
     writeFileSync(join(folder, 'package.json'), '{}');
@@ -49,12 +54,12 @@ describe('the packages', function () {
       }),
     );
     const { call } = toolsOf(client);
-    assertHas(
-      await call('open_dump', { path: sampleDump })
-        .then(() => call('triage'))
-        .finally(() => client.close()),
-      { blame: { function: 'take' } },
-    );
+    try {
+      await call('open_dump', { path: sampleDump });
+      assertHas(await call('triage'), { blame: { function: 'take' } });
+    } finally {
+      await client.close();
+    }
   }
 
   before(() => {
@@ -124,7 +129,8 @@ describe('the packages', function () {
 
   // SERVER_SCHEMA names a copy of the file at the entry's `$schema`.
   (process.env.SERVER_SCHEMA ? it : it.skip)("server.json: fits the registry's schema", () => {
-    const [schema, entry] = [json(process.env.SERVER_SCHEMA), json(built('server.json'))];
+    const schema = json(process.env.SERVER_SCHEMA);
+    const entry = json(built('server.json'));
     const ajv = addFormats(new Ajv({ strict: false }));
     assert.ok(ajv.validate(schema, entry), ajv.errorsText());
     assertHas(entry, { $schema: schema.$id, version, packages: [{ version }] });

@@ -6,19 +6,14 @@ import { compile } from './compile.mjs';
 import { root } from './prepare.mjs';
 import { cliJson, withServer } from './server.mjs';
 
-const [samples, work] = [join(root, 'samples'), join(root, 'build', 'sample')];
+const samples = join(root, 'samples');
+const work = join(root, 'build', 'sample');
 mkdirSync(work, { recursive: true });
 copyFileSync(join(samples, 'inventory.cpp'), join(work, 'inventory.cpp'));
-const flags = [
-  '-gno-codeview-command-line',
-  '-ffile-compilation-dir=C:\\samples',
-  '-Wl,-Xlink=-pdbsourcepath:C:\\samples',
-  '-Wl,-Xlink=-pdbaltpath:inventory.pdb',
-  '-s',
-];
+const flags = ['-gno-codeview-command-line', '-ffile-compilation-dir=C:\\samples', '-Wl,-Xlink=-pdbsourcepath:C:\\samples', '-s'];
 process.chdir(work);
 process.env.TMPDIR = '.';
-compile('inventory.cpp', 'inventory.exe', { flags });
+compile('inventory.cpp', 'inventory.exe', { flags, barePdbName: true });
 
 // Under Wine it runs from drive C, for the same reason.
 const drive = join(cliJson('doctor').home, 'wine', 'drive_c', 'samples');

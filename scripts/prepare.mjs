@@ -39,13 +39,19 @@ const NEEDS = {
   bench: { ...ENGINE, ...COMPILERS, 'lldb-19': 'lldb-19' },
 };
 
+/** What goes before a command to run it as root, if that takes no password. */
+function wordsForRoot() {
+  if (process.getuid() === 0) return [];
+  return spawnSync('sudo', ['-n', 'true']).status === 0 ? ['sudo', '-n'] : undefined;
+}
+
 function installPackages(purpose) {
   const missing = Object.entries(NEEDS[purpose])
     .filter(([, program]) => !onPath(program))
     .flatMap(([names]) => names.split(' '));
   if (process.platform !== 'linux' || missing.length === 0) return;
   const install = ['apt-get', 'install', '-y', '--no-install-recommends', ...missing];
-  const elevate = process.getuid() === 0 ? [] : spawnSync('sudo', ['-n', 'true']).status === 0 ? ['sudo', '-n'] : undefined;
+  const elevate = wordsForRoot();
   if (!elevate || !onPath('apt-get')) {
     console.error(
       `Some programs are missing. On Debian or Ubuntu, run this, then try again:\n\n  sudo apt-get update && sudo ${install.join(' ')}\n`,
@@ -53,8 +59,8 @@ function installPackages(purpose) {
     process.exit(3);
   }
   for (const command of [['apt-get', 'update'], install]) {
-    const [program, ...args] = [...elevate, 'env', 'DEBIAN_FRONTEND=noninteractive', ...command, '-qq'];
-    run(program, args, { stdio: ['ignore', 'ignore', 2] });
+    const words = [...elevate, 'env', 'DEBIAN_FRONTEND=noninteractive', ...command, '-qq'];
+    run(words[0], words.slice(1), { stdio: ['ignore', 'ignore', 2] });
   }
 }
 
@@ -70,13 +76,18 @@ export async function prepare(purpose) {
   const accepted = process.argv.includes('--accept-license') || process.env.npm_config_accept_license ? ['--accept-license'] : [];
   const { status } = spawnSync(process.execPath, [cliPath, 'setup', ...accepted], { stdio: ['inherit', 'ignore', 'inherit'] });
   if (status !== 0) process.exit(status ?? 3);
-  if (
-    purpose === 'test' &&
-    process.platform === 'linux' &&
-    onPath('micromamba') &&
-    !onPath('code-server') &&
-    !existsSync(join(codeServerFolder, 'bin', 'code-server'))
-  ) {
-    run('micromamba', ['create', '-y', '-q', '-p', codeServerFolder, '--override-channels', '-c', 'conda-forge', 'code-server']);
-  }
+  if (purpose === 'test' && process.platform === 'linux') installCodeServer();
+}
+
+/** Without it, the editor suite downloads desktop VS Code. */
+function installCodeServer() {
+  const isInstalled = onPath('code-server') || existsSync(join(codeServerFolder, 'bin', 'code-server'));
+  if (isInstalled || !onPath('micromamba')) return;
+  run('micromamba', ['create', '-y', '-q', '-p', codeServerFolder, '--override-channels', '-c', 'conda-forge', 'code-server']);
+}
+
+/** Runs Node on this terminal, and makes its exit status ours. */
+export function handOverToNode(args) {
+  const { status } = spawnSync(process.execPath, args, { cwd: root, stdio: 'inherit' });
+  process.exitCode = status ?? 1;
 }

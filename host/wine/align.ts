@@ -1,26 +1,41 @@
-const [PAGE, SECTION_SIZE] = [0x1000, 40];
+import {
+  IMAGE_DATA_DIRECTORY,
+  IMAGE_DOS_HEADER,
+  IMAGE_NT_HEADERS,
+  IMAGE_OPTIONAL_HEADER64,
+  IMAGE_SECTION_HEADER,
+} from '../../common/image-layouts';
+
+const PAGE_SIZE = 0x1000;
+const IMAGE_DIRECTORY_ENTRY_SECURITY = 4;
+
+const paddedToPage = (bytes: Buffer): Buffer => Buffer.concat([bytes], Math.ceil(bytes.length / PAGE_SIZE) * PAGE_SIZE);
 
 /**
  * The same x64 program with its sections on page boundaries in the file. Wine can map those, and shares them between
  * processes; any others it copies at every start. The signature cannot be kept.
  */
 export function pageAligned(image: Buffer): Buffer {
-  const header = image.readUInt32LE(0x3c);
-  const [optional, count] = [header + 24, image.readUInt16LE(header + 6)];
-  const padded = (bytes: Buffer): Buffer => Buffer.concat([bytes], Math.ceil(bytes.length / PAGE) * PAGE);
-  const head = padded(image.subarray(0, image.readUInt32LE(optional + 60)));
-  const parts = [head];
-  head.writeUInt32LE(PAGE, optional + 36);
-  head.writeUInt32LE(head.length, optional + 60);
-  head.fill(0, optional + 144, optional + 152);
-  for (let index = 0, end = head.length; index < count; index++) {
-    const entry = optional + image.readUInt16LE(header + 20) + index * SECTION_SIZE;
-    const start = image.readUInt32LE(entry + 20);
-    const data = padded(image.subarray(start, start + image.readUInt32LE(entry + 16)));
-    head.writeUInt32LE(data.length, entry + 16);
-    head.writeUInt32LE(data.length && end, entry + 20);
+  const ntHeaders = IMAGE_DOS_HEADER.e_lfanew.read(image);
+  const { NumberOfSections, SizeOfOptionalHeader } = IMAGE_NT_HEADERS.FileHeader.read(image, ntHeaders);
+  const optionalHeader = ntHeaders + IMAGE_NT_HEADERS.size;
+
+  const headers = paddedToPage(image.subarray(0, IMAGE_OPTIONAL_HEADER64.SizeOfHeaders.read(image, optionalHeader)));
+  IMAGE_OPTIONAL_HEADER64.FileAlignment.write(headers, PAGE_SIZE, optionalHeader);
+  IMAGE_OPTIONAL_HEADER64.SizeOfHeaders.write(headers, headers.length, optionalHeader);
+  const signatureEntry = optionalHeader + IMAGE_OPTIONAL_HEADER64.size + IMAGE_DIRECTORY_ENTRY_SECURITY * IMAGE_DATA_DIRECTORY.size;
+  headers.fill(0, signatureEntry, signatureEntry + IMAGE_DATA_DIRECTORY.size);
+
+  const parts = [headers];
+  let fileSize = headers.length;
+  for (let index = 0; index < NumberOfSections; index++) {
+    const section = optionalHeader + SizeOfOptionalHeader + index * IMAGE_SECTION_HEADER.size;
+    const { PointerToRawData, SizeOfRawData } = IMAGE_SECTION_HEADER.decode(image, section);
+    const data = paddedToPage(image.subarray(PointerToRawData, PointerToRawData + SizeOfRawData));
+    IMAGE_SECTION_HEADER.SizeOfRawData.write(headers, data.length, section);
+    IMAGE_SECTION_HEADER.PointerToRawData.write(headers, data.length > 0 ? fileSize : 0, section);
     parts.push(data);
-    end += data.length;
+    fileSize += data.length;
   }
   return Buffer.concat(parts);
 }

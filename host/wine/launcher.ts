@@ -6,13 +6,15 @@ import { wineEnvironment, type Wine } from './wine';
 
 /** Wine's server stays this long after its last program, which spares the next command most of Wine's start. */
 const LINGER_SECONDS = 30;
+/** It starts in half a second; this is a limit against hangs. */
+const SERVER_START_LIMIT = 10_000;
 
 export function wineLauncher(wine: Wine, engine: EngineInfo, node = join(engine.folder, 'node.exe')): Launcher {
   const paths = winePaths();
   const startProgram: Launcher['startProgram'] = async (program, args, options) => {
     const env = wineEnvironment();
     // This fails at once when the server is running already.
-    await run(wine.server, [`-p${LINGER_SECONDS}`], { env, timeout: 10_000, silent: true }).catch(() => undefined);
+    await run(wine.server, [`-p${LINGER_SECONDS}`], { env, timeout: SERVER_START_LIMIT, silent: true }).catch(() => undefined);
     return startLogged(wine.loader, [paths.toEngine(program), ...args], { ...env, ...options?.env }, options);
   };
   return {
@@ -24,9 +26,10 @@ export function wineLauncher(wine: Wine, engine: EngineInfo, node = join(engine.
       startProgram(node, [paths.toEngine(script)], {
         env: {
           ...env,
+          // These name files by this computer's paths, and are meant for its own Node.
           NODE_OPTIONS: '',
-          NODE_SKIP_PLATFORM_CHECK: '1',
           NODE_EXTRA_CA_CERTS: '',
+          NODE_SKIP_PLATFORM_CHECK: '1',
           FIRSTCHANCE_WORKER_ENGINE: paths.toEngine(engine.folder),
         },
       }),

@@ -20,9 +20,10 @@ export function findWine(): Wine | undefined {
     [process.env.FIRSTCHANCE_WINE, '/usr/lib/wine/wine64'].find((path) => path && isExecutable(path)) ??
     findProgram('wine64') ??
     findProgram('wine');
-  const server =
-    loader && (['wineserver64', 'wineserver'].map((name) => join(dirname(loader), name)).find(isExecutable) ?? findProgram('wineserver'));
-  return loader && server ? { loader, server } : undefined;
+  if (!loader) return undefined;
+  const besideLoader = ['wineserver64', 'wineserver'].map((name) => join(dirname(loader), name));
+  const server = besideLoader.find(isExecutable) ?? findProgram('wineserver');
+  return server ? { loader, server } : undefined;
 }
 
 export const prefixFolder = (): string => homeFolder('wine');
@@ -32,17 +33,23 @@ export const prefixMarker = (): string => join(prefixFolder(), '.firstchance-1')
 
 export const prefixIsReady = (): boolean => existsSync(prefixMarker());
 
+/** Wine reads file names in the locale's encoding, which must be UTF-8. macOS has no C.UTF-8. */
+function utf8Locale({ LC_ALL, LC_CTYPE, LANG }: Record<string, string>): Record<string, string> {
+  if (process.platform !== 'darwin') return { LC_ALL: 'C.UTF-8' };
+  return /utf-?8/i.test(LC_ALL || LC_CTYPE || LANG || '') ? {} : { LC_ALL: 'en_US.UTF-8' };
+}
+
+const DLL_OVERRIDES = [
+  // Microsoft's files come before Wine's own of the same names.
+  'dbgeng,dbghelp,dbgmodel,dbgcore,msdia140=n,b',
+  // With these off, Wine does not offer to install Mono and Gecko.
+  'mscoree,mshtml=',
+  // A crash opens no window, and nothing is added to the desktop's menus.
+  'winedbg.exe,winemenubuilder.exe=d',
+];
+
 export function wineEnvironment(): Record<string, string> {
   const env = childEnvironment();
-  const locale = env.LC_ALL || env.LC_CTYPE || env.LANG || '';
   delete env.WINEARCH;
-  return {
-    ...env,
-    ...(/utf-?8/i.test(locale) && process.platform === 'darwin'
-      ? {}
-      : { LC_ALL: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8' }),
-    WINEPREFIX: prefixFolder(),
-    WINEDEBUG: '-all',
-    WINEDLLOVERRIDES: 'dbgeng,dbghelp,dbgmodel,dbgcore,msdia140=n,b;mscoree,mshtml=;winedbg.exe,winemenubuilder.exe=d',
-  };
+  return { ...env, ...utf8Locale(env), WINEPREFIX: prefixFolder(), WINEDEBUG: '-all', WINEDLLOVERRIDES: DLL_OVERRIDES.join(';') };
 }

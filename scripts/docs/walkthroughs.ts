@@ -7,6 +7,7 @@ import { cliPath, root } from '../prepare.mjs';
 import { withServer } from '../server.mjs';
 
 const BLOCK = /^(```\w+\n)([>$]) (\S+) ?(.*)\n[^]*?^```/gm;
+/** What GitHub shows of a code block without scrolling. */
 const WIDTH = 120;
 
 export const walkthroughs = () => readdirSync(join(root, 'docs', 'walkthroughs')).map((name) => `docs/walkthroughs/${name}`);
@@ -24,8 +25,9 @@ function laidOut(value, indent = '') {
   const rows = [];
   for (const [name, part] of Object.entries(value)) {
     const text = `${isList ? '' : `"${name}": `}${laidOut(part, `${indent}  `)}`;
-    if (!isList && rows.length && !`${rows.at(-1)}${text}`.includes('\n') && indent.length + rows.at(-1).length + text.length < WIDTH)
-      rows.push(`${rows.pop()}, ${text}`);
+    const joined = `${rows.at(-1)}, ${text}`;
+    const fitsInLastRow = !isList && rows.length > 0 && !joined.includes('\n') && indent.length + joined.length <= WIDTH + 1;
+    if (fitsInLastRow) rows[rows.length - 1] = joined;
     else rows.push(text);
   }
   return `${isList ? '[' : '{'}\n${rows.map((row) => `${indent}  ${row}`).join(',\n')}\n${indent}${isList ? ']' : '}'}`;
@@ -33,15 +35,21 @@ function laidOut(value, indent = '') {
 
 const relative = (text) => text.replaceAll(`${root}/`, '');
 
+function commandOutput(args) {
+  return relative(execFileSync(process.execPath, [cliPath, ...args.split(' '), '--offline'], { encoding: 'utf8' }));
+}
+
+function toolOutput({ untrusted: _warning, ...result }) {
+  return `${laidOut(JSON.parse(relative(JSON.stringify(result))))}\n`;
+}
+
 /** The page, with fresh answers. Paths in it are relative to the project. */
 export function rerun(path) {
   const page = readFileSync(join(root, path), 'utf8');
   return withServer([], async ({ call }) => {
     const blocks = [];
     for (const [, fence, prompt, name, rest] of page.matchAll(BLOCK)) {
-      const run = () => relative(execFileSync(process.execPath, [cliPath, ...rest.split(' '), '--offline'], { encoding: 'utf8' }));
-      const show = (result) => `${laidOut(JSON.parse(relative(JSON.stringify({ ...result, untrusted: undefined }))))}\n`;
-      const answer = prompt === '$' ? run() : show(await call(name, JSON.parse(rest || '{}')));
+      const answer = prompt === '$' ? commandOutput(rest) : toolOutput(await call(name, JSON.parse(rest || '{}')));
       blocks.push(`${fence}${`${prompt} ${name} ${rest}`.trim()}\n${answer}\`\`\``);
     }
     return page.replace(BLOCK, () => blocks.shift());

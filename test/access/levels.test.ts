@@ -50,7 +50,8 @@ describe('what an agent gets', () => {
     const classifier = (body) => {
       const path = join(temporary(), 'classifier.cjs');
       writeFileSync(path, `const text = require('fs').readFileSync(0, 'utf8'); ${body}`);
-      return `"${process.execPath}" "${path}"`;
+      const asNode = process.versions.electron ? 'set ELECTRON_RUN_AS_NODE=1&& ' : '';
+      return `${asNode}"${process.execPath}" "${path}"`;
     };
     const screened = (commands, env = {}, capabilities = {}) =>
       startAgent(['--open', sampleDump, ...commands.flatMap((command) => ['--screen', command])], env, capabilities);

@@ -38,7 +38,11 @@ export async function withCodeServer({ profile, workspace, extension, tests, env
     { ...options, detached: true },
   );
   let log = '';
-  for (const stream of [server.stdout, server.stderr]) stream.on('data', (data) => (log += data));
+  for (const stream of [server.stdout, server.stderr]) {
+    stream.on('data', (data) => {
+      log += data;
+    });
+  }
   const browser = await launchBrowser();
   try {
     const host = await until(() => /listening on http:\/\/([\d.:]+)/.exec(log)?.[1], 'code-server to listen', 60_000);

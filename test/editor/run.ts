@@ -18,39 +18,35 @@ const SETTINGS = {
   'git.enabled': false,
 };
 
+/** The first match in any frame: each of the editor's own pages is a frame. */
+async function locate(page, selector) {
+  for (const frame of page.frames()) {
+    const matches = frame.locator(selector);
+    // A frame may go away while it is asked.
+    if (await matches.count().catch(() => 0)) return matches.first();
+  }
+  return undefined;
+}
+
 /** What the suite asks of the browser: the text of a page in the editor, a click in one, or a picture. */
 async function serve(page, { text, click, picture }) {
-  const find = (selector) =>
-    until(
-      async () =>
-        (
-          await Promise.all(
-            page.frames().map(async (frame) =>
-              (await frame
-                .locator(selector)
-                .count()
-                .catch(() => 0))
-                ? frame.locator(selector).first()
-                : undefined,
-            ),
-          )
-        ).find(Boolean),
-      selector,
-    );
-  if (picture && process.env.FIRSTCHANCE_TEST_PICTURES)
-    await page.waitForTimeout(2500).then(() => page.screenshot({ path: join(process.env.FIRSTCHANCE_TEST_PICTURES, `${picture}.png`) }));
+  const find = (selector) => until(() => locate(page, selector), selector);
+  const pictures = process.env.FIRSTCHANCE_TEST_PICTURES;
+  if (picture && pictures) {
+    // Time for the editor's animations to end.
+    await page.waitForTimeout(2500);
+    await page.screenshot({ path: join(pictures, `${picture}.png`) });
+  }
   if (click) await (await find(click)).click();
   return text ? (await find(text)).textContent() : '';
 }
 
 /** Returns each test's `title` and `error`. With `vsix`, the suite runs against that package, installed in a clean profile. */
 export async function runInEditor({ vsix, grep = '' } = {}) {
-  const [exchange, profile, workspace, tests] = [
-    temporary(),
-    temporary(),
-    join(temporary(), 'inventory'),
-    join(root, 'build', 'editor', 'suite.js'),
-  ];
+  const exchange = temporary();
+  const profile = temporary();
+  const workspace = join(temporary(), 'inventory');
+  const tests = join(root, 'build', 'editor', 'suite.js');
   cpSync(join(root, 'samples'), workspace, { recursive: true });
   for (const scope of ['User', 'Machine']) {
     mkdirSync(join(profile, scope));
@@ -62,7 +58,8 @@ export async function runInEditor({ vsix, grep = '' } = {}) {
     JSON.stringify({ name: 'suite', publisher: 'test', version: '1.0.0', main: 'suite.js', engines: { vscode: '*' } }),
   );
   const env = { FIRSTCHANCE_TEST: JSON.stringify({ exchange, root, grep, program: fixture('app'), browser: Boolean(codeServer) }) };
-  const [results, question] = ['results', 'question'].map((name) => join(exchange, name));
+  const results = join(exchange, 'results');
+  const question = join(exchange, 'question');
   if (!codeServer) {
     const { runTests } = await import('@vscode/test-electron');
     await runTests({

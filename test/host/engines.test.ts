@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { findLauncher } from '../../host/engine';
 import { findBuiltInEngine } from '../../host/windows/locate';
 import { generate } from '../../scripts/generate-bindings.mjs';
+import { compiler } from '../support/compiler';
 import { fixture } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { cliJson, root, sampleDump, temporary } from '../support/product';
@@ -11,7 +12,10 @@ import { cliJson, root, sampleDump, temporary } from '../support/product';
 describe('the engine', () => {
   it("is taken from Windows' SDK before System32", () => {
     const env = { 'ProgramFiles(x86)': temporary(), SystemRoot: temporary() };
-    const add = (...parts) => (mkdirSync(join(...parts), { recursive: true }), writeFileSync(join(...parts, 'dbgeng.dll'), ''));
+    const add = (...parts) => {
+      mkdirSync(join(...parts), { recursive: true });
+      writeFileSync(join(...parts, 'dbgeng.dll'), '');
+    };
     assert.equal(findBuiltInEngine(env, 'x64'), undefined);
     add(env.SystemRoot, 'System32');
     assertHas(findBuiltInEngine(env, 'x64'), { origin: 'system', features: { pdb: true, ttd: false } });
@@ -27,8 +31,9 @@ describe('the engine', () => {
     assertHas(await cliJson(['triage', sampleDump], env), { blame: { function: 'take', line: 26 } });
   });
 
-  (process.platform === 'win32' ? it.skip : it)('gives `!analyze` on request where it has one, here a stand-in', async () => {
-    const [folder, args] = [temporary(), ['triage', sampleDump, '--analyze']];
+  (compiler === 'msvc' ? it.skip : it)('gives `!analyze` on request where it has one, here a stand-in', async () => {
+    const folder = temporary();
+    const args = ['triage', sampleDump, '--analyze'];
     assertHas(await cliJson(args), { analyze: /has no !analyze/ });
     cpSync((await findLauncher()).engine.folder, folder, { recursive: true });
     cpSync(fixture('ext.c', { kind: 'dll' }), join(folder, 'winext', 'ext.dll'));

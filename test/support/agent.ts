@@ -3,9 +3,12 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { cliPath } from './product';
 
+/** Just under mocha's limit for a test, so that a failure names the call. */
+const CALL_LIMIT = 110_000;
+
 /** `call` gives a tool's structured result; `refused` the text of its error. */
 export function toolsOf(client) {
-  const raw = (name, args = {}, options?) => client.callTool({ name, arguments: args }, undefined, { timeout: 110_000, ...options });
+  const raw = (name, args = {}, options?) => client.callTool({ name, arguments: args }, undefined, { timeout: CALL_LIMIT, ...options });
   return {
     client,
     raw,
@@ -35,7 +38,9 @@ export async function startAgent(flags = [], env = {}, capabilities = {}) {
     stderr: 'pipe',
   });
   let log = '';
-  transport.stderr.on('data', (data) => (log += data));
+  transport.stderr.on('data', (data) => {
+    log += data;
+  });
   const client = new Client({ name: 'test', version: '1' }, { capabilities });
   await client.connect(transport);
   const { tools } = await client.listTools();
@@ -47,7 +52,9 @@ export function useAgent(flags = [], { env = {}, keep = false } = {}) {
   const agent = {};
   before(async () => Object.assign(agent, await startAgent(typeof flags === 'function' ? await flags() : flags, env)));
   afterEach(async () => {
-    for (const { session_id } of keep ? [] : (await agent.call('session_status')).sessions) await agent.call('end_session', { session_id });
+    if (keep) return;
+    const { sessions } = await agent.call('session_status');
+    for (const { session_id } of sessions) await agent.call('end_session', { session_id });
   });
   after(() => agent.close?.());
   return agent;

@@ -10,7 +10,10 @@ export function editorOn(input, output) {
   client.connect(input, output);
   const events = [];
   const emit = client.emit.bind(client);
-  client.emit = (name, event) => (event?.type === 'event' && events.push(event), emit(name, event));
+  client.emit = (name, event) => {
+    if (event?.type === 'event') events.push(event);
+    return emit(name, event);
+  };
   const request = async (command, args = {}) => (await client.send(command, args)).body;
   const editor = {
     client,
@@ -66,6 +69,10 @@ export function useEditor() {
     const adapter = spawn(process.execPath, [cliPath, 'dap'], { stdio: ['pipe', 'pipe', 'inherit'] });
     holder.editor = Object.assign(editorOn(adapter.stdout, adapter.stdin), { adapter, gone: once(adapter, 'exit') });
   });
-  afterEach(() => (holder.editor.adapter.stdin.end(), holder.editor.gone));
+  afterEach(async () => {
+    holder.editor.adapter.stdin.end();
+    await holder.editor.gone;
+  });
+  // Suites keep this one object, while the editor behind it is new for each test.
   return new Proxy({}, { get: (_, name) => holder.editor[name], set: (_, name, value) => Reflect.set(holder.editor, name, value) });
 }

@@ -15,5 +15,12 @@ export const ENDINGS = {
   'the server gets Ctrl-C': (agent) => process.kill(agent.pid, 'SIGINT'),
   'the server is killed': (agent) => process.kill(agent.pid, 'SIGKILL'),
   'its worker is killed': (_, worker) => process.kill(worker, 'SIGKILL'),
-  ...(process.platform !== 'win32' && { 'its worker hangs': (agent, worker) => (process.kill(worker, 'SIGSTOP'), agent.close()) }),
 };
+
+// Windows has no signal that stops a process.
+if (process.platform !== 'win32') {
+  ENDINGS['its worker hangs'] = (agent, worker) => {
+    process.kill(worker, 'SIGSTOP');
+    return agent.close();
+  };
+}

@@ -12,7 +12,9 @@ export async function startHttp(flags = [], token = '') {
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   let log = '';
-  server.stderr.on('data', (data) => (log += data));
+  server.stderr.on('data', (data) => {
+    log += data;
+  });
   const gone = once(server, 'exit');
   const url = await until(() => /Listening on (\S+)\n/.exec(log)?.[1], 'the server to listen');
   const connect = async () => {
@@ -22,5 +24,9 @@ export async function startHttp(flags = [], token = '') {
     );
     return toolsOf(client);
   };
-  return { url, pid: server.pid, connect, stop: () => (server.kill('SIGINT'), gone) };
+  const stop = () => {
+    server.kill('SIGINT');
+    return gone;
+  };
+  return { url, pid: server.pid, connect, stop };
 }

@@ -1,13 +1,15 @@
 import assert from 'node:assert/strict';
 
+function hasInOrder(actual, expected) {
+  let found = 0;
+  for (const item of actual) if (found < expected.length && fits(item, expected[found])) found++;
+  return found === expected.length;
+}
+
 function fits(actual, expected) {
   if (expected instanceof RegExp) return typeof actual === 'string' && expected.test(actual);
   if (typeof expected === 'string' && expected.startsWith('~')) return typeof actual === 'string' && actual.includes(expected.slice(1));
-  if (Array.isArray(expected))
-    return (
-      Array.isArray(actual) &&
-      actual.reduce((found, item) => found + Number(found < expected.length && fits(item, expected[found])), 0) === expected.length
-    );
+  if (Array.isArray(expected)) return Array.isArray(actual) && hasInOrder(actual, expected);
   if (expected && typeof expected === 'object')
     return Boolean(actual) && Object.entries(expected).every(([key, value]) => fits(actual[key], value));
   return actual === expected;

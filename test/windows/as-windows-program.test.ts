@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { runAsWindowsProgram } from './run';
+import { runAsWindowsProgram, SUITE_LIMIT } from './run';
 
 /**
  * The suites that run as Windows programs. All but the first two also run here, so `only` and `skip` leave out what
@@ -27,7 +27,7 @@ const SUITES = {
 };
 
 (process.platform === 'win32' ? describe.skip : describe)("as a Windows program, with Electron's marks", function () {
-  this.timeout(600_000);
+  this.timeout(2 * SUITE_LIMIT);
   for (const [file, filter] of Object.entries(SUITES)) {
     it(`passes ${file}`, async () => {
       const { status, output } = await runAsWindowsProgram(file, filter);

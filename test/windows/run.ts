@@ -1,26 +1,27 @@
 // Runs a test file, and with it the product, as Windows programs under Wine: `process.platform` is `win32`, and
 // `process.execPath` is a stand-in for desktop VS Code.
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { build } from 'esbuild';
+import { IMAGE_DOS_HEADER, IMAGE_NT_HEADERS, IMAGE_OPTIONAL_HEADER64 } from '../../common/image-layouts';
 import { findLauncher } from '../../host/engine';
+import { writeAtomically } from '../../host/files/atomic';
 import { serveCompiler } from '../support/compiler';
 import { root, temporary } from '../support/product';
 
-/** IMAGE_DOS_HEADER.e_lfanew, and IMAGE_NT_HEADERS64.OptionalHeader.Subsystem. */
-const E_LFANEW = 0x3c;
-const SUBSYSTEM = 0x5c;
 const IMAGE_SUBSYSTEM_WINDOWS_GUI = 2;
+/** A limit against hangs: no suite takes a minute. */
+export const SUITE_LIMIT = 10 * 60_000;
 
 /** Node, made like the editor's executable: a windowed program, with a space in its path, away from the engine. */
 function standInEditor(engineFolder) {
   const editor = join(root, 'build', 'Stand-in Editor', 'Code.exe');
   if (existsSync(editor)) return editor;
   const image = readFileSync(join(engineFolder, 'node.exe'));
-  image.writeUInt16LE(IMAGE_SUBSYSTEM_WINDOWS_GUI, image.readUInt32LE(E_LFANEW) + SUBSYSTEM);
-  mkdirSync(dirname(editor), { recursive: true });
-  writeFileSync(editor, image);
+  const optionalHeader = IMAGE_DOS_HEADER.e_lfanew.read(image) + IMAGE_NT_HEADERS.size;
+  IMAGE_OPTIONAL_HEADER64.Subsystem.write(image, IMAGE_SUBSYSTEM_WINDOWS_GUI, optionalHeader);
+  writeAtomically(editor, image);
   return editor;
 }
 
@@ -41,7 +42,7 @@ async function bundle(file, paths) {
   return outfile;
 }
 
-/** Returns mocha's exit status and what it printed. `skip` matches the titles of tests to leave out. */
+/** Returns mocha's exit status and what it printed. `only` or else `skip` picks tests by their titles. */
 export async function runAsWindowsProgram(file, { only, skip } = {}) {
   const launcher = await findLauncher();
   const { paths, engine } = launcher;
@@ -67,6 +68,8 @@ export async function runAsWindowsProgram(file, { only, skip } = {}) {
   };
   using _compiler = serveCompiler(compilerFolder, paths);
   const { child } = await launcher.startProgram(standInEditor(engine.folder), args, { env, log, cwd: root });
+  const timer = setTimeout(() => child.kill('SIGKILL'), SUITE_LIMIT);
   const [status] = await once(child, 'exit');
+  clearTimeout(timer);
   return { status, output: readFileSync(log, 'utf8') };
 }
