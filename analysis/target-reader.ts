@@ -1,6 +1,7 @@
 // All that analysis/ knows of a target. The worker answers from the engine; a test answers from a few made-up bytes.
 import type { Field } from '../common/layout';
 import type { Architecture, Trust } from '../reports/schema';
+import type { Global, Routine } from './debug-info/model';
 import type { Procedure } from './formats/pdb';
 import type { Image } from './formats/pe';
 import { CONTEXTS, pointerIn, type Context } from './stack/context';
@@ -76,6 +77,13 @@ export interface TargetReader extends MemoryReader {
   functionStart(address: bigint): bigint | undefined;
   /** `?AVWidget@ui@@` becomes `ui::Widget`. A name that is not understood stays as it is. */
   undecorateType(name: string): string;
+
+  // Variables and their types, from the PDB of an x86 or x64 module
+  /** The function that holds `address`, with its variables and where each lives. */
+  routineAt(address: bigint): Routine | undefined;
+  globalAt(address: bigint): Global | undefined;
+  /** One place for each function that shares the instruction, from the innermost inlined one to the routine itself. */
+  placesAt(address: bigint): Place[];
 
   // Unwinding
   /** There is real unwind data for this code. */

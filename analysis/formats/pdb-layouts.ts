@@ -16,6 +16,7 @@ export const StringTableHeader = layout(12, { Signature: u32(0), ByteSize: u32(8
 
 export const DbiStreamHeader = layout(64, {
   Age: u32(8),
+  SymRecordStream: u16(20),
   ModInfoSize: u32(24),
   SectionContributionSize: u32(28),
   SectionMapSize: u32(32),
@@ -54,9 +55,17 @@ export const OptionalDbgHeader = layout(12, { OmapToSrc: u16(6), SectionHdr: u16
 export const CV_SIGNATURE_SIZE = 4;
 /** Starts every symbol record. `reclen` does not count itself. */
 export const SYMTYPE = layout(4, { reclen: u16(0), rectyp: u16(2) });
-export const PROCSYM32 = layout(38, { len: u32(16), DbgStart: u32(20), off: u32(32), seg: u16(36) });
+export const PROCSYM32 = layout(39, {
+  pEnd: u32(8),
+  len: u32(16),
+  DbgStart: u32(20),
+  typind: u32(28),
+  off: u32(32),
+  seg: u16(36),
+  flags: u8(38),
+});
 export const FRAMEPROCSYM = layout(30, { cbFrame: u32(4), cbSaveRegs: u32(16), flags: u32(26) });
-export const FRAMEPROC_FLAGS = { fHasAlloca: 1, fOptSpeed: 1 << 20 };
+export const FRAMEPROC_FLAGS = { fHasAlloca: 1, localBaseShift: 14, parameterBaseShift: 16, fOptSpeed: 1 << 20 };
 
 export const S_FRAMEPROC = 0x1012;
 export const S_LPROC32 = 0x110f;

@@ -157,6 +157,11 @@ export class Pdb {
     return this.parsedSections();
   }
 
+  /** The records of every global and public symbol. */
+  globalSymbols(): Buffer {
+    return this.stream(L.DbiStreamHeader.SymRecordStream.read(this.stream(L.DBI_STREAM, 0, L.DbiStreamHeader.size)));
+  }
+
   /** Records give an address as a section's number, from 1, and an offset into it. */
   rvaOf(section: number, offset: number): number {
     return (this.sections[section - 1]?.rva ?? 0) + offset;

@@ -1,13 +1,15 @@
 // The engine's answers to what analysis/ asks about a target.
-import type { Context } from '../../analysis/stack/context';
-import type { FunctionExtent, PhysicalFrame, TargetReader } from '../../analysis/target-reader';
+import { DebugInfo } from '../../analysis/debug-info/debug-info';
+import { scopesAt } from '../../analysis/debug-info/model';
+import { Context } from '../../analysis/stack/context';
+import type { FunctionExtent, PhysicalFrame, Place, TargetReader } from '../../analysis/target-reader';
 import { layout, u64 } from '../../common/layout';
 import { attempt, textIn } from '../com/call';
 import { link } from '../io/link';
 import { fromEngine } from '../win32/load-engine';
 import { placeOf, symbolAt } from './places';
 import type { Threads } from './threads';
-import { engineWalk, isInlineRecord } from './unwinder';
+import { DEBUG_STACK_FRAME_EX, engineWalk, isInlineRecord } from './unwinder';
 import type { TargetWithSymbols } from './with-symbols';
 
 type ReaderNeeds = TargetWithSymbols & { readonly threads: Threads };
@@ -39,6 +41,29 @@ export function functionAt({ modules, symbolFiles }: TargetWithSymbols, address:
   const module = modules.at(address);
   const procedure = module && symbolFiles.pdb(module)?.procedureAt(Number(address - module.base));
   return procedure && { ...procedure, start: module.base + BigInt(procedure.rva) };
+}
+
+export function debugInfoAt(target: TargetWithSymbols, address: bigint): DebugInfo | undefined {
+  const { arch, modules, symbolFiles } = target;
+  const module = modules.at(address);
+  if (!module || (arch !== 'x86' && arch !== 'x64')) return undefined;
+  return target.whileLoaded(`debug info ${module.base} ${arch}`, () => {
+    const pdb = symbolFiles.pdb(module);
+    return pdb && new DebugInfo(pdb, module.base, arch);
+  });
+}
+
+function placesAt(target: TargetWithSymbols, address: bigint): Place[] {
+  return target.whileLoaded(`places ${address}`, () => {
+    const routine = debugInfoAt(target, address)?.routineAt(address);
+    const depth = routine ? scopesAt(routine, address).length : 1;
+    // Only a walk gives the engine's names for inlined functions. It needs no stack for those at its first address.
+    const records =
+      depth === 1 ? [] : engineWalk(target, Context.blank(target.arch).with({ ip: address }), depth).map(({ record }) => record);
+    const outermost = records.findIndex((record) => !isInlineRecord(record));
+    if (outermost < 0) return [placeOf(target, address)];
+    return records.slice(0, outermost + 1).map((record) => placeOf(target, address, DEBUG_STACK_FRAME_EX.InlineFrameContext.read(record)));
+  });
 }
 
 function functionStart(target: ReaderNeeds, address: bigint): bigint | undefined {
@@ -120,6 +145,10 @@ export function readerOf(target: ReaderNeeds): TargetReader {
     functionAt: (address) => functionAt(target, address),
     functionStart: (address) => functionStart(target, address),
     undecorateType,
+
+    routineAt: (address) => debugInfoAt(target, address)?.routineAt(address),
+    globalAt: (address) => debugInfoAt(target, address)?.globalAt(address),
+    placesAt: (address) => placesAt(target, address),
 
     canUnwind: (address) => canUnwind(target, address),
     unwind: (context, count) => unwind(target, context, count),

@@ -120,6 +120,18 @@ export class MadeUpTarget implements TargetReader {
     return name;
   }
 
+  routineAt(_address) {
+    return undefined;
+  }
+
+  globalAt(_address) {
+    return undefined;
+  }
+
+  placesAt(address) {
+    return [this.placeOf(address)];
+  }
+
   canUnwind(_address) {
     return false;
   }
