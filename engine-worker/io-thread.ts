@@ -17,6 +17,15 @@ import { prepareThread, wake } from './wine';
 
 /** How long the engine thread gets to release its target once nobody is listening. */
 const GRACE = 5000;
+/** How often a request that waits, or has been cancelled, is looked at again: too short for a person to notice. */
+const POLL = 50;
+/** A break-in takes a few milliseconds; one that has not worked after this long may have been lost. */
+const FIRST_REPEAT = 250;
+/**
+ * Each break-in starts a thread in the target, and each thread makes every event dearer for the engine. At a fixed rate,
+ * break-ins can come faster than a slow engine takes them in, and its wait never ends. So the gap doubles, up to a few seconds.
+ */
+const slower = (delay: number): number => Math.min(Math.max(2 * delay, FIRST_REPEAT), 4000);
 /** These are reported as events. */
 const EVENT_NOTICE = /^(ModLoad:|Breakpoint \d+ hit|\(\w+\.\w+\): )/;
 
@@ -30,8 +39,13 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
   let watchdog: NodeJS.Timeout | undefined;
   let waker: Wake | undefined;
 
-  const interrupt = (): void => void attempt(() => control?.SetInterrupt(DEBUG_INTERRUPT_ACTIVE));
-  const breakIn = (): void => void ((waker && wake(waker)) || interrupt());
+  function interrupt(): void {
+    attempt(() => control?.SetInterrupt(DEBUG_INTERRUPT_ACTIVE));
+  }
+
+  function breakIn(): void {
+    if (!waker || !wake(waker)) interrupt();
+  }
 
   function fail(error: unknown): void {
     channel.end(`${JSON.stringify({ id: 0, output: messageOf(error) })}\n`, () => exitNow(1));
@@ -45,14 +59,25 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
   }
 
   /** An interrupt that comes just before the engine starts to wait is lost, so it is repeated for as long as it is needed. */
-  function interruptIfNeeded(): void {
+  function interruptIfNeeded(delay = FIRST_REPEAT): void {
     const cell = (index: number): number => Atomics.load(cells, index);
     const cancelled = cell(Cell.current) !== 0 && cell(Cell.current) === cell(Cell.cancelled);
-    const running = cell(Cell.running) === 1;
-    const needed = cancelled || (running && cell(Cell.waiting) > 0);
     clearTimeout(reminder);
-    if (needed) (running ? breakIn : interrupt)();
-    if (needed || cell(Cell.waiting) > 0) reminder = setTimeout(interruptIfNeeded, cancelled ? 50 : 250);
+    if (!cancelled && cell(Cell.waiting) === 0) return;
+    if (cell(Cell.running) === 1) {
+      breakIn();
+      reminder = setTimeout(() => interruptIfNeeded(slower(delay)), delay);
+    } else {
+      if (cancelled) interrupt();
+      reminder = setTimeout(interruptIfNeeded, POLL);
+    }
+  }
+
+  function breakInAfter(delay: number): void {
+    watchdog = setTimeout(() => {
+      breakIn();
+      breakInAfter(slower(delay));
+    }, delay);
   }
 
   function receive(message: ToWorker): void {
@@ -82,8 +107,8 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
     else if ('pipes' in message) post(answers, await streams.serve(message.pipes.input));
     else if ('drain' in message) post(answers, await streams.drained());
     else if ('watchdog' in message) {
-      clearInterval(watchdog);
-      if (message.watchdog) watchdog = setInterval(breakIn, message.watchdog);
+      clearTimeout(watchdog);
+      if (message.watchdog) breakInAfter(message.watchdog);
     } else exitNow(0);
   }
 

@@ -123,12 +123,21 @@ export interface Resume {
   reverse?: boolean;
 }
 
+/** Code that a breakpoint replaces while a process runs. */
+export interface Patch {
+  address: Hex;
+  /** The bytes, in hex. */
+  original: string;
+  instructionLength: number;
+}
+
 /** What the supervisor needs to repair the processes that we attached to, should the worker die or hang. */
 export interface Guard {
   /** Where the engine believes the stopped thread to be; after a breakpoint it is really one byte further. */
   at?: { thread: number; ip: Hex };
-  /** The bytes that breakpoints replace while a process runs, with the length of the instruction there. */
-  processes: { pid: number; patches: [address: Hex, original: string, length: number][] }[];
+  /** The CONTEXT, in hex, that each thread had before a call. */
+  registers?: { thread: number; context: string }[];
+  processes: { pid: number; patches: Patch[] }[];
 }
 
 export interface LiveOperations {

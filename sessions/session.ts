@@ -86,7 +86,10 @@ export class Session implements SessionView {
   hurry?: () => void;
   private guard?: Guard;
   private ending?: Promise<Ending>;
-  private repairing?: Promise<void>;
+  /** How the target fared when its worker died. */
+  private forced?: Promise<Ending>;
+  /** The target has raised an event. */
+  private hasAnswered = false;
 
   constructor(
     public id: string,
@@ -172,6 +175,7 @@ export class Session implements SessionView {
   }
 
   private onEvent(event: WorkerEvent): void {
+    this.hasAnswered = true;
     if (event.type === 'guard') {
       this.guard = event.guard;
       return;
@@ -203,7 +207,7 @@ export class Session implements SessionView {
     if (this.worker !== worker || this.ending) return;
     const neverAsked = this.state === 'opening' && !this.job;
     this.fail('failed', neverAsked ? workerDidNotStart(details) : workerDied(this.id, details), 'its engine worker died');
-    this.repairing = killAndRepair(worker, this.guard, this.workers).then(() => this.opening.afterWorkerDeath?.(this.opened, this.workers));
+    this.forced = this.releaseByForce(worker);
   }
 
   /** Gets a worker and opens the target. The caller holds the queue. */
@@ -258,33 +262,42 @@ export class Session implements SessionView {
     }
   }
 
+  /** Ends a worker that has died or does not answer. Nothing is confirmed but what a repair has seen to. */
+  private async releaseByForce(worker: Worker): Promise<Ending> {
+    const repaired = await killAndRepair(worker, this.guard, this.workers);
+    await this.opening.afterWorkerDeath?.(this.opened, this.workers);
+    if (!this.can.live || this.kind === 'etw') return { outcome: 'closed', confirmed: !this.can.live };
+    if (this.exitCode !== undefined) return { outcome: 'closed', confirmed: true };
+    // A program that we launched goes with its worker's job object.
+    return { outcome: this.kind === 'launch' ? 'terminated' : 'detached', confirmed: repaired };
+  }
+
   /** Lets the target go, and ends the worker by force if it does not within `limit`. */
   private async release(how: Args<'close'>['how'], limit: number): Promise<Ending> {
     const { worker } = this;
-    await this.repairing;
-    if (!worker || this.repairing) return { outcome: 'closed', confirmed: !this.can.live };
+    if (this.forced) return this.forced;
+    // The target has not been touched.
+    if (!worker) return { outcome: 'closed', confirmed: true };
     this.job?.cancel();
-    // A file holds nothing that needs letting go, and a kernel link that never connected cannot be interrupted.
-    const atOnce = (!this.can.live && !this.opening.raw) || (this.kind === 'kernel' && !this.opened);
-    const ending = atOnce
-      ? undefined
-      : await within(
-          limit,
-          Promise.race([
-            worker.call('close', { how }).result.catch(() => undefined),
-            new Promise<undefined>((resolve) => (this.hurry = () => resolve(undefined))),
-          ]),
-        );
-    const reusable = atOnce && !this.can.live && !this.job;
-    if (reusable && this.workers.giveBack) await this.workers.giveBack(worker);
-    else if (ending || atOnce) await worker.kill();
-    else await killAndRepair(worker, this.guard, this.workers).then(() => this.opening.afterWorkerDeath?.(this.opened, this.workers));
-    return (
-      ending ?? {
-        outcome: atOnce ? 'closed' : this.kind === 'launch' ? 'terminated' : 'detached',
-        confirmed: atOnce || this.kind !== 'kernel',
-      }
-    );
+    // A file holds nothing that needs letting go.
+    if (!this.can.live && !this.opening.raw) {
+      if (!this.job && this.workers.giveBack) await this.workers.giveBack(worker);
+      else await worker.kill();
+      return { outcome: 'closed', confirmed: true };
+    }
+    // A link that is still coming up cannot be interrupted. A guest that has answered by then may have been halted.
+    if (this.can.connectLate && !this.opened) {
+      await worker.kill();
+      return { outcome: 'closed', confirmed: !this.hasAnswered };
+    }
+    const closed = worker.call('close', { how }).result.catch(() => undefined);
+    const hurried = new Promise<undefined>((resolve) => {
+      this.hurry = () => resolve(undefined);
+    });
+    const ending = await within(limit, Promise.race([closed, hurried]));
+    if (!ending) return this.releaseByForce(worker);
+    await worker.kill();
+    return ending;
   }
 
   /** Never queues, and may be called again. */

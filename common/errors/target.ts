@@ -26,6 +26,15 @@ export const badOperand = (operand: string): FirstChanceError =>
 export const notReadOnly = (what: string): FirstChanceError =>
   error('read-only', `Expressions here are read-only, so ${what} is refused.`, [remedy('change-on-purpose'), remedy('allow-calls')]);
 
+export const cannotCall = (name: string, why: string): FirstChanceError =>
+  error('call-failed', `${name} cannot be called now: ${why}.`, 'Run to a breakpoint first, or read the data without a call.');
+
+export const stackIsFull = (): FirstChanceError =>
+  error('call-failed', "There is no room for a call on the thread's stack.", 'Read the data without a call.');
+
+export const callEndedStop = (name: string, what: string): FirstChanceError =>
+  error('call-failed', `The call to ${name} ${what}.`, 'The program is no longer where it had stopped; look at its state again.');
+
 export const callFailed = (name: string, why: string): FirstChanceError =>
   error('call-failed', `The call to ${name} ${why}.`, 'The thread is as it was; read the data without a call.');
 

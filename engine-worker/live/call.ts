@@ -1,24 +1,19 @@
-// Calls a function in the target. It returns to an address with no memory, so the end of the call is an exception
-// that nothing else raises, and no code is patched.
+// Calls a function in the target, for an expression.
 import { exceptionName } from '../../analysis/codes/names';
-import { Context, LAYOUTS } from '../../analysis/stack/context';
-import { callFailed, notLive } from '../../common/errors/target';
+import { STACK_OVERFLOW } from '../../analysis/diagnosis/exceptions';
+import { callEndedStop, callFailed, cannotCall, notLive, stackIsFull } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
-import { link } from '../io/link';
-import { splitSymbol, matchingSymbols } from '../target/symbol-search';
 import { functionAt } from '../target/stack-world';
+import { matchingSymbols, splitSymbol } from '../target/symbol-search';
 import type { Target } from '../target/target';
 import { addressOf, convert, refuse, scalar } from '../values/arithmetic';
-import { Datum, encode } from '../values/datum';
-import { builtInType, typesOf, type CType } from '../values/types';
-import { isSignal } from './exceptions';
-import { isStep } from './exception-codes';
+import { Datum } from '../values/datum';
+import { typesOf, type CType } from '../values/types';
+import { floatResult, integerResult, type CallFrame } from './calling-convention';
+import { CALL_LIMIT_MS, Detour, type Outcome } from './detour';
 import type { Runner } from './runner';
-
-const NOWHERE = 0xfc00n;
-const WATCHDOG = 3000;
-const XMM0 = 0x1a0;
+import { stopReason } from './stop-reason';
 
 interface Callable {
   address: bigint;
@@ -49,72 +44,61 @@ function findFunction(target: Target, qualified: string, count: number): Callabl
 function findMethod(self: Datum, name: string, count: number): Callable | undefined {
   const own = findFunction(self.target, `${self.type.name}::${name}`, count);
   if (own) return { ...own, self };
-  return (self.type.members ?? []).reduce<Callable | undefined>(
-    (found, member) => found ?? (member.base ? findMethod(self.of(member), name, count) : undefined),
-    undefined,
-  );
+  for (const member of self.type.members ?? []) {
+    const inherited = member.base ? findMethod(self.of(member), name, count) : undefined;
+    if (inherited) return inherited;
+  }
+  return undefined;
 }
 
-/** The registers and stack for the call, below everything that the thread is using. */
-function prepare(target: Target, saved: Context, { address, parameters, self }: Callable, args: Datum[]): Context {
-  const { memory } = target;
-  const size = memory.pointerSize;
-  let top = saved.sp - 0x200n;
-  const values = args.map((argument, index) => {
-    const type = parameters[index]!;
-    if (argument.storage.text === undefined)
-      return type.reference
-        ? addressOf(argument)
-        : type.kind === 'struct'
-          ? refuse('a structure cannot be passed by value')
-          : convert(scalar(argument), type);
-    const text = Buffer.from(`${argument.storage.text}\0`, type.inner?.size === 2 ? 'utf16le' : 'utf8');
-    memory.write((top -= BigInt(text.length + (text.length % 2))), text);
-    return Datum.of(target, type, top);
-  });
-  const slot = (value: Datum): Buffer =>
-    value.type.kind === 'float'
-      ? Buffer.concat([value.bytes()], Math.max(size, value.type.size))
-      : encode(builtInType('__int64'), value.integer).subarray(0, Math.max(size, value.type.size));
-  const slots = [...(self && size === 8 ? [addressOf(self)] : []), ...values].map(slot);
-  const frame = Buffer.concat([encode(builtInType('__int64'), NOWHERE).subarray(0, size), ...slots, Buffer.alloc(32)]);
-  const sp = ((top - BigInt(frame.length)) & ~15n) - BigInt(size);
-  memory.write(sp, frame);
-  const { bytes } = saved.with({ ip: address, sp });
-  const { general } = LAYOUTS[saved.arch];
-  if (size === 4 && self) bytes.writeUInt32LE(Number(self.address), general.ecx!);
-  if (size === 8)
-    ['rcx', 'rdx', 'r8', 'r9'].forEach((register, index) =>
-      [general[register]!, XMM0 + index * 16].forEach((offset) => slots[index]?.copy(bytes, offset)),
-    );
-  return new Context(saved.arch, bytes);
+function encodeArgument(frame: CallFrame, argument: Datum, type: CType): Buffer {
+  const { text } = argument.storage;
+  if (text !== undefined) return frame.integer(frame.push(Buffer.from(`${text}\0`, type.inner?.size === 2 ? 'utf16le' : 'utf8')));
+  if (type.reference) return frame.integer(addressOf(argument).integer);
+  if (type.kind === 'struct') refuse('a structure cannot be passed by value');
+  const value = convert(scalar(argument), type);
+  if (type.kind === 'float') return Buffer.concat([value.bytes()], Math.max(argument.target.memory.pointerSize, type.size));
+  return frame.integer(value.integer, type.size);
 }
 
-/** Runs until `thread` faults at NOWHERE. Nothing stops it but the watchdog, and nobody is told that it ran. */
-function runCall(runner: Runner, thread: number): string {
-  const { pump } = runner;
-  const deadline = Date.now() + WATCHDOG;
-  link.tell({ watchdog: WATCHDOG });
-  try {
-    for (pump.passOn = false; ;) {
-      pump.goUnwatched();
-      if (!pump.wait()) return (runner.exit(), 'exited');
-      const event = pump.look();
-      const fault = event.type === 'exception' && !isStep(event.record) && !pump.isBreakIn(event.record) ? event.record : undefined;
-      if (fault && pump.eventThread === thread && !isSignal(fault))
-        return fault.address === NOWHERE ? 'returned' : (exceptionName(fault.code) ?? hex(fault.code));
-      pump.passOn = fault !== undefined;
-      if (Date.now() >= deadline || link.isCancelled()) return 'timeout';
+/** The current thread, unless it is in the system's code: it may be waiting there, and would not run the call. */
+function threadFor({ target, pump }: Runner, name: string): number {
+  const { threads, modules } = target;
+  const { lastEvent } = pump;
+  if (pump.abandoned.has(threads.current.id)) throw cannotCall(name, 'the thread is still waiting in a call that was abandoned');
+  // The system raises these events from inside a system call, whose result a call would overwrite.
+  if (lastEvent.type === 'notice' || lastEvent.type === 'exit' || (lastEvent.type === 'other' && !lastEvent.step))
+    throw cannotCall(name, 'the program has stopped inside the system, as it does when a module loads');
+  if (lastEvent.type === 'exception' && lastEvent.record.code === STACK_OVERFLOW) throw stackIsFull();
+  if (!pump.landmarks.ntdll('DbgBreakPoint') || !pump.landmarks.ntdll('NtRaiseException'))
+    throw cannotCall(name, "ntdll's functions, which lead back to this stop, were not found");
+  return modules.at(threads.context().ip)?.system ? pump.eventThread : threads.current.id;
+}
+
+function failure(runner: Runner, name: string, outcome: Exclude<Outcome, { type: 'returned' }>): Error {
+  switch (outcome.type) {
+    case 'raised':
+      return callFailed(name, `raised ${exceptionName(outcome.code) ?? hex(outcome.code)}`);
+    case 'timeout': {
+      const waiting = outcome.waiting ? ' while it was waiting; its thread goes on only when that wait ends' : '';
+      return callFailed(name, `did not return within ${CALL_LIMIT_MS / 1000} seconds and was abandoned${waiting}`);
     }
-  } finally {
-    link.tell({ watchdog: 0 });
+    case 'crashed':
+      runner.target.threads.select(runner.pump.eventThread);
+      runner.halt(stopReason(runner, outcome.event, { thread: 0, process: 0 }) ?? { reason: 'pause' });
+      return callEndedStop(name, 'was abandoned, because another thread has crashed');
+    case 'thread-exited':
+      runner.halt({ reason: 'pause', thread: runner.pump.threadToShow(undefined) });
+      return callEndedStop(name, 'ended its thread');
+    case 'exited':
+      runner.exit();
+      return callEndedStop(name, 'ended the process');
   }
 }
 
 export function callInTarget(runner: Runner | undefined, name: string, self: Datum | undefined, args: Datum[]): Datum {
   if (!runner?.execution.canCall || runner.target.isKernel) throw notLive('A call');
   const { target } = runner;
-  const { threads } = target;
   if (target.arch !== 'x64' && target.arch !== 'x86') refuse(`calls are not supported on ${target.arch}`);
   const callable =
     (self ? findMethod(self, name, args.length) : findFunction(target, name, args.length)) ??
@@ -122,21 +106,12 @@ export function callInTarget(runner: Runner | undefined, name: string, self: Dat
   const { returns } = callable;
   if (returns.kind === 'struct' || (returns.kind === 'float' && target.arch === 'x86'))
     refuse(`${name} returns ${returns.name} by value, which is not supported`);
-  // A thread that waits in the system would not run the call.
-  if (target.modules.at(threads.context().ip)?.system) threads.select(runner.pump.eventThread);
-  const [thread, saved] = [threads.current.id, threads.context()];
-  threads.setContext(prepare(target, saved, callable, args));
-  const outcome = runCall(runner, thread);
-  if (outcome === 'exited') throw callFailed(name, 'ended the process');
-  threads.select(thread);
-  const after = threads.context();
-  threads.setContext(saved);
-  if (outcome !== 'returned')
-    throw callFailed(
-      name,
-      outcome === 'timeout' ? `did not return within ${WATCHDOG / 1000} seconds and was abandoned` : `raised ${outcome}`,
-    );
-  const { general } = after;
-  const integer = target.arch === 'x86' ? general.get('eax')! | (general.get('edx')! << 32n) : general.get('rax')!;
-  return returns.kind === 'float' ? new Datum(target, returns, { bytes: after.bytes.subarray(XMM0) }) : Datum.of(target, returns, integer);
+
+  const outcome = new Detour(target, runner.pump, threadFor(runner, name)).run((frame) => {
+    const slots = args.map((argument, index) => encodeArgument(frame, argument, callable.parameters[index]!));
+    return frame.enter(callable.address, slots, callable.self && addressOf(callable.self).integer);
+  });
+  if (outcome.type !== 'returned') throw failure(runner, name, outcome);
+  if (returns.kind === 'float') return new Datum(target, returns, { bytes: floatResult(outcome.context) });
+  return Datum.of(target, returns, integerResult(outcome.context));
 }

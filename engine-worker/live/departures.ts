@@ -3,6 +3,7 @@
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Target } from '../target/target';
+import type { AbandonedCalls } from './abandoned-calls';
 import type { LastEvent } from './events';
 import { isTrap } from './exception-codes';
 import type { Execution } from './execution';
@@ -12,7 +13,7 @@ const SYSTEM_CALL = /^(0f05|0f34|cd)/;
 
 export class Departures {
   /** Threads that are at a trap whose hit has been dealt with. */
-  private readonly owed = new Map<number, bigint>();
+  private owed = new Map<number, bigint>();
   /** Whose steps are someone else's business: one thread's, or with `true` everyone's. */
   stepper?: number | true;
 
@@ -20,6 +21,7 @@ export class Departures {
     private readonly target: Target,
     private readonly traps: Traps,
     private readonly execution: Execution,
+    private readonly abandoned: AbandonedCalls,
   ) {}
 
   private get applies(): boolean {
@@ -41,12 +43,20 @@ export class Departures {
     this.owed.clear();
   }
 
+  /** For as long as the target runs with its breakpoints removed. Dispose of the result once its threads are back where they were. */
+  keep(): Disposable {
+    const { owed, stepper } = this;
+    this.owed = new Map();
+    this.stepper = undefined;
+    return { [Symbol.dispose]: () => Object.assign(this, { owed, stepper }) };
+  }
+
   /** Starts the next step off a trap; false when none is needed. */
   begin(eventThread: number): boolean {
     const { engine, threads, memory } = this.target;
     // The engine lifts a trap only for the thread of its last event. Another one hits it again first, and so becomes that thread.
     for (const [id, address] of [...this.owed].sort(([a], [b]) => Number(b === eventThread) - Number(a === eventThread))) {
-      const thread = threads.all.find((candidate) => candidate.id === id);
+      const thread = this.abandoned.has(id) ? undefined : threads.all.find((candidate) => candidate.id === id);
       const ip = thread && this.traps.idAt(thread.process.id, address) !== undefined ? (threads.select(id), this.ip) : undefined;
       if (thread && ip === address) {
         engine.control.SetCodeLevel(C.DEBUG_LEVEL_ASSEMBLY);

@@ -1,6 +1,8 @@
 // The engine's event callbacks. They only take notes: everything is decided after the wait has returned.
 import koffi from 'koffi';
 import { parseExceptionRecord, type ExceptionRecord } from '../../analysis/formats/minidump';
+import { EXCEPTION_RECORD } from '../../analysis/formats/exception-record';
+import { layout, u32 } from '../../common/layout';
 import { hex } from '../../common/hex';
 import { baseName } from '../../common/text';
 import { attempt } from '../com/call';
@@ -11,9 +13,17 @@ import type { Wake } from '../io/shared';
 import type { Target } from '../target/target';
 import { plainRecord } from '../triage/crash';
 
+export interface ExceptionEvent {
+  type: 'exception';
+  record: ExceptionRecord;
+  /** The record's ExceptionFlags. */
+  flags: number;
+  firstChance: boolean;
+}
+
 export type LastEvent =
   | { type: 'breakpoint'; id: number }
-  | { type: 'exception'; record: ExceptionRecord; firstChance: boolean }
+  | ExceptionEvent
   | { type: 'exit' }
   /** The wait has ended only so that we can look. */
   | { type: 'wake' }
@@ -25,6 +35,9 @@ export type LastEvent =
 /** Exceptions, threads, processes, modules, the session's status and the engine's. */
 const INTEREST = 0xafe;
 
+/** It begins with an EXCEPTION_RECORD64. */
+const DEBUG_LAST_EVENT_INFO_EXCEPTION = layout(160, { FirstChance: u32(152) });
+
 export class EventNotes {
   /** Stop the wait when modules change, so that breakpoints can be bound before their code runs. */
   wantsModules = false;
@@ -34,14 +47,14 @@ export class EventNotes {
   modulesChanged = false;
   rebooted = false;
   exitCode?: number;
-  /** The threads that have started since the last stop; a break-in is one of them. */
-  readonly newThreads = new Set<number>();
   /** Where the thread of a break-in starts, and the threads that have started there. Nobody is told of those. */
   breakInStart?: bigint;
   wake?: Wake;
   readonly breakIns = new Set<number>();
   /** Counts the stops that the engine has reached inside raw commands. */
   waits = 0;
+  /** Set while an attach is under way. It takes an event for each thread, and can be cancelled at any of them. */
+  attaching?: { onFirstEvent(): void };
   private firstProcess?: number;
 
   constructor(private readonly target: Target) {
@@ -69,18 +82,17 @@ export class EventNotes {
         GetInterestMask: (mask: bigint) => koffi.encode(mask, 'uint32', INTEREST),
         Exception: () => vote(true),
         CreateThread: (_handle: never, _data: never, start: bigint | number) => {
-          this.newThreads.add(thread());
           const woken = BigInt(start) === this.wake?.start;
           if (woken || BigInt(start) === this.breakInStart) this.breakIns.add(thread());
           else link.emit({ type: 'thread', change: 'started', thread: thread() });
-          return woken ? C.DEBUG_STATUS_BREAK : C.DEBUG_STATUS_NO_CHANGE;
+          return woken || (this.attaching && link.isCancelled()) ? C.DEBUG_STATUS_BREAK : C.DEBUG_STATUS_NO_CHANGE;
         },
         ExitThread: (code: number) => {
-          this.newThreads.delete(thread());
           if (!this.breakIns.delete(thread())) link.emit({ type: 'thread', change: 'exited', thread: thread(), exit_code: code });
         },
         CreateProcess: (_file: never, _handle: never, base: bigint, _size: never, _name: never, path: string | null) => {
           this.firstProcess ??= pid();
+          this.attaching?.onFirstEvent();
           link.emit({ type: 'process', change: 'started', pid: pid(), name: baseName(path ?? '') });
           return module('loaded', base, path);
         },
@@ -110,7 +122,8 @@ export class EventNotes {
       return {
         type: 'exception',
         record: plainRecord(this.target, parseExceptionRecord(extra, 8)!),
-        firstChance: extra.readUInt32LE(152) !== 0,
+        flags: EXCEPTION_RECORD[8].ExceptionFlags.read(extra),
+        firstChance: DEBUG_LAST_EVENT_INFO_EXCEPTION.FirstChance.read(extra) !== 0,
       };
     if (type === C.DEBUG_EVENT_CREATE_THREAD && this.breakIns.has(this.target.threads.current.id)) return { type: 'wake' };
     if (type === C.DEBUG_EVENT_EXIT_PROCESS) return { type: 'exit' };

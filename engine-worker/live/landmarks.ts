@@ -1,36 +1,65 @@
-// Places and events in the system's code that mean something to the debugger.
-import { BREAKPOINT, WOW64_BREAKPOINT } from '../../analysis/diagnosis/exceptions';
+// Addresses and events in the system's code that mean something to the debugger.
+import { BREAKPOINT } from '../../analysis/diagnosis/exceptions';
 import type { ExceptionRecord } from '../../analysis/formats/minidump';
 import { attempt } from '../com/call';
+import type { LoadedModule } from '../target/modules';
 import { isOwnCode } from '../target/places';
 import type { Target } from '../target/target';
 import type { EventNotes } from './events';
+import { isTrap } from './exception-codes';
 import type { Site } from './traps';
 
-const WAKE_DEBUGGER = 0x80000007;
+const STATUS_WAKE_SYSTEM_DEBUGGER = 0x80000007;
+const FOUR_GIGABYTES = 1n << 32n;
+/** DbgUiRemoteBreakin is under 0x60 bytes long in Windows and in Wine. Without symbols, only its start is known. */
+const BREAK_IN_ROUTINE_SIZE = 0x80n;
+/** Deeper than the heap's and the runtime's own calls go, so that the program's frame below them is seen. */
+const SYSTEM_STACK_DEPTH = 48;
+/** A stop is reported at once, so the search for an interesting thread is kept to a few dozen short stack walks. */
 const MOST_THREADS_SEARCHED = 32;
+const MOST_FRAMES_SEARCHED = 16;
 
 export class Landmarks {
-  private started = false;
-  /** For each process, how many of the loader's breakpoints it has raised. */
-  private readonly loaderBreaks = new Map<number, number>();
+  private reachedEntry = false;
+  /** Each process, with each kind of breakpoint exception that it has raised. A WOW64 process has two kinds, and two loaders. */
+  private readonly trapsSeen = new Set<string>();
+  private lastTrapWasFirst = false;
 
   constructor(private readonly target: Target) {}
 
-  exported(module: string, name: string): bigint | undefined {
+  private exportOf(module: LoadedModule | undefined, name: string): bigint | undefined {
     const { target } = this;
-    return target.whileLoaded(`export ${module}!${name}`, () =>
-      target.modules.named(module)
-        ? attempt(() => target.memory.fromEngine(target.engine.symbols.GetOffsetByNameWide(`${module}!${name}`)))
-        : undefined,
+    if (!module) return undefined;
+    return target.whileLoaded(`export ${module.alias}!${name}`, () =>
+      attempt(() => target.memory.fromEngine(target.engine.symbols.GetOffsetByNameWide(`${module.alias}!${name}`))),
     );
   }
 
-  /** With GCC's runtime an uncaught exception gets no second chance: it ends in abort, as a failed assert does. */
-  private get aborts(): bigint[] {
-    return this.exported('msvcrt', 'abort') ? [this.exported('msvcrt', 'abort')!] : [];
+  exported(module: string, name: string): bigint | undefined {
+    return this.exportOf(this.target.modules.named(module), name);
   }
 
+  /** In the ntdll that the program's own code calls. A WOW64 process has a 64-bit one as well. */
+  ntdll(name: string): bigint | undefined {
+    const { modules, memory } = this.target;
+    const fits = ({ base }: LoadedModule): boolean => memory.pointerSize === 8 || base < FOUR_GIGABYTES;
+    return this.exportOf(
+      modules.all.find((module) => /^ntdll\./i.test(module.name) && fits(module)),
+      name,
+    );
+  }
+
+  /** Whether a thread at this address may be waiting in the kernel: every system call is made from one of these modules. */
+  isInSystemCall(address: bigint): boolean {
+    return /^(ntdll|win32u)\./i.test(this.target.modules.at(address)?.name ?? '');
+  }
+
+  /** With GCC's runtime an uncaught exception gets no second chance: it ends in abort, as a failed assert does. */
+  private get abort(): bigint | undefined {
+    return this.exported('msvcrt', 'abort');
+  }
+
+  /** Where the thread starts that Windows makes for a break-in. */
   get breakInStart(): bigint | undefined {
     return this.target.isKernel ? undefined : this.exported('ntdll', 'DbgUiRemoteBreakin');
   }
@@ -43,45 +72,53 @@ export class Landmarks {
   /** For a launched program. The loader ends by resetting the debug registers, so watches need a stop after it. */
   sites(users: Site[]): Site[] {
     const process = this.target.threads.current.process.id;
-    const entry = !this.started && users.some(({ watch }) => watch) ? this.entry : undefined;
-    return [...this.aborts, ...(entry ? [entry] : [])].map((address) => ({ process, address }));
+    const entry = !this.reachedEntry && users.some(({ watch }) => watch) ? this.entry : undefined;
+    return [this.abort, entry].filter((address) => address !== undefined).map((address) => ({ process, address }));
   }
 
   reached(address: bigint): 'abort' | undefined {
-    this.started ||= address === this.entry;
-    return this.aborts.includes(address) ? 'abort' : undefined;
+    if (address === this.entry) this.reachedEntry = true;
+    return address === this.abort ? 'abort' : undefined;
   }
 
-  /** An exception that a debugger caused, ours or an earlier request's, or the loader's greeting to one. */
-  isBreakIn({ code, address }: ExceptionRecord, { newThreads, breakIns }: EventNotes): boolean {
-    const { target } = this;
-    if (code === WAKE_DEBUGGER) return true;
-    if (code !== BREAKPOINT && code !== WOW64_BREAKPOINT) return false;
-    if (target.isKernel) return false;
-    const inNtdll = (at: bigint | undefined): boolean => at !== undefined && /^ntdll\./i.test(target.modules.at(at)?.name ?? '');
-    if (!inNtdll(address)) return false;
-    const { id, process } = target.threads.current;
-    if (breakIns.has(id)) return true;
-    const frames = target.stacks.walked(8);
-    // The thread that a break-in makes, and the loader's, have nothing of the program on their stacks.
-    if (!frames.every(({ site }) => target.modules.at(site)?.system ?? true)) return false;
-    if (newThreads.has(id)) breakIns.add(id);
-    else this.loaderBreaks.set(process.id, (this.loaderBreaks.get(process.id) ?? 0) + 1);
-    return newThreads.has(id) || this.loaderBreaks.get(process.id)! <= 2;
+  /** At every breakpoint exception, the initial one too. */
+  noteTrap({ code }: ExceptionRecord): void {
+    const key = `${this.target.threads.current.process.id} ${code}`;
+    this.lastTrapWasFirst = !this.trapsSeen.has(key);
+    this.trapsSeen.add(key);
   }
 
-  /** After a break-in, the event's thread is of no interest: the first in the user's own code is shown, else the main one. */
+  /**
+   * Whether a debugger caused the last event: a break-in, or the breakpoint that the loader raises once in each process that has one.
+   * ntdll has other breakpoint instructions, such as those of its heap checks, and they must stop the program.
+   */
+  isBreakIn(record: ExceptionRecord, { breakIns }: EventNotes): boolean {
+    const { modules, threads, stacks, memory, isKernel } = this.target;
+    if (record.code === STATUS_WAKE_SYSTEM_DEBUGGER) return true;
+    if (!isTrap(record) || isKernel || !/^ntdll\./i.test(modules.at(record.address)?.name ?? '')) return false;
+    if (breakIns.has(threads.current.id)) return true;
+    // A 32-bit program never runs the 64-bit ntdll's checks.
+    if (record.code === BREAKPOINT && memory.pointerSize === 4 && record.address >= FOUR_GIGABYTES) return true;
+    const frames = stacks.walked(SYSTEM_STACK_DEPTH);
+    const start = this.breakInStart;
+    // Its thread began before that address was known.
+    if (start && frames.some(({ site }) => site >= start && site < start + BREAK_IN_ROUTINE_SIZE)) return true;
+    return this.lastTrapWasFirst && frames.every(({ site }) => modules.at(site)?.system ?? true);
+  }
+
+  private runsOwnCode(thread: number): boolean {
+    const { threads, stacks } = this.target;
+    threads.select(thread);
+    return stacks.walked(MOST_FRAMES_SEARCHED).some((frame) => isOwnCode(this.target, frame.site, stacks.place(frame)));
+  }
+
+  /** After a break-in, the event's thread is of no interest. Shown is the previous one, else the first in the user's own code, else the main one. */
   threadToShow(previous: number | undefined, { breakIns }: EventNotes): number {
-    const { threads, stacks, isKernel } = this.target;
+    const { threads, isKernel } = this.target;
     if (isKernel) return threads.current.id;
     const ids = threads.all.map(({ id }) => id);
-    if (previous !== undefined && ids.includes(previous) && !breakIns.has(previous)) return previous;
-    const busy =
-      previous === undefined
-        ? undefined
-        : ids
-            .slice(0, MOST_THREADS_SEARCHED)
-            .find((id) => (threads.select(id), stacks.walked(16).some((frame) => isOwnCode(this.target, frame.site, stacks.place(frame)))));
-    return busy ?? ids[0] ?? 0;
+    if (previous === undefined) return ids[0] ?? 0;
+    if (ids.includes(previous) && !breakIns.has(previous)) return previous;
+    return ids.slice(0, MOST_THREADS_SEARCHED).find((id) => this.runsOwnCode(id)) ?? ids[0] ?? 0;
   }
 }

@@ -5,8 +5,10 @@ import { attempt, ComError } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
+import { AbandonedCalls } from './abandoned-calls';
 import { Departures } from './departures';
 import { EventNotes, type LastEvent } from './events';
+import { isTrap } from './exception-codes';
 import type { Execution } from './execution';
 import { GuardReporter } from './guard';
 import { Landmarks } from './landmarks';
@@ -29,6 +31,8 @@ export class Pump {
   readonly notes: EventNotes;
   readonly landmarks: Landmarks;
   readonly dispatch: DispatchRepair;
+  readonly abandoned: AbandonedCalls;
+  lastEvent: LastEvent = { type: 'notice' };
   /** The thread of the engine's last event. */
   eventThread = 0;
   /** A request was waiting when the last event came, so it may be the answer to our interrupt. */
@@ -47,7 +51,8 @@ export class Pump {
   ) {
     this.guard = new GuardReporter(target);
     this.traps = new Traps(target);
-    this.departures = new Departures(target, this.traps, execution);
+    this.abandoned = new AbandonedCalls(target);
+    this.departures = new Departures(target, this.traps, execution, this.abandoned);
     this.notes = new EventNotes(target);
     this.landmarks = new Landmarks(target);
     this.dispatch = new DispatchRepair(target);
@@ -80,6 +85,16 @@ export class Pump {
     return engine.status !== C.DEBUG_STATUS_NO_DEBUGGEE;
   }
 
+  /** The same, but breaks in if no event has come after that long. */
+  waitAtMost(milliseconds: number): boolean {
+    link.tell({ watchdog: milliseconds });
+    try {
+      return this.wait();
+    } finally {
+      link.tell({ watchdog: 0 });
+    }
+  }
+
   /** Takes in what the wait has changed. */
   look(): LastEvent {
     const { target, notes } = this;
@@ -93,14 +108,23 @@ export class Pump {
     this.eventThread = target.threads.current.id;
     target.threads.select(this.eventThread);
     target.keepMachine();
+    this.guard.forgetRegisters();
     this.guard.stopped(() =>
       attempt(() => ({ thread: this.eventThread, ip: hex(target.memory.fromEngine(target.engine.registers.GetInstructionOffset())) })),
     );
     if (modulesChanged) this.owner.modulesChanged();
     notes.modulesChanged = notes.rebooted = this.passOn = false;
-    const event = this.departures.interpret(notes.last());
-    if (event.type === 'breakpoint') this.dispatch.apply();
-    return event;
+    this.lastEvent = this.interpret(notes.last());
+    return this.lastEvent;
+  }
+
+  /** Deals with the events that are the worker's own business. */
+  private interpret(reported: LastEvent): LastEvent {
+    const event = this.departures.interpret(reported);
+    if (event.type === 'exception' && isTrap(event.record)) this.landmarks.noteTrap(event.record);
+    if (event.type !== 'breakpoint') return event;
+    this.dispatch.apply();
+    return this.abandoned.catchReturn() ? { type: 'wake' } : event;
   }
 
   arm(sites: Site[]): void {
@@ -111,15 +135,22 @@ export class Pump {
       this.target.threads.select(this.eventThread);
       this.dispatch.expect();
     }
-    this.traps.place([...sites, ...this.dispatch.sites]);
-    this.guard.running([...this.owner.userSites(), ...sites, ...this.dispatch.sites]);
+    const all = [...sites, ...this.dispatch.sites, ...this.abandoned.sites];
+    this.traps.place(all);
+    this.guard.running([...this.owner.userSites(), ...all]);
+  }
+
+  /** Sets the target going, and answers the last event. */
+  go(): void {
+    // The engine takes the answer to an exception only from the thread that raised it.
+    attempt(() => this.target.threads.select(this.eventThread));
+    this.target.engine.control.SetExecutionStatus(this.passOn ? C.DEBUG_STATUS_GO_NOT_HANDLED : C.DEBUG_STATUS_GO_HANDLED);
   }
 
   /** Sets the target going with none of the user's breakpoints. */
   goUnwatched(): void {
     this.arm([]);
     this.departures.stepper = undefined;
-    if (!this.passOn && this.departures.begin(this.eventThread)) return;
-    this.target.engine.control.SetExecutionStatus(this.passOn ? C.DEBUG_STATUS_GO_NOT_HANDLED : C.DEBUG_STATUS_GO_HANDLED);
+    if (this.passOn || !this.departures.begin(this.eventThread)) this.go();
   }
 }

@@ -32,7 +32,7 @@ export class Runner {
   readonly breakpoints: Breakpoints;
   readonly settings: Required<StopSettings> = { exceptions: UNHANDLED_ONLY, justMyCode: true, modules: [] };
   /** For a program that we started on this computer. */
-  launched?: { readonly pid: number; end(terminate: boolean): void };
+  launched?: { readonly pid: number; end(terminate: boolean): boolean };
   stop?: Stop;
   exited = false;
   private request?: RunRequest;
@@ -91,7 +91,6 @@ export class Runner {
   halt({ hidden = 0, thread = this.pump.eventThread, record, ...reason }: StopReason, announce = true): void {
     const { target, pump } = this;
     this.request = undefined;
-    pump.notes.newThreads.clear();
     this.stop = { ...reason, thread };
     target.stoppedAt = { thread, hiddenFrames: hidden, exception: record };
     target.threads.focus = thread;

@@ -4,6 +4,7 @@ import type { TargetSpec } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { Engine } from '../engine';
+import { link } from '../io/link';
 import type { Runner } from '../live/runner';
 import { canAdoptChildren } from '../wine';
 import { explained, keep } from './engine-call';
@@ -31,10 +32,12 @@ function attach(runner: Runner, server: bigint, which: { pid?: number; name?: st
   explained(() => {
     engine.client.AttachProcess(server, pid, which.noninvasive ? C.DEBUG_ATTACH_NONINVASIVE : C.DEBUG_ATTACH_DEFAULT);
     if (server === THIS_COMPUTER) runner.pump.guard.protect(pid);
+    // Without this option, the process dies with the worker. The engine takes it only once it has seen the process.
+    runner.pump.notes.attaching = { onFirstEvent: () => attempt(() => engine.client.AddProcessOptions(C.DEBUG_PROCESS_DETACH_ON_EXIT)) };
     runner.start();
-    // Without this, the process dies with the worker. It has no effect before the attach is complete.
-    attempt(() => engine.client.AddProcessOptions(C.DEBUG_PROCESS_DETACH_ON_EXIT));
   }, fail);
+  link.checkCancelled();
+  runner.pump.notes.attaching = undefined;
 }
 
 function followChildren(runner: Runner): void {

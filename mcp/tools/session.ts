@@ -12,8 +12,9 @@ import { toolsOf } from '../tool';
 import { AGENT_WORDING } from '../wording';
 
 const tool = toolsOf('session');
-const UNCONFIRMED =
+const KERNEL_UNCONFIRMED =
   'It could not be confirmed that the target was let go. A kernel may still be halted: attach again and end the session, or resume it from another debugger.';
+const UNCONFIRMED = 'It could not be confirmed that the target was let go, or has ended. Check that it is in the state that you expect.';
 
 export const sessionTools = [
   tool({
@@ -60,7 +61,8 @@ export const sessionTools = [
         actor: context.actor,
         how: detach ? 'detach' : undefined,
       });
-      return { session_id: session.id, state: 'ended', ...ending, warning: ending.confirmed ? undefined : UNCONFIRMED };
+      const warning = session.kind === 'kernel' ? KERNEL_UNCONFIRMED : UNCONFIRMED;
+      return { session_id: session.id, state: 'ended', ...ending, warning: ending.confirmed ? undefined : warning };
     },
   }),
   tool({
