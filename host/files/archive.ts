@@ -8,22 +8,27 @@ import { archiveBomb, badArchive, fileError } from '../../common/errors/files';
 import type { TaskOptions } from '../../common/progress';
 import { baseName } from '../../common/text';
 import { cabEntries } from './cab';
+import type { ArchiveEntry } from './entry';
 import { zipEntries } from './zip';
 
 export type ArchiveFormat = 'zip' | 'cab' | 'gzip';
 
-export interface ArchiveEntry {
-  name: string;
-  /** As the archive declares it. */
-  size?: number;
-  content(): Promise<Readable | AsyncIterable<Buffer>>;
-}
-
+/** Judged: a dump comes with its program's files, which number hundreds. */
 const MOST_FILES = 5000;
+/** Judged: a full dump of a large workstation's memory. */
 const MOST_BYTES = 64 * 2 ** 30;
 /** Dumps are mostly zeroes and pack well, so the ratio counts only past a size that could hurt. */
 const HARMLESS_BYTES = 128 * 2 ** 20;
+/** Judged: far above what real memory packs to, and below the 1,000 that deflate reaches on zeroes. */
 const HIGHEST_RATIO = 200;
+/** Leaves room for the folder, within the 260 characters of a Windows path. */
+const LONGEST_NAME = 100;
+
+/** A name that any file system takes: no odd characters, no dot or space at its end, and no device's name. */
+function safeName(name: string): string {
+  const safe = baseName(name).replace(/[^\p{L}\p{N} ._+()-]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)\b)/giu, '_');
+  return safe.slice(-LONGEST_NAME) || '_';
+}
 
 function gzipEntries(path: string): ArchiveEntry[] {
   const content = (): Promise<Readable> => {
@@ -37,6 +42,8 @@ function gzipEntries(path: string): ArchiveEntry[] {
   };
   return [{ name: basename(path).replace(/\.gz$/i, ''), content }];
 }
+
+const READERS = { zip: zipEntries, cab: cabEntries, gzip: gzipEntries };
 
 /** Unpacks into `folder` under base names alone, so no entry chooses where it lands. Returns the files. */
 export async function unpack(
@@ -52,18 +59,16 @@ export async function unpack(
   let written = 0;
   async function* counted(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     for await (const chunk of source) {
-      if ((written += chunk.length) > allowed) throw tooLarge();
+      written += chunk.length;
+      if (written > allowed) throw tooLarge();
       yield chunk;
     }
   }
   try {
-    for await (const entry of { zip: zipEntries, cab: cabEntries, gzip: gzipEntries }[format](path)) {
+    for await (const entry of READERS[format](path)) {
       if (files.length >= MOST_FILES) throw archiveBomb(path, `it holds more than ${MOST_FILES} files`);
       if (written + (entry.size ?? 0) > allowed) throw tooLarge();
-      const name =
-        baseName(entry.name)
-          .replace(/[^\p{L}\p{N} ._+()-]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)\b)/giu, '_')
-          .slice(-100) || '_';
+      const name = safeName(entry.name);
       const place = existsSync(join(folder, name)) ? join(folder, `_${files.length}`) : folder;
       mkdirSync(place, { recursive: true });
       onProgress?.({ message: `Unpacking ${name}` });
