@@ -49,7 +49,7 @@ export async function runAsWindowsProgram(file, { only, skip } = {}) {
   const folder = temporary();
   const log = join(folder, 'log');
   const compilerFolder = temporary();
-  const filter = skip ? ['--invert', '--grep', skip.source] : ['--grep', only?.source ?? ''];
+  const filter = skip ? ['--invert', `--grep=${skip.source}`] : [`--grep=${only?.source ?? '.'}`];
   const args = [
     paths.toEngine(join(root, 'node_modules', 'mocha', 'bin', 'mocha.js')),
     ...['--no-config', '--no-package', '--no-color', '--exit', '--timeout', '120000', '--slow', '10000', ...filter],
