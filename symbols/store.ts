@@ -166,5 +166,3 @@ export async function fetchFromStore(
     return { problem: `${shown} failed: ${messageOf(error)}`, signIn: error instanceof Refused && error.status === 401 };
   }
 }
-
-export { forgetMisses } from './misses';
