@@ -1,13 +1,12 @@
-// The ETW and TDH functions. FIRSTCHANCE_ETW_LIBRARY names one DLL that stands in for both.
+// The ETW and TDH functions. Each returns a Win32 error, or 0.
 import { imported } from '../win32/library';
-
-export const standIn = process.env.FIRSTCHANCE_ETW_LIBRARY;
-const [control, decoding] = [standIn ?? 'advapi32.dll', standIn ?? 'tdh.dll'];
+import { CONTROL_LIBRARY as control, DECODING_LIBRARY as decoding } from './libraries';
 
 export const startTrace = imported(control, 'uint32 StartTraceW(void *, str16, void *)');
 export const controlTrace = imported(control, 'uint32 ControlTraceW(uint64, str16, void *, uint32)');
 export const queryAllTraces = imported(control, 'uint32 QueryAllTracesW(void *, uint32, void *)');
 export const enableTrace = imported(control, 'uint32 EnableTraceEx2(uint64, void *, uint32, uint8, uint64, uint64, uint32, void *)');
+/** This one returns a handle. */
 export const openTrace = imported<bigint | number>(control, 'uint64 OpenTraceW(void *)');
 export const processTrace = imported(control, 'uint32 ProcessTrace(void *, uint32, void *, void *)');
 export const enumerateProviders = imported(decoding, 'uint32 TdhEnumerateProviders(void *, void *)');
@@ -17,15 +16,20 @@ export const formatProperty = imported(
   'uint32 TdhFormatProperty(void *, void *, uint32, uint16, uint16, uint16, uint16, void *, void *, void *, void *)',
 );
 
-const INSUFFICIENT_BUFFER = 122;
+const ERROR_INSUFFICIENT_BUFFER = 122;
+/** A guess that spares most events and values a second call. */
+const FIRST_SIZE = 2048;
+/** The size that is needed can grow between calls, as providers register. */
+const MOST_CALLS = 4;
 
 /** For the functions that say how large a buffer they need. */
 export function sized(call: (buffer: Buffer, size: Buffer) => number): Buffer | undefined {
   const size = Buffer.alloc(4);
-  for (let round = 0, buffer = Buffer.alloc(2048); round < 4; round++, buffer = Buffer.alloc(size.readUInt32LE())) {
-    size.writeUInt32LE(buffer.length);
+  size.writeUInt32LE(FIRST_SIZE);
+  for (let calls = 0; calls < MOST_CALLS; calls++) {
+    const buffer = Buffer.alloc(size.readUInt32LE());
     const status = call(buffer, size);
-    if (status !== INSUFFICIENT_BUFFER) return status === 0 ? buffer : undefined;
+    if (status !== ERROR_INSUFFICIENT_BUFFER) return status === 0 ? buffer : undefined;
   }
   return undefined;
 }

@@ -1,36 +1,60 @@
 // Trace sessions belong to the system and outlive their process, so ours carry their worker's id in their names.
-import { createHash } from 'node:crypto';
 import koffi from 'koffi';
-import { records, wideString } from '../../analysis/formats/bytes';
-import { etwFailed } from '../../common/errors/target';
-import { guid, pointerArray } from '../com/call';
+import { wideString } from '../../analysis/formats/bytes';
+import { pointerArray } from '../com/call';
 import { closeHandle, kernel32, openProcess } from '../win32/library';
-import { underWine } from '../wine';
-import { controlTrace, enumerateProviders, queryAllTraces, sized, standIn } from './api';
+import { controlTrace, queryAllTraces, startTrace } from './api';
+import { hasEtw } from './libraries';
+import { EVENT_TRACE_PROPERTIES } from './structures';
 
 export const SESSION_NAME = `FirstChance-${process.pid}`;
-export const Control = { query: 0, stop: 1 };
 
-const [PROPERTIES_SIZE, NAME_ROOM, MOST_SESSIONS] = [120, 2048, 64];
-const [TRACED_GUID, REAL_TIME, SYNCHRONIZE] = [0x20000, 0x100, 0x100000];
+const EVENT_TRACE_CONTROL_QUERY = 0;
+const EVENT_TRACE_CONTROL_STOP = 1;
+const EVENT_TRACE_REAL_TIME_MODE = 0x100;
+const WNODE_FLAG_TRACED_GUID = 0x20000;
+const QUERY_PERFORMANCE_COUNTER = 1;
+const SYNCHRONIZE = 0x100000;
+/** A session's name, or its file's, has at most 1,024 characters. */
+const NAME_SIZE = 2048;
+/** Windows' own limit, unless the registry raises it. */
+const MOST_SESSIONS = 64;
+
 const waitFor = kernel32('uint32 WaitForSingleObject(void *, uint32)');
 
-export const hasEtw = (): boolean => standIn !== undefined || !underWine();
-
-/** An EVENT_TRACE_PROPERTIES for a real-time session, with room for its names. */
-export function properties(withFileName = true): Buffer {
-  const block = Buffer.alloc(PROPERTIES_SIZE + 2 * NAME_ROOM);
-  const fields = [
-    [0, block.length],
-    [40, 1],
-    [44, TRACED_GUID],
-    [64, REAL_TIME],
-    [68, 1],
-    [112, withFileName ? PROPERTIES_SIZE + NAME_ROOM : 0],
-    [116, PROPERTIES_SIZE],
-  ] as const;
-  for (const [offset, value] of fields) block.writeUInt32LE(value, offset);
+/** The properties of a real-time session, followed by room for the names that ETW writes there. */
+function properties({ withFileName = true } = {}): Buffer {
+  const { size } = EVENT_TRACE_PROPERTIES;
+  const total = size + 2 * NAME_SIZE;
+  const fixedPart = EVENT_TRACE_PROPERTIES.encode({
+    Wnode: { BufferSize: total, ClientContext: QUERY_PERFORMANCE_COUNTER, Flags: WNODE_FLAG_TRACED_GUID },
+    LogFileMode: EVENT_TRACE_REAL_TIME_MODE,
+    // In seconds: the least that there is.
+    FlushTimer: 1,
+    LoggerNameOffset: size,
+    LogFileNameOffset: withFileName ? size + NAME_SIZE : 0,
+  });
+  const block = Buffer.alloc(total);
+  fixedPart.copy(block);
   return block;
+}
+
+/** Starts this worker's session. `error` is a Win32 error, or 0. */
+export function startSession(): { error: number; handle: bigint } {
+  const handle = Buffer.alloc(8);
+  const error = startTrace(handle, SESSION_NAME, properties({ withFileName: false }));
+  return { error, handle: handle.readBigUInt64LE() };
+}
+
+export function stopSession(name = SESSION_NAME): boolean {
+  return controlTrace(0, name, properties(), EVENT_TRACE_CONTROL_STOP) === 0;
+}
+
+/** How many events ETW itself has had to drop. */
+export function eventsLost(): number {
+  const state = properties();
+  controlTrace(0, SESSION_NAME, state, EVENT_TRACE_CONTROL_QUERY);
+  return EVENT_TRACE_PROPERTIES.EventsLost.read(state);
 }
 
 function isRunning(pid: number): boolean {
@@ -40,34 +64,21 @@ function isRunning(pid: number): boolean {
   return running;
 }
 
-/** Stops the sessions of workers that have died. */
-export function sweepTraces(): number {
-  const [blocks, count] = [Array.from({ length: MOST_SESSIONS }, () => properties()), Buffer.alloc(4)];
-  if (hasEtw()) queryAllTraces(pointerArray(blocks.map((block) => koffi.address(block))), blocks.length, count);
-  const names = blocks.slice(0, count.readUInt32LE()).map((block) => wideString(block, PROPERTIES_SIZE, NAME_ROOM));
-  const stale = names.filter((name) => /^FirstChance-\d+$/.test(name) && (name === SESSION_NAME || !isRunning(Number(name.split('-')[1]))));
-  return stale.filter((name) => controlTrace(0, name, properties(), Control.stop) === 0).length;
+function sessionNames(): string[] {
+  const blocks = Array.from({ length: MOST_SESSIONS }, () => properties());
+  const count = Buffer.alloc(4);
+  queryAllTraces(pointerArray(blocks.map((block) => koffi.address(block))), blocks.length, count);
+  return blocks.slice(0, count.readUInt32LE()).map((block) => wideString(block, EVENT_TRACE_PROPERTIES.size, NAME_SIZE));
 }
 
-/** A GUID, a registered provider's name, or `*Name` for a TraceLogging provider, whose GUID is a hash of its name. */
-export function providerId(provider: string): Buffer {
-  if (/^\{?[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\}?$/i.test(provider)) return guid(provider);
-  if (provider.startsWith('*')) {
-    const hash = createHash('sha1')
-      .update(Buffer.from('482c2db2c39047c887f81a15bfc130fb', 'hex'))
-      .update(Buffer.from(provider.slice(1).toUpperCase(), 'utf16le').swap16())
-      .digest();
-    hash[7] = (hash[7]! & 0x0f) | 0x50;
-    return hash.subarray(0, 16);
-  }
-  const list = sized(enumerateProviders) ?? Buffer.alloc(8);
-  const entry = [...records(list, 8, list.readUInt32LE(), 24)].find(
-    (candidate) => wideString(list, candidate.readUInt32LE(20), 1024).toLowerCase() === provider.toLowerCase(),
-  );
-  if (!entry)
-    throw etwFailed(
-      `no provider named ${provider} is registered`,
-      '`logman query providers` lists them. Give a GUID, or *Name for a TraceLogging provider.',
-    );
-  return entry.subarray(0, 16);
+function isLeftOver(name: string): boolean {
+  const pid = /^FirstChance-(\d+)$/.exec(name)?.[1];
+  // One under our own name is from an earlier process that had our id.
+  return pid !== undefined && (name === SESSION_NAME || !isRunning(Number(pid)));
+}
+
+/** Stops the sessions of workers that have died, and returns how many there were. */
+export function sweepTraces(): number {
+  const leftOver = hasEtw() ? sessionNames().filter(isLeftOver) : [];
+  return leftOver.filter((name) => stopSession(name)).length;
 }

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { startAgent } from '../support/agent';
-import { fixture, onlyWithClang } from '../support/fixtures';
+import { onlyWithClang } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { temporary, until } from '../support/product';
+import { agentWithStandInEtw } from './etw-build';
 
 onlyWithClang('ETW', () => {
-  const windowsPath = (path) => `Z:${path.replaceAll('/', '\\')}`;
   let agent;
   afterEach(() => agent.close());
 
@@ -17,10 +17,7 @@ onlyWithClang('ETW', () => {
 
   it('reads decoded events in pages from a stand-in, and leaves no trace behind', async () => {
     const sessions = temporary();
-    agent = await startAgent([], {
-      FIRSTCHANCE_ETW_LIBRARY: windowsPath(fixture('etw.c', { kind: 'dll', flags: ['-Wno-array-bounds'] })),
-      ETW_SESSIONS: windowsPath(sessions),
-    });
+    agent = await agentWithStandInEtw(sessions);
     await agent.refused('etw_start', { provider_name: 'Nope' }, /no provider named Nope/);
     await agent.refused('etw_start', { provider_name: '*Hashed' }, /access is denied.*administrator/);
     await agent.call('etw_start', { provider_name: 'sample-provider' });
@@ -28,7 +25,8 @@ onlyWithClang('ETW', () => {
     await until(async () => {
       const page = await agent.call('etw_events');
       assert.ok(page.lost === 2 && JSON.stringify(page).length < 8192);
-      return events.push(...page.events) === 150;
+      events.push(...page.events);
+      return events.length === 150;
     });
     assertHas(events[149], {
       provider: 'Sample-Provider',
@@ -38,7 +36,16 @@ onlyWithClang('ETW', () => {
       tid: 8,
       level: 4,
       time: '2020-01-01T00:00:00.000Z',
-      properties: { Number: '149', Text: 'abc' },
+    });
+    assert.deepEqual(events[149].properties, {
+      Number: '149',
+      Text: 'abc',
+      Peer: 'fe80::1',
+      NoteLength: '0',
+      Note: '',
+      Reserved: '',
+      PortCount: '2',
+      Ports: ['80', '443'],
     });
     await agent.call('etw_stop');
     assert.deepEqual(readdirSync(sessions), []);
