@@ -6,7 +6,12 @@ import type { MessagePort, Worker } from 'node:worker_threads';
 import { messageOf } from '../common/errors/error';
 import { readLines } from '../common/lines';
 import { attempt, wrap } from './com/call';
-import { DEBUG_INTERRUPT_ACTIVE, DEBUG_OUTPUT_DEBUGGEE, DEBUG_OUTPUT_NORMAL } from './com/constants.generated';
+import {
+  DEBUG_INTERRUPT_ACTIVE,
+  DEBUG_OUTPUT_DEBUGGEE,
+  DEBUG_OUTPUT_EXTENSION_WARNING,
+  DEBUG_OUTPUT_NORMAL,
+} from './com/constants.generated';
 import { implement } from './com/implement';
 import type { IDebugControl7 } from './com/interfaces.generated';
 import { Cell, type Callbacks, type Internal, type ThreadData, type Wake } from './io/shared';
@@ -94,6 +99,8 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
   function onEngineOutput(mask: number, text: string | null): void {
     const id = Atomics.load(cells, Cell.streaming);
     if (!text) return;
+    // The engine thread learns from these that a `!` command does not exist.
+    if (id && mask & DEBUG_OUTPUT_EXTENSION_WARNING) output.postMessage(text);
     if (mask & DEBUG_OUTPUT_DEBUGGEE) sendOutput('debug', text);
     else if (id) send({ id, output: text });
     else if (Atomics.load(cells, Cell.echo) && mask & DEBUG_OUTPUT_NORMAL && !EVENT_NOTICE.test(text)) sendOutput('log', text);

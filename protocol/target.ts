@@ -113,6 +113,8 @@ export interface TargetOperations {
     changed: boolean;
     has_target: boolean;
     interrupted: boolean;
+    /** The first `!` command or extension that the engine did not find. */
+    missing?: { name: string; engineHasNone: boolean };
   };
   /** The processes on this computer. */
   list_processes(args: object): { processes: { id: number; name: string; description?: string }[] };

@@ -1,12 +1,12 @@
-import { needsTrace } from '../../common/errors/target';
-import { attempt } from '../com/call';
-import * as C from '../com/constants.generated';
+import { commandFailed, extensionMissing, needsTrace } from '../../common/errors/target';
 import { link } from '../io/link';
 import type { TraceOperations } from '../../protocol';
 import type { Runner } from '../live/runner';
 import { expressionFor, lastWrite, lifetime, moveTo } from '../trace/navigate';
 import { readRecords } from '../trace/records';
+import { runStreamed } from './execute';
 import { onTarget, type Handlers } from './handler';
+import { missingExtension } from './missing-extension';
 
 function requireTrace(runner: Runner | undefined, what: string): Runner {
   if (!runner?.execution.reverse) throw needsTrace(what);
@@ -41,14 +41,13 @@ export const traceHandlers: Handlers<TraceOperations> = {
 
   index_trace: onTarget((target, _, runner) => {
     requireTrace(runner, 'Indexing');
-    link.setStreaming(true);
-    try {
-      target.engine.control.ExecuteWide(C.DEBUG_OUTCTL_THIS_CLIENT, '!index', C.DEBUG_EXECUTE_NO_REPEAT);
-    } finally {
-      attempt(() => target.engine.client.FlushCallbacks());
-      link.setStreaming(false);
-    }
+    const { failed, warnings } = runStreamed(target, '!index');
     link.checkCancelled();
+    const missing = missingExtension(target, '!index', warnings);
+    if (missing) throw extensionMissing(missing, '');
+    if (failed) throw commandFailed('');
+    // With an index, the engine can read memory that it could not before.
+    target.changed();
     return {};
   }),
 };

@@ -1,7 +1,7 @@
 // Raw commands: their output, their limits, and what they may do to the handle.
 import { FirstChanceError } from '../../common/errors/error';
 import { timedOut } from '../../common/errors/session';
-import { commandFailed } from '../../common/errors/target';
+import { commandFailed, extensionMissing } from '../../common/errors/target';
 import { shorten } from '../../common/text';
 import type { Result, Where } from '../../protocol';
 import { ownerOf } from '../access/actor';
@@ -58,14 +58,14 @@ export async function execute(handle: Handle, command: string, where: Where = {}
       raw.cut = Date.now() - started >= limit ? timedOut(limit / 1000, false).message : 'The command was interrupted.';
   };
   const signal = options.signal ? AbortSignal.any([overflow.signal, options.signal]) : overflow.signal;
+  const details = (): string => raw.output.slice(-OUTPUT_IN_ERROR) + (raw.retired ? `\nThe session's id is now ${session.id}.` : '');
   try {
-    await handle.call('execute', { command, ...where, console: ownerOf(actor) }, { ...options, signal, onOutput }, settle);
+    const args = { command, ...where, console: ownerOf(actor) };
+    const { missing } = await handle.call('execute', args, { ...options, signal, onOutput }, settle);
+    if (missing) throw extensionMissing(missing, details());
   } catch (error) {
     if (!(error instanceof FirstChanceError)) throw error;
-    if (error.code === 'command-failed') {
-      const newId = raw.retired ? `\nThe session's id is now ${session.id}.` : '';
-      throw commandFailed(raw.output.slice(-OUTPUT_IN_ERROR) + newId);
-    }
+    if (error.code === 'command-failed') throw commandFailed(details());
     if (error.code !== 'timeout' && error.code !== 'interrupted') throw error;
     raw.cut = error.message;
   }
