@@ -14,7 +14,7 @@ import type { Memory } from './memory';
 import type { LoadedModule, Modules } from './modules';
 import { PdbFiles } from './pdb-files';
 import type { TargetState } from './state';
-import { SymbolPath } from './symbol-path';
+import { isOnLocalDisk, SymbolPath } from './symbol-path';
 
 /** Longer than the supervisor lets one download take: it is for a supervisor that has gone quiet. */
 const LONGEST_FETCH = 15 * 60_000;
@@ -35,6 +35,7 @@ export class SymbolFiles implements Disposable {
   private readonly fetched = new Map<string, string | undefined>();
   /** The modules that the supervisor has looked for on this computer. */
   private readonly lookedUp = new Set<string>();
+  private readonly triedRecorded = new Set<string>();
   private readonly pdbFiles = new PdbFiles();
   /** Where each module's PDB really lies, when the engine has it through a link. */
   private readonly origins = new Map<bigint, string>();
@@ -53,6 +54,7 @@ export class SymbolFiles implements Disposable {
     this.setup = setup;
     this.fetched.clear();
     this.lookedUp.clear();
+    this.triedRecorded.clear();
     this.path.set(setup);
   }
 
@@ -75,10 +77,29 @@ export class SymbolFiles implements Disposable {
     return this.target.whileLoaded(`symbols ${module.base}`, () => {
       if (module.unloaded || this.isFilteredOut(module)) return 'none';
       this.lookUpInStores(module);
-      attempt(() => this.target.engine.symbols.GetNameByOffsetWide(this.target.memory.toEngine(module.base + FIRST_SECTION)));
-      const type = this.symbolType(module);
-      if (type === C.DEBUG_SYMTYPE_PDB || type === C.DEBUG_SYMTYPE_DIA) return 'pdb';
-      return type === C.DEBUG_SYMTYPE_NONE || type === C.DEBUG_SYMTYPE_DEFERRED ? 'none' : 'exports';
+      const symbols = this.loadDeferred(module);
+      if (symbols === 'pdb' || !this.path.ignoresRecorded) return symbols;
+      this.tryRecordedFolder(module);
+      return this.loadDeferred(module);
+    });
+  }
+
+  private loadDeferred(module: LoadedModule): 'pdb' | 'exports' | 'none' {
+    attempt(() => this.target.engine.symbols.GetNameByOffsetWide(this.target.memory.toEngine(module.base + FIRST_SECTION)));
+    const type = this.symbolType(module);
+    if (type === C.DEBUG_SYMTYPE_PDB || type === C.DEBUG_SYMTYPE_DIA) return 'pdb';
+    return type === C.DEBUG_SYMTYPE_NONE || type === C.DEBUG_SYMTYPE_DEFERRED ? 'none' : 'exports';
+  }
+
+  /** In a trace, an image or a kernel dump, only the images name their PDBs. So each path is judged when its module is loaded. */
+  private tryRecordedFolder(module: LoadedModule): void {
+    if (this.triedRecorded.has(identityOf(module))) return;
+    const recorded = this.reference(module)?.path;
+    if (recorded === undefined || !isOnLocalDisk(recorded)) return;
+    this.triedRecorded.add(identityOf(module));
+    this.path.tryFolder(dirname(recorded), () => {
+      this.defer(module);
+      return this.loadDeferred(module) === 'pdb';
     });
   }
 
@@ -187,6 +208,8 @@ export class SymbolFiles implements Disposable {
 
   /** Has the supervisor fetch what these modules lack, all at once and in this order. True when something arrived. */
   fetch(modules: (LoadedModule | undefined)[]): boolean {
+    // The engine would not find, by itself, a PDB that lies at its recorded path.
+    if (this.path.ignoresRecorded) for (const module of modules) if (module) this.load(module);
     // The engine may have tried a module by itself, before it was shown the module's place in a store.
     const mayFind = (module: LoadedModule): boolean =>
       this.setup.ask || (Boolean(this.setup.hasStores) && !this.lookedUp.has(identityOf(module)));
@@ -217,12 +240,16 @@ export class SymbolFiles implements Disposable {
     this.fetch(names.map((name) => this.target.modules.named(name)));
   }
 
+  /** Makes the engine drop a module's symbols, and look for them again when they are next needed. */
+  private defer({ name, alias }: LoadedModule): void {
+    // The file's name comes from the target, and the engine would take switches in it.
+    attempt(() => this.target.engine.symbols.ReloadWide(/^\w[^"/;]*$/.test(name) ? `"${name}"` : alias));
+  }
+
   reload(modules: LoadedModule[]): void {
     if (modules.length === 0) return;
     this.target.symbolsChanged();
-    // The file's name comes from the target, and the engine would take switches in it.
-    for (const { name, alias } of modules)
-      attempt(() => this.target.engine.symbols.ReloadWide(/^\w[^"/;]*$/.test(name) ? `"${name}"` : alias));
+    for (const module of modules) this.defer(module);
     this.target.symbolsChanged();
   }
 

@@ -9,8 +9,13 @@ const isRemote = (path: string): boolean => /^[\\/]{2}(?![?.]\\[a-z]:)/i.test(pa
 /** A bare name, or a path from a drive letter or the system's folder. */
 const isPlainlyLocal = (path: string): boolean => /^((\\\?\?\\)?[a-z]:\\|\\SystemRoot\\|\w[^:]*$)/i.test(path);
 
+/** A path from a drive letter; or, as a cross-compiler records it, from the root. It has none of a symbol path's own signs. */
+export const isOnLocalDisk = (path: string): boolean => /^([a-z]:[\\/]|\/\w)[^;*:]*$/i.test(path);
+
 export class SymbolPath {
   private distrusting = false;
+  /** The engine does not look for a PDB at the path that its image names. */
+  ignoresRecorded = false;
 
   constructor(private readonly target: TargetTraits) {}
 
@@ -31,8 +36,17 @@ export class SymbolPath {
     const { control, symbols } = this.target.engine;
     this.distrusting = true;
     control.AddEngineOptions(C.DEBUG_ENGOPT_DISALLOW_NETWORK_PATHS);
-    if (recorded.length === 0 || recorded.some(({ path }) => isRemote(path))) symbols.AddSymbolOptions(SymbolOption.ignoreRecordedPath);
+    this.ignoresRecorded = recorded.length === 0 || recorded.some(({ path }) => isRemote(path));
+    if (this.ignoresRecorded) symbols.AddSymbolOptions(SymbolOption.ignoreRecordedPath);
     else symbols.RemoveSymbolOptions(SymbolOption.ignoreRecordedPath);
+  }
+
+  /** Adds a folder, and keeps it only if `isUseful`: each one slows the engine's search for every image. */
+  tryFolder(folder: string, isUseful: () => boolean): void {
+    const { symbols } = this.target.engine;
+    const before = symbols.GetSymbolPathWide();
+    this.add([folder]);
+    if (!isUseful()) symbols.SetSymbolPathWide(before);
   }
 
   /**
