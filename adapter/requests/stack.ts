@@ -102,7 +102,8 @@ export const stack: Feature = {
           exception?.type ?? bugcheck?.name ?? (exception ? `${exception.name ?? ''} (${exception.code})`.trim() : 'abort'),
         ),
         description: stripEscapes(exception || bugcheck ? summary : (description ?? summary)),
-        breakMode: client.handle.session.stop?.exception?.first_chance ? 'always' : 'unhandled',
+        // A trace does not say whether an exception was handled.
+        breakMode: client.handle.session.stop?.exception?.first_chance || client.handle.session.can.reverse ? 'always' : 'unhandled',
         details: { message: exception?.message ?? exception?.detail, typeName: exception?.type },
       };
     },

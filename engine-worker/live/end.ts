@@ -78,6 +78,7 @@ function prepareToLeave({ target, pump, execution, stop }: Runner, terminate: bo
     return true;
   }
   pump.traps.clear();
+  execution.prepareToEnd?.();
   if (terminate || target.isKernel || !execution.canRun || stop?.exception?.first_chance === false) return true;
   // An attach that was cut short has changed nothing, and the rest of its events need not be waited for.
   if (pump.notes.attaching) return true;

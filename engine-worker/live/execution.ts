@@ -16,8 +16,6 @@ export interface Execution {
   readonly stepsOverBreakpoints: boolean;
   /** The first stop is the start of the program, rather than wherever it happened to be. */
   readonly startsAtEntry: boolean;
-  /** An exception is reported before the program's handlers run, and again if none takes it. */
-  readonly hasChances: boolean;
   /** A breakpoint instruction of the program's own, or a stack overflow, stops it whatever the filters say. */
   readonly stopsAtDebugBreak: boolean;
   readonly stopsAtAbort: boolean;
@@ -32,6 +30,13 @@ export interface Execution {
   wait(): void;
   /** Whether a debugger caused this exception. `requested`: we have asked for a break-in. Without this, the stack is examined. */
   isBreakIn?(record: ExceptionRecord, requested: boolean): boolean;
+  /**
+   * For a recording, where an exception has no first and second chance: whether this one, at which it has stopped, may be one
+   * that the program did not handle. Without this, an exception is reported before the handlers run, and again if none takes it.
+   */
+  mayBeUnhandled?(record: ExceptionRecord): boolean;
+  /** Called with the breakpoints removed, before the target is resumed for good. */
+  prepareToEnd?(): void;
   /** Prepares to run backwards, and returns the execution status for it. */
   reverse?(request: Resume): number;
   /** What only this kind knows about a stop. `output` is what the engine printed on the way there. */

@@ -8,6 +8,8 @@ export interface RunRequest {
   move?: Move;
   thread: number;
   process: number;
+  /** For a step in a kernel, where `thread` is only the processor that this KTHREAD is on. */
+  kernelThread?: bigint;
   /** Where a single step began. */
   from?: bigint;
   /** Reached by any thread. */

@@ -12,6 +12,7 @@ import type { LastEvent } from './events';
 import { isTrap } from './exception-codes';
 import type { Execution } from './execution';
 import { reportExit } from './exit';
+import { currentKernelThread, followKernelThread } from './kernel-thread';
 import { Pump } from './pump';
 import type { RunRequest } from './run-request';
 import { Stepper, type Plan } from './stepper';
@@ -130,7 +131,8 @@ export class Runner {
   private begin(request: Omit<RunRequest, 'thread' | 'process'>): void {
     const { target } = this;
     const { id, process } = target.threads.current;
-    this.request = { thread: id, process: target.isKernel ? 0 : process.id, ...request };
+    const kernelThread = request.plan && currentKernelThread(target);
+    this.request = { thread: id, process: target.isKernel ? 0 : process.id, kernelThread, ...request };
     if (!request.raw) this.pump.departures.excuse();
     link.emit({ type: 'running' });
     this.nextMove(this.request);
@@ -213,8 +215,9 @@ export class Runner {
       if (!this.pump.wait()) return this.exit();
       const event = this.pump.look();
       const reason = stopReason(this, event, request);
-      if (reason) this.halt(reason);
-      else if (this.moveIsDone(event, request)) this.nextMove(request);
+      if (reason) return this.halt(reason);
+      const mayEndMove = followKernelThread(this.target, request, event, this.pump.eventThread);
+      if (mayEndMove && this.moveIsDone(event, request)) this.nextMove(request);
     } catch (error) {
       if (attempt(() => this.target.engine.status) !== C.DEBUG_STATUS_BREAK) return this.exit();
       this.halt({ reason: 'pause', description: this.target.engine.explain(error, 'run the target').message });

@@ -1,7 +1,7 @@
 // Whether an event is a reason to stop.
 import { exceptionName } from '../../analysis/codes/names';
 import { STACK_OVERFLOW } from '../../analysis/diagnosis/exceptions';
-import type { ExceptionRecord } from '../../analysis/formats/minidump';
+import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { hex } from '../../common/hex';
 import { matchesWildcard } from '../../common/text';
 import type { Stop, StopSettings } from '../../protocol';
@@ -36,10 +36,13 @@ export interface StopContext {
 
 type ExceptionEvent = Extract<LastEvent, { type: 'exception' }>;
 
+/** Tells of an exception that the target goes on from. */
+function reportPassed({ pump }: StopContext, { code, address }: ExceptionRecord, { raw }: RunRequest): void {
+  if (!raw) link.emit({ type: 'exception', code: hex(code), name: exceptionName(code), address: hex(address), thread: pump.eventThread });
+}
+
 function atException(context: StopContext, { record, firstChance }: ExceptionEvent, request: RunRequest): StopReason | undefined {
   const { target, execution, pump, settings } = context;
-  // A replay reports an interrupt, and either end of its trace, as a breakpoint exception.
-  if (isTrap(record) && !execution.hasChances) return link.hasRequest() ? undefined : { reason: 'step' };
   if (pump.isBreakIn(record)) return undefined;
   // A step that another thread's event overtook, or a watch that has just been removed. Passed on, it would end the program.
   if (firstChance && isStep(record) && (pump.traps.wereUsed || request.move)) return undefined;
@@ -54,10 +57,23 @@ function atException(context: StopContext, { record, firstChance }: ExceptionEve
     const exception = { ...exceptionStop(target, record, target.threads.context())!, first_chance: firstChance };
     return { reason: 'exception', exception, record };
   }
-  if (!request.raw) {
-    const { code, address } = record;
-    link.emit({ type: 'exception', code: hex(code), name: exceptionName(code), address: hex(address), thread: pump.eventThread });
+  reportPassed(context, record, request);
+  return undefined;
+}
+
+/** The engine's first-chance flag means nothing in a replay, and nothing can be passed to the program. */
+function atRecordedException(context: StopContext, { record }: ExceptionEvent, request: RunRequest): StopReason | undefined {
+  const { target, execution, settings } = context;
+  // A replay reports an interrupt, and either end of its trace, as a breakpoint exception.
+  if (isTrap(record)) return link.hasRequest() ? undefined : { reason: 'step' };
+  noteThreadName(target, record);
+  if (isSignal(record) || (isStep(record) && request.move)) return undefined;
+  const wanted = (firstChance: boolean): boolean => wantsStop(target, settings.exceptions, record, firstChance);
+  if (wanted(true) || (wanted(false) && execution.mayBeUnhandled!(record))) {
+    const exception = exceptionStop(target, record, target.threads.context());
+    return { reason: 'exception', exception, record, description: 'A trace does not record whether the program handled an exception.' };
   }
+  reportPassed(context, record, request);
   return undefined;
 }
 
@@ -98,7 +114,7 @@ export function stopReason(context: StopContext, event: LastEvent, request: RunR
   if (loaded) return { reason: 'module-load', description: `${loaded} has loaded` };
   switch (event.type) {
     case 'exception':
-      return atException(context, event, request);
+      return context.execution.mayBeUnhandled ? atRecordedException(context, event, request) : atException(context, event, request);
     case 'breakpoint':
       return atBreakpoint(context, event.id, request);
     case 'other':

@@ -2,8 +2,8 @@
 import * as C from '../com/constants.generated';
 import { INFINITE, type Engine } from '../engine';
 import type { Target } from '../target/target';
-import { isTrap } from './exception-codes';
 import type { Execution } from './execution';
+import { answersBreakInRequest } from './kernel-mode';
 
 /** A remote client cannot wait for events, so it polls. This is short enough that a stop seems to be reported at once. */
 const REMOTE_POLL_MS = 50;
@@ -15,7 +15,6 @@ export function attachedProcess({ control }: Engine): Execution {
     isLocalProcess: true,
     stepsOverBreakpoints: true,
     startsAtEntry: false,
-    hasChances: true,
     stopsAtDebugBreak: true,
     stopsAtAbort: false,
     needsOutput: false,
@@ -52,7 +51,7 @@ export function remoteClient(target: Target): Execution {
     stepsOverBreakpoints: false,
     ending: 'disconnect',
     // The server may be debugging a kernel.
-    isBreakIn: (record, requested) => target.isKernel && requested && isTrap(record),
+    isBreakIn: (record, requested) => target.isKernel && requested && answersBreakInRequest(target, record),
     wait() {
       while (![C.DEBUG_STATUS_BREAK, C.DEBUG_STATUS_NO_DEBUGGEE].includes(engine.status)) engine.client.DispatchCallbacks(REMOTE_POLL_MS);
     },

@@ -62,11 +62,10 @@ export function openByKind(slot: Slot, spec: TargetSpec, newTarget: (traits: Tra
       const target = newTarget(REMOTE_CLIENT);
       return newRunner(target, remoteClient(target)).join();
     }
-    case 'kernel':
-      return attachKernel(
-        newRunner(newTarget(LIVE), spec.connection === 'local' ? localKernel(engine) : connectedKernel(engine)),
-        spec.connection,
-      );
+    case 'kernel': {
+      const target = newTarget(LIVE);
+      return attachKernel(newRunner(target, spec.connection === 'local' ? localKernel(target) : connectedKernel(target)), spec.connection);
+    }
     case 'etw':
       slot.etw = new EtwTrace(spec);
   }

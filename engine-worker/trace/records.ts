@@ -8,8 +8,15 @@ import type { Args, Json, ModelRecord, RecordFilter, Result } from '../../protoc
 import type { Target } from '../target/target';
 import { Arena, conceptOf, CURRENT_CONTEXT, dataModel, displayOf, ObjectKind, readVariant } from '../values/model';
 import { exact } from '../values/scalars';
+import { formatPosition, rank } from './position';
 
-const [MOST_KEYS, MOST_ITEMS] = [40, 16];
+/** TTD's records have at most a dozen keys; a call's parameters may be more. */
+const MOST_KEYS = 40;
+/** Of a list within a record, which is there to be glanced at. */
+const MOST_ITEMS = 16;
+/** A record and its parts, such as an event and its exception. What lies deeper is shown as text. */
+const RECORD_DEPTH = 2;
+/** The keys whose numbers are addresses, codes or raw values. */
 const IN_HEX = /address|^ip$|counter|^code$|value$|^flags$/i;
 
 const snakeCase = (name: string): string => name.replace(/(?<=[a-z\d])(?=[A-Z])/g, '_').toLowerCase();
@@ -44,11 +51,15 @@ function iteratorOf(object: IModelObject, arena: Arena): IModelIterator | undefi
   return arena.keep(attempt(() => arena.keep(conceptOf(object, 'IIterableConcept'))?.GetIterator(object)));
 }
 
-export function toJson(object: IModelObject, arena: Arena, depth: number, name = ''): Json {
+const nextItem = (iterator: IModelIterator, arena: Arena): IModelObject | undefined =>
+  attempt(() => arena.first(iterator.GetNext(0n, null)));
+
+export function toJson(object: IModelObject, arena: Arena, depth = RECORD_DEPTH, name = ''): Json {
   const scalar = scalarOf(object);
-  if (scalar !== undefined) return typeof scalar !== 'bigint' ? scalar : IN_HEX.test(name) && scalar >= 0n ? hex(scalar) : exact(scalar);
+  if (typeof scalar === 'bigint') return IN_HEX.test(name) && scalar >= 0n ? hex(scalar) : exact(scalar);
+  if (scalar !== undefined) return scalar;
   const [sequence, steps] = ['Sequence', 'Steps'].map((key) => scalarOf(attempt(() => arena.first(object.GetKeyValue(key)))));
-  if (typeof sequence === 'bigint' && typeof steps === 'bigint') return `${sequence.toString(16)}:${steps.toString(16)}`.toUpperCase();
+  if (typeof sequence === 'bigint' && typeof steps === 'bigint') return formatPosition(sequence, steps);
   if (depth === 0 || object.GetKind() !== ObjectKind.synthetic || name.startsWith('SystemTime')) return displayOf(object) ?? null;
   const keys = keysOf(object, arena);
   const iterator = keys.length ? undefined : iteratorOf(object, arena);
@@ -57,13 +68,13 @@ export function toJson(object: IModelObject, arena: Arena, depth: number, name =
       keys.map(([key, value]) => [name === 'Parameters' ? key : snakeCase(key), toJson(value, arena, depth - 1, key)]),
     );
   const items: Json[] = [];
-  for (let item; items.length < MOST_ITEMS && (item = attempt(() => arena.first(iterator.GetNext(0n, null))));)
+  while (items.length < MOST_ITEMS) {
+    const item = nextItem(iterator, arena);
+    if (!item) break;
     items.push(toJson(item, arena, depth - 1, 'Value'));
+  }
   return items;
 }
-
-/** Positions in order. */
-export const rank = (position: string): bigint => position.split(':').reduce((sum, part) => (sum << 64n) + BigInt(`0x${part}`), 0n);
 
 function passes(record: ModelRecord, { thread, from, to, type }: RecordFilter): boolean {
   const position = record.time_start ?? record.position;
@@ -86,17 +97,25 @@ export function readRecords(
   const reading = target.untilResumed(`records ${expression}`, () => new Reading());
   if (!reading.iterator || reading.position > start) {
     reading[Symbol.dispose]();
-    Object.assign(reading, { position: 0, iterator: iteratorOf(evaluateModel(target, expression, reading), reading) });
+    reading.position = 0;
+    // The old one has been released, and the evaluation may throw.
+    reading.iterator = undefined;
+    reading.iterator = iteratorOf(evaluateModel(target, expression, reading), reading);
   }
   if (!reading.iterator) throw badExpression(expression, 'it is not a collection');
   const records: ModelRecord[] = [];
   while (records.length < limit) {
     link.checkCancelled();
     using arena = new Arena();
-    const item = attempt(() => arena.first(reading.iterator!.GetNext(0n, null)));
-    if (!item) return (link.checkCancelled(), { records, total: start === 0 ? records.length : undefined });
-    if (reading.position++ < start) continue;
-    const json = toJson(item, arena, 2);
+    const item = nextItem(reading.iterator, arena);
+    if (!item) {
+      // An interrupt ends the iteration too.
+      link.checkCancelled();
+      return { records, total: start === 0 ? records.length : undefined };
+    }
+    reading.position++;
+    if (reading.position <= start) continue;
+    const json = toJson(item, arena);
     const record = typeof json === 'object' && json !== null && !Array.isArray(json) ? json : { value: json };
     if (passes(record, filter)) records.push(record);
   }

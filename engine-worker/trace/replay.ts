@@ -5,8 +5,9 @@ import * as C from '../com/constants.generated';
 import { INFINITE } from '../engine';
 import type { Execution } from '../live/execution';
 import type { Target } from '../target/target';
-import { currentPosition, lifetime } from './navigate';
-import { rank } from './records';
+import { mayBeUnhandled } from './chances';
+import { currentPosition, lastException, lifetime } from './navigate';
+import { rank } from './position';
 
 function edgeAt(target: Target, position: string, output: string): 'trace-start' | 'trace-end' | undefined {
   if (/Start of trace/i.test(output)) return 'trace-start';
@@ -19,8 +20,8 @@ function edgeAt(target: Target, position: string, output: string): 'trace-start'
 /** Adds the position, and names the two ends, which the engine reports as break exceptions. */
 function describeStop(target: Target, { reason }: Stop, output: string): Partial<Stop> {
   const position = currentPosition(target);
-  const edge = reason === 'step' || reason === 'exception' ? edgeAt(target, position, output) : undefined;
-  return edge ? { position, reason: edge, exception: undefined } : { position };
+  const edge = reason === 'step' ? edgeAt(target, position, output) : undefined;
+  return edge ? { position, reason: edge } : { position };
 }
 
 function reverse({ engine }: Target, { how, instruction }: Resume): number {
@@ -40,13 +41,13 @@ export function replay(target: Target): Execution {
     isLocalProcess: false,
     stepsOverBreakpoints: false,
     startsAtEntry: true,
-    hasChances: false,
     stopsAtDebugBreak: true,
     stopsAtAbort: false,
     needsOutput: true,
     goStatus: C.DEBUG_STATUS_GO,
     ending: 'detach',
     wait: () => target.engine.control.WaitForEvent(0, INFINITE),
+    mayBeUnhandled: ({ code }) => mayBeUnhandled(code, currentPosition(target), lastException(target)),
     reverse: (request) => reverse(target, request),
     describeStop: (stop, output) => describeStop(target, stop, output),
   };

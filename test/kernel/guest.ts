@@ -1,184 +1,326 @@
-// A stand-in for an x64 kernel: memory, registers and a module list, but no processor. Tests say what happens in it.
+// A stand-in for an x64 kernel with two processors: memory, registers and a module list. It runs no code; tests say what happens in it.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { CONTEXT_X64 } from '../../analysis/formats/context';
+import { parseImage } from '../../analysis/formats/pe';
 import { until } from '../support/until';
 import { KdLink, Packet } from './kd-link';
+import * as Kd from './kd-structures';
 
 export const BASE = 0xfffff80000000000n;
 /** Offsets from BASE. */
 export const At = {
   kernel: 0,
-  idle: 0x1000,
+  /** nt!DbgBreakPointWithStatus, where break-ins and bug checks stop. */
+  breakWithStatus: 0x1000,
+  /** Where a processor is while nothing else is said. */
+  idle: 0x1010,
   list: 0x80000,
   data: 0x80100,
+  processorBlock: 0x80500,
   segments: 0x81000,
   pcr: 0x82000,
   thread: 0x90000,
   stack: 0xa0000,
   text: 0xb0000,
 };
-const [RIP, RSP] = [0xf8, 0x98];
-const Api = {
-  read: 0x3130,
-  write: 0x3131,
-  getContext: 0x3132,
-  setContext: 0x3133,
-  setTrap: 0x3134,
-  clearTrap: 0x3135,
-  resume: 0x3136,
-  readControl: 0x3137,
-  writeControl: 0x3138,
-  resume2: 0x313c,
-  version: 0x3146,
-  clearInternal: 0x315a,
-  query: 0x315c,
+export const address = (offset) => BASE + BigInt(offset);
+
+/** The argument of DbgBreakPointWithStatus. */
+export const DbgStatus = { CONTROL_C: 1n, BUGCHECK_FIRST: 3n };
+
+const STATUS_BREAKPOINT = 0x80000003;
+const STATUS_SINGLE_STEP = 0x80000004;
+const STATUS_WAKE_SYSTEM_DEBUGGER = 0x80000007;
+const STATUS_UNSUCCESSFUL = 0xc0000001;
+const KERNEL_CODE_SELECTOR = 0x10;
+const INTERRUPTS_ENABLED = 0x202;
+const DR6_SINGLE_STEP = 0x4000n;
+const SHARED_USER_DATA_PAGE = 0xfffff78000000n;
+/** Where a module's entry in the list lies, from its base. */
+const LOADER_ENTRY = 0x7f000;
+const PAGE = 0x1000;
+
+/** A free build of Windows 10 2004 for x64. */
+const VERSION = {
+  MajorVersion: 0xf,
+  MinorVersion: 19041,
+  ProtocolVersion: 6,
+  KdSecondaryVersion: 2,
+  // Several processors, a list of debugger data, and 64-bit pointers.
+  VersionFlags: 7,
+  MachineType: 0x8664,
+  MaxPacketType: 12,
+  MaxStateChange: 3,
+  MaxManipulate: 0x2d,
+  KernBase: BASE,
+  PsLoadedModuleList: address(At.list),
+  DebuggerDataList: address(At.data),
 };
 
-/** Bytes from `{ offset: value }`: a number takes four, and a bigint eight. */
-function struct(size, fields, bytes = Buffer.alloc(size)) {
-  for (const [offset, value] of Object.entries(fields))
-    bytes[typeof value === 'bigint' ? 'writeBigUInt64LE' : 'writeUInt32LE'](value, Number(offset));
-  return bytes;
-}
-const address = (offset) => BASE + BigInt(offset);
+const pointer = (value) => Buffer.from(BigUint64Array.of(value).buffer);
+const prcbOf = (processor) => At.pcr + processor * PAGE + 0x180;
 
 export class Guest extends KdLink {
   halted = false;
+  /** It has been resumed with the trap flag set, for one instruction. */
+  tracing = false;
+  /** A break-in has been asked for, and takes effect as soon as the guest runs. */
+  breakInPending = false;
+  /** What a debugger that connects finds it stopped for. */
+  firstStatus = DbgStatus.CONTROL_C;
   readonly memory = Buffer.alloc(4 << 20);
+  /** The debugger's breakpoints: their addresses, by handle. */
   readonly traps = new Map();
-  private context = struct(0x4d0, { 0x30: 0x10001f, 0x38: 0x10, 0x44: 0x202, [RSP]: address(At.stack) });
+  private readonly processors = [{}, {}];
+  private lastReport;
+  private hasBrokenIn = false;
   private modules = [];
   private lastTrap = 0;
 
   constructor(kernelImage) {
     super();
-    this.put(At.data, {
-      0: address(At.data),
-      8: address(At.data),
-      16: 0x4742444b,
-      20: 0x368,
-      24: BASE,
-      72: address(At.list),
-      0x138: 0x1000n,
-      0x218: address(At.data + 0x400),
-      0x400: address(At.pcr + 0x180),
-    });
-    // Selector 0x10 is 64-bit code.
-    this.put(At.segments, { 0x10: 0x00209b0000000000n });
+    this.put(
+      At.data,
+      Kd.KDDEBUGGER_DATA64.encode({
+        List: { Flink: address(At.data), Blink: address(At.data) },
+        OwnerTag: Buffer.from('KDBG').readUInt32LE(),
+        Size: Kd.KDDEBUGGER_DATA64.size,
+        KernBase: BASE,
+        BreakpointWithStatus: address(At.breakWithStatus),
+        PsLoadedModuleList: address(At.list),
+        MmPageSize: BigInt(PAGE),
+        KiProcessorBlock: address(At.processorBlock),
+        OffsetPrcbCurrentThread: Kd.KPRCB.CurrentThread.offset,
+      }),
+    );
+    for (const processor of this.processors.keys()) {
+      this.put(At.processorBlock + 8 * processor, pointer(address(prcbOf(processor))));
+      this.schedule(processor, processor, address(At.idle));
+    }
+    // A descriptor for 64-bit code.
+    this.put(At.segments + KERNEL_CODE_SELECTOR, pointer(0x00209b0000000000n));
     this.memory.write('guest memory', At.text);
     this.map('ntoskrnl.exe', kernelImage, At.kernel);
-    this.on('break', () => this.halted || this.stop(address(At.idle)));
-    this.on('reset', () => this.halted && this.stop(address(At.idle)));
-    this.on('packet', (type, body) => type === Packet.manipulate && this.serve(body));
+    this.on('break', () => {
+      if (!this.halted) this.breakIn();
+    });
+    this.on('reset', () => {
+      if (this.halted) this.send(...this.lastReport);
+    });
+    this.on('packet', (type, body) => {
+      if (type === Packet.manipulate) this.serve(body);
+    });
   }
 
-  private put(offset, fields) {
-    struct(0, fields, this.memory.subarray(offset));
+  private put(offset, bytes) {
+    bytes.copy(this.memory, offset);
+  }
+
+  /** Puts a thread, which is a small number, on a processor. Each thread has a KTHREAD and a stack of its own. */
+  schedule(processor, thread, ip, registers = {}) {
+    const context = CONTEXT_X64.encode({
+      ContextFlags: 0x10001f,
+      SegCs: KERNEL_CODE_SELECTOR,
+      EFlags: INTERRUPTS_ENABLED,
+      Rsp: address(At.stack + thread * PAGE),
+      Rip: ip,
+      ...registers,
+    });
+    const kthread = address(At.thread + thread * PAGE);
+    this.processors[processor] = { context, kthread };
+    this.put(prcbOf(processor), Kd.KPRCB.encode({ CurrentThread: kthread }));
   }
 
   private map(name, path, base) {
     const file = readFileSync(path);
-    const header = file.readUInt32LE(0x3c);
-    file.copy(this.memory, base, 0, 0x400);
-    for (let index = 0, at = header + 24 + file.readUInt16LE(header + 20); index < file.readUInt16LE(header + 6); index++, at += 40) {
-      file.copy(
-        this.memory,
-        base + file.readUInt32LE(at + 12),
-        file.readUInt32LE(at + 20),
-        file.readUInt32LE(at + 20) + file.readUInt32LE(at + 16),
-      );
-    }
-    const [entry, size, length] = [base + 0x7f000, file.readUInt32LE(header + 80), name.length * 2 * 0x10001];
-    this.memory.write(name, entry + 0x100, 'utf16le');
-    this.put(entry, {
-      0x30: address(base),
-      0x40: size,
-      0x48: length,
-      0x50: address(entry + 0x100),
-      0x58: length,
-      0x60: address(entry + 0x100),
-      0x80: file.readUInt32LE(header + 8),
-    });
+    const image = parseImage((offset, size) => file.subarray(offset, offset + size), 'file');
+    file.copy(this.memory, base, 0, image.sections[0].fileOffset);
+    for (const [index, { rva, fileOffset }] of image.sections.entries())
+      file.copy(this.memory, base + rva, fileOffset, image.sections[index + 1]?.fileOffset ?? file.length);
+    const timestamp = parseInt(image.key.slice(0, 8), 16);
+    const size = parseInt(image.key.slice(8), 16);
+    const entry = base + LOADER_ENTRY;
+    const nameAt = entry + Kd.KLDR_DATA_TABLE_ENTRY.size;
+    const dllName = { Length: 2 * name.length, MaximumLength: 2 * name.length, Buffer: address(nameAt) };
+    this.memory.write(name, nameAt, 'utf16le');
+    this.put(
+      entry,
+      Kd.KLDR_DATA_TABLE_ENTRY.encode({
+        DllBase: address(base),
+        SizeOfImage: size,
+        FullDllName: dllName,
+        BaseDllName: dllName,
+        TimeDateStamp: timestamp,
+      }),
+    );
     this.list([...this.modules, entry]);
     return size;
   }
 
   private list(entries) {
     this.modules = entries;
-    [At.list, ...entries].forEach((entry, index, ring) =>
-      this.put(entry, { 0: address(ring[(index + 1) % ring.length]), 8: address(ring.at(index - 1)) }),
-    );
+    const ring = [At.list, ...entries];
+    for (const [index, entry] of ring.entries())
+      this.put(entry, Kd.LIST_ENTRY.encode({ Flink: address(ring[(index + 1) % ring.length]), Blink: address(ring.at(index - 1)) }));
   }
 
-  private report(state, ip, fields, extra = '') {
+  private report(processor, fields, extra = '') {
+    const { context, kthread } = this.processors[processor];
     this.halted = true;
-    this.context.writeBigUInt64LE(ip, RIP);
-    this.send(
-      Packet.stateChange,
-      struct(0xf0, { 0: state, 8: 1, 16: address(At.thread), 24: ip, ...fields, 208: 0x202, 212: 3 << 16, 232: 0x10 }),
-      Buffer.from(extra),
-    );
+    this.tracing = false;
+    const stateChange = Kd.DBGKD_ANY_WAIT_STATE_CHANGE.encode({
+      Processor: processor,
+      NumberProcessors: this.processors.length,
+      Thread: kthread,
+      ProgramCounter: CONTEXT_X64.Rip.read(context),
+      EFlags: INTERRUPTS_ENABLED,
+      // The segments are included, and are the standard ones.
+      ReportFlags: 3,
+      SegCs: KERNEL_CODE_SELECTOR,
+      ...fields,
+    });
+    this.lastReport = [Packet.stateChange, stateChange, Buffer.from(extra)];
+    this.send(...this.lastReport);
   }
 
-  /** As if it had run into a breakpoint instruction. */
-  stop(ip) {
-    this.report(0x3030, ip, { 32: 0x80000003, 48: ip, 56: 1, 184: 1 });
+  private raise(ExceptionCode, ip, { processor = 0, thread = processor, registers = {} }, fields) {
+    this.schedule(processor, thread, ip, registers);
+    this.report(processor, { NewState: Kd.StateChange.Exception, ExceptionCode, ExceptionAddress: ip, FirstChance: 1, ...fields });
+  }
+
+  /** As if a thread had run into a breakpoint instruction. `where` may give its `processor`, `thread` and `registers`. */
+  stop(ip, where = {}) {
+    this.raise(STATUS_BREAKPOINT, ip, where, { NumberParameters: 1 });
+  }
+
+  /** As if a thread had run one instruction with the trap flag set. */
+  stepTo(ip, where = {}) {
+    this.raise(STATUS_SINGLE_STEP, ip, where, { Dr6: DR6_SINGLE_STEP });
+  }
+
+  /** As if the kernel had called DbgBreakPointWithStatus. */
+  stopWithStatus(status) {
+    this.stop(address(At.breakWithStatus), { registers: { Rcx: status } });
+  }
+
+  private breakIn() {
+    // On real guests, the break-in that opens a connection has been seen to leave one more behind (glslang/win-kexp).
+    const isFirst = !this.hasBrokenIn;
+    this.hasBrokenIn = true;
+    this.breakInPending = isFirst;
+    this.stopWithStatus(isFirst ? this.firstStatus : DbgStatus.CONTROL_C);
+  }
+
+  private reportModule(fields, name) {
+    this.schedule(0, 0, address(At.idle));
+    const path = name ? `${name}\0` : '';
+    this.report(0, { NewState: Kd.StateChange.LoadSymbols, PathNameLength: path.length, ...fields }, path);
   }
 
   load(name, path, base) {
-    this.report(0x3031, address(At.idle), { 32: name.length + 1, 40: address(base), 60: this.map(name, path, base) }, `${name}\0`);
+    this.reportModule({ BaseOfDll: address(base), SizeOfImage: this.map(name, path, base) }, name);
   }
 
   unload(name, base) {
-    this.list(this.modules.filter((entry) => entry !== base + 0x7f000));
-    this.report(0x3031, address(At.idle), { 32: name.length + 1, 40: address(base), 64: 1 }, `${name}\0`);
+    this.list(this.modules.filter((entry) => entry !== base + LOADER_ENTRY));
+    this.reportModule({ BaseOfDll: address(base), UnloadSymbols: 1 }, name);
   }
 
   /** Says goodbye, forgets its drivers and breakpoints, and starts again. */
   async reboot() {
-    this.report(0x3031, address(At.idle), { 40: 2n ** 64n - 1n, 64: 1 });
+    this.reportModule({ BaseOfDll: -1n, UnloadSymbols: 1 });
     await until(() => !this.halted, 'the debugger to let the guest go');
     this.traps.clear();
     this.list(this.modules.slice(0, 1));
     this.restart();
-    this.report(0x3031, address(At.idle), { 32: 13, 40: BASE, 60: 0x70000 }, 'ntoskrnl.exe\0');
+    this.reportModule({ BaseOfDll: BASE, SizeOfImage: 0x70000 }, 'ntoskrnl.exe');
   }
 
   print(text) {
-    this.send(Packet.debugIo, struct(16, { 0: 0x3230, 8: text.length }), Buffer.from(text));
+    this.send(Packet.debugIo, Kd.DBGKD_DEBUG_IO.encode({ ApiNumber: Kd.PRINT_STRING_API, LengthOfString: text.length }), Buffer.from(text));
   }
 
   /** Asks the debugger for a file, as the loader does before it loads a driver. Returns the size, if it has one. */
   async replacementSize(name) {
-    this.send(Packet.fileIo, struct(64, { 0: 0x3430, 8: 0x80000000, 12: 0x80, 16: 1, 20: 1 }), Buffer.from(`${name}\0`, 'utf16le'));
+    const openForReading = { DesiredAccess: 0x80000000, FileAttributes: 0x80, ShareAccess: 1, CreateDisposition: 1 };
+    this.send(
+      Packet.fileIo,
+      Kd.DBGKD_FILE_IO.encode({ ApiNumber: Kd.CREATE_FILE_API, ...openForReading }),
+      Buffer.from(`${name}\0`, 'utf16le'),
+    );
     const [, answer] = await once(this, 'packet');
-    return answer.readUInt32LE(4) === 0 ? answer.readUInt32LE(40) : undefined;
+    const { Status, Length } = Kd.DBGKD_FILE_IO.decode(answer);
+    return Status === 0 ? Length : undefined;
   }
 
-  private serve(request) {
-    const [api, where, count] = [request.readUInt32LE(), request.readBigUInt64LE(16), request.readUInt32LE(24)];
-    const answer = (fields, data = Buffer.alloc(0)) =>
-      this.send(Packet.manipulate, struct(0, { 8: 0, ...fields }, Buffer.from(request.subarray(0, 56))), data);
-    const give = (data) => answer({ 28: data.length }, data);
-    const inside = where >= BASE && where < address(this.memory.length);
-    if (api === Api.resume || api === Api.resume2) this.halted = false;
-    else if (api === Api.version)
-      answer({ 16: (19041 << 16) | 0xf, 20: 0x00060206, 24: 0x030c8664, 28: 0x2d, 32: BASE, 40: address(At.list), 48: address(At.data) });
-    else if (api === Api.read && inside) give(this.memory.subarray(Number(where - BASE)).subarray(0, count));
-    else if (api === Api.read && where >> 12n === 0xfffff78000000n) give(Buffer.alloc(count));
-    else if (api === Api.write && inside) answer({ 28: request.copy(this.memory, Number(where - BASE), 56) });
-    else if (api === Api.getContext) answer({}, this.context);
-    else if (api === Api.setContext) answer({ 16: request.copy(this.context, 0, 56) });
-    else if (api === Api.readControl)
-      give(
-        where === 2n
-          ? struct(count, { 0: 0x80050031n, 0x18: 0x20n, 0x54: 0x57 << 16, 0x58: address(At.segments) })
-          : struct(8, { 0: address([At.pcr, At.pcr + 0x180, 0, At.thread][Number(where)]) }),
-      );
-    else if (api === Api.writeControl) answer({ 28: count });
-    else if (api === Api.setTrap) answer({ 24: (this.traps.set(++this.lastTrap, where), this.lastTrap) });
-    else if (api === Api.clearTrap) answer({ 8: this.traps.delete(request.readUInt32LE(16)) ? 0 : 0xc0000001 });
-    else if (api === Api.query) answer({ 32: 2, 36: 7 });
-    else if (api !== Api.clearInternal) answer({ 8: 0xc0000001, 28: 0 });
+  private resume(tracing) {
+    this.halted = false;
+    this.tracing = tracing;
+    if (this.breakInPending) this.breakIn();
+  }
+
+  private read(where, count) {
+    if (where >= BASE && where < address(this.memory.length)) return this.memory.subarray(Number(where - BASE)).subarray(0, count);
+    return where / BigInt(PAGE) === SHARED_USER_DATA_PAGE ? Buffer.alloc(count) : undefined;
+  }
+
+  private readControlSpace(processor, where, count) {
+    if (where === Kd.ControlSpace.Kpcr) return pointer(address(At.pcr + processor * PAGE));
+    if (where === Kd.ControlSpace.Kprcb) return pointer(address(prcbOf(processor)));
+    if (where === Kd.ControlSpace.Kthread) return pointer(this.processors[processor].kthread);
+    // Protected mode, with paging.
+    const registers = Kd.KSPECIAL_REGISTERS.encode({ Cr0: 0x80050031n, Cr4: 0x20n, GdtrLimit: 0x57, GdtrBase: address(At.segments) });
+    return Buffer.concat([registers], count);
+  }
+
+  private serve(packet) {
+    const State = Kd.DBGKD_MANIPULATE_STATE64;
+    const request = State.decode(packet);
+    const payload = packet.subarray(State.size);
+    const answer = (fields = {}, data = Buffer.alloc(0)) => {
+      const state = Buffer.from(packet.subarray(0, State.size));
+      for (const [name, value] of Object.entries({ ReturnStatus: 0, ...fields })) State[name].write(state, value);
+      this.send(Packet.manipulate, state, data);
+    };
+    const refuse = () => answer({ ReturnStatus: STATUS_UNSUCCESSFUL, ActualBytes: 0 });
+    const give = (data) => (data ? answer({ ActualBytes: data.length }, data) : refuse());
+    switch (request.ApiNumber) {
+      case Kd.Api.Continue:
+        return this.resume(false);
+      case Kd.Api.Continue2:
+        return this.resume(request.TraceFlag !== 0);
+      case Kd.Api.GetVersion:
+        return answer(VERSION);
+      case Kd.Api.ReadVirtualMemory:
+        return give(this.read(request.TargetBaseAddress, request.TransferCount));
+      case Kd.Api.WriteVirtualMemory: {
+        const place = this.read(request.TargetBaseAddress, payload.length);
+        return place ? answer({ ActualBytes: payload.copy(place) }) : refuse();
+      }
+      case Kd.Api.GetContext:
+        return answer({}, this.processors[request.Processor].context);
+      case Kd.Api.SetContext:
+        payload.copy(this.processors[request.Processor].context);
+        return answer();
+      case Kd.Api.ReadControlSpace:
+        return give(this.readControlSpace(request.Processor, request.TargetBaseAddress, request.TransferCount));
+      case Kd.Api.WriteControlSpace:
+        return answer({ ActualBytes: request.TransferCount });
+      case Kd.Api.WriteBreakPoint:
+        this.traps.set(++this.lastTrap, request.BreakPointAddress);
+        return answer({ NewBreakPointHandle: this.lastTrap });
+      case Kd.Api.RestoreBreakPoint:
+        return this.traps.delete(request.OldBreakPointHandle) ? answer() : refuse();
+      case Kd.Api.SwitchProcessor:
+        return this.report(request.Processor, { NewState: Kd.StateChange.Exception, ExceptionCode: STATUS_WAKE_SYSTEM_DEBUGGER });
+      case Kd.Api.QueryMemory:
+        // Kernel memory that can be read, written and run.
+        return answer({ AddressSpace: 2, Flags: 7 });
+      case Kd.Api.ClearAllInternalBreakpoints:
+        return;
+      default:
+        return refuse();
+    }
   }
 }
