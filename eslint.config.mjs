@@ -7,8 +7,8 @@ import { noCycle } from './scripts/no-cycle.mjs';
 const mayImport = {
   extension: ['adapter', 'mcp', 'crashes', 'sessions', 'symbols', 'protocol', 'host', 'analysis', 'reports'],
   cli: ['adapter', 'mcp', 'crashes', 'sessions', 'symbols', 'protocol', 'host', 'analysis', 'reports'],
-  adapter: ['sessions', 'symbols', 'protocol', 'analysis', 'reports'],
-  mcp: ['crashes', 'sessions', 'symbols', 'protocol', 'analysis', 'reports'],
+  adapter: ['sessions', 'symbols', 'protocol', 'host', 'analysis', 'reports'],
+  mcp: ['crashes', 'sessions', 'symbols', 'protocol', 'host', 'analysis', 'reports'],
   crashes: ['sessions', 'symbols', 'protocol', 'host', 'analysis', 'reports'],
   sessions: ['symbols', 'protocol', 'host', 'analysis', 'reports'],
   symbols: ['protocol', 'host', 'analysis', 'reports'],
@@ -38,13 +38,19 @@ const workerLayers = [
   ['operations'],
 ];
 
+/** Outside sessions/, a session is a `SessionView` to read and a `Handle` to act through. */
+const sessionInsides = {
+  regex: '/sessions/(session|queue|stops|open/(opening|start|visualizers)|worker/(job|process|repair))$',
+  message: 'Use a Handle, or a function in sessions/actions.',
+};
+
 function importRules(folder, files = `${folder}/**/*.ts`, morePatterns = []) {
   const allowed = [folder, 'common', ...mayImport[folder]];
   const regex = `^(\\.\\./)+(?!(${allowed.join('|')})(/|$))(${[...folders, 'test', 'bench', 'scripts'].join('|')})(/|$)`;
   const paths = Object.entries(packageOwners)
     .filter(([, owner]) => owner !== folder)
     .map(([name, owner]) => ({ name, message: `Only ${owner}/ imports ${name}.` }));
-  const patterns = [{ regex, message: `${folder}/ may import only: ${allowed.slice(1).join(', ')}.` }, ...morePatterns];
+  const patterns = [{ regex, message: `${folder}/ may import only: ${allowed.slice(1).join(', ')}.` }, sessionInsides, ...morePatterns];
   return { files: [files], rules: { 'no-restricted-imports': ['error', { paths, patterns }] } };
 }
 

@@ -2,10 +2,10 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { badArgument } from '../common/errors/session';
-import { commandLine } from '../sessions/open/command-line';
-import { readEnvFile } from '../sessions/open/env-file';
+import { commandLine } from '../common/command-line';
+import { readEnvFile } from './env-file';
 import type { OpenRequest } from '../sessions/open/request';
-import { PROFILE_NAME, profileConnection } from '../sessions/open/profiles';
+import { PROFILE_NAME, profileConnection } from '../host/profiles';
 import type { Registry } from '../sessions/registry';
 import type { SymbolRequest } from '../symbols/places';
 
@@ -124,7 +124,7 @@ export async function attachRequest(configuration: Configuration, registry: Regi
   const common = commonOf(configuration);
   if (kernel) {
     const isProfile = kernel !== 'local' && PROFILE_NAME.test(kernel);
-    return { kind: 'kernel', connection: isProfile ? await profileConnection(registry, kernel) : kernel, ...common };
+    return { kind: 'kernel', connection: isProfile ? await profileConnection(kernel, registry.options.profile) : kernel, ...common };
   }
   const pid = processId === undefined ? undefined : Number(processId);
   if (pid !== undefined && !(Number.isInteger(pid) && pid > 0))

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { within } from '../common/time';
+import { newPipeName } from '../host/pipe';
 import type { LaunchSpec } from '../protocol';
-import { newPipeName } from '../sessions/access/editor-windows';
 import type { Client } from './client';
 
 /** A shell with a heavy profile takes several seconds to start. */

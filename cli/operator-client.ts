@@ -9,7 +9,7 @@ import { parseGroups } from '../mcp/catalog';
 import { Cursors } from '../mcp/cursors';
 import { LineTransport, serveStream } from '../mcp/transports/stream';
 import { OPERATOR, type Access } from '../sessions/access/actor';
-import { joinWindow } from '../sessions/access/editor-windows';
+import { joinWindow } from '../mcp/transports/editor-windows';
 import { createRegistry, readToken } from './service';
 import { stopSignal } from './terminal';
 

@@ -7,7 +7,7 @@ import { CaseLog, caseFolder, readCase } from '../sessions/cases/case';
 import { caseMarkdown } from '../sessions/cases/markdown';
 import { parseKernelConnection } from '../sessions/open/connections';
 import { engineVersion } from '../sessions/worker/version';
-import { PROFILE_NAME } from '../sessions/open/profiles';
+import { PROFILE_NAME } from '../host/profiles';
 import { writeDump } from '../sessions/actions/tasks';
 import { command, setting, withProgress, type Product } from './product';
 import { EDITOR_WORDING } from './wording';

@@ -1,4 +1,4 @@
-// The Sessions view: every session of the window, and under each, everyone's breakpoints and exception stops.
+// The Sessions view: every session of the window, and under each, the breakpoints and exception stops that the editor cannot show.
 import * as vscode from 'vscode';
 import { describeAction, describePlace, describeThrowStops } from '../adapter/breakpoint-text';
 import { baseName } from '../common/text';
@@ -23,12 +23,10 @@ const REFRESH_DELAY = 50;
 
 function stopsOf(session: SessionView): StopNode[] {
   if (session.failure || session.state === 'exited') return [];
-  // A person's own exception filters are ticked in the Breakpoints view.
+  // What a person sets in the editor is in its own Breakpoints view.
+  const breakpoints = session.breakpoints.filter(({ by, raw }) => by !== 'person' || raw);
   const exceptions = session.exceptionStops.filter(({ by, filters }) => by !== 'person' && describeThrowStops(filters));
-  return [
-    ...session.breakpoints.map((breakpoint) => ({ session, breakpoint })),
-    ...exceptions.map((stops) => ({ session, exceptions: stops })),
-  ];
+  return [...breakpoints.map((breakpoint) => ({ session, breakpoint })), ...exceptions.map((stops) => ({ session, exceptions: stops }))];
 }
 
 function sessionItem(session: SessionView): vscode.TreeItem {
@@ -36,6 +34,7 @@ function sessionItem(session: SessionView): vscode.TreeItem {
   const isConnection = label.includes('=');
   const canJoin = can.inspect && !inEditor;
   return {
+    id,
     label: isConnection ? label : baseName(label),
     description: `${id} · ${kind} · ${state} · ${openedBy.kind}`,
     tooltip: label,
@@ -61,15 +60,22 @@ function placeOf({ file, source_path: whole, line }: Breakpoint, { sources }: Se
 
 function stopItem(node: StopNode): vscode.TreeItem {
   if ('exceptions' in node) {
-    const { by, filters } = node.exceptions;
+    const { owner, by, filters } = node.exceptions;
     const label = describeThrowStops(filters);
-    return { label, description: `${by} · stops when thrown`, iconPath: new vscode.ThemeIcon('zap'), contextValue: 'stop' };
+    return {
+      id: `${node.session.id} ${owner}`,
+      label,
+      description: `${by} · stops when thrown`,
+      iconPath: new vscode.ThemeIcon('zap'),
+      contextValue: 'stop',
+    };
   }
   const { breakpoint, session } = node;
   const label = describePlace(breakpoint);
   const description = `${breakpoint.by} · ${describeAction(breakpoint)}`;
   const place = placeOf(breakpoint, session);
   return {
+    id: `${session.id} ${breakpoint.id}`,
     label,
     description,
     tooltip: [label, description, breakpoint.message].filter(Boolean).join('\n'),
@@ -82,9 +88,9 @@ function stopItem(node: StopNode): vscode.TreeItem {
 /** The gutter cannot show another's condition or message, so they are written at the end of their line. */
 function annotateLines(sessions: readonly SessionView[], style: vscode.TextEditorDecorationType): void {
   const notes = sessions.flatMap(stopsOf).flatMap((node) => {
-    if (!('breakpoint' in node) || node.breakpoint.by === 'person') return [];
+    if (!('breakpoint' in node)) return [];
     const place = placeOf(node.breakpoint, node.session);
-    return place ? [{ place, text: `The ${node.breakpoint.by} ${describeAction(node.breakpoint)}` }] : [];
+    return place ? [{ place, text: `${node.breakpoint.by}'s breakpoint: ${describeAction(node.breakpoint)}` }] : [];
   });
   for (const editor of vscode.window.visibleTextEditors) {
     const { document } = editor;

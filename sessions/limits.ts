@@ -1,14 +1,15 @@
 export interface Limits {
+  /** Each holds an engine and its symbols, which may take a gigabyte. A few let a caller compare targets. */
   sessions: number;
   /** For one call, in milliseconds: under the 60 s after which most MCP clients give up. */
   call: number;
-  /** For an interrupted call to come back. */
+  /** For an interrupted call to come back. With `call`, still under that minute. */
   interrupt: number;
-  /** For a worker to release its target. */
+  /** For a worker to release its target. A kernel on a slow link is the slowest. */
   release: number;
-  /** The same, for all sessions together, when the front end goes away. */
+  /** The same, for all sessions together, when the front end goes away. Editors and clients soon kill it after that. */
   shutdown: number;
-  /** For a resume to reach its stop before the answer is `running`. */
+  /** For a resume to reach its stop before the answer is `running`: enough for most programs to start, and short for an agent to wait. */
   resume: number;
 }
 

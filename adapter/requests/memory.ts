@@ -5,7 +5,9 @@ import { baseName } from '../../common/text';
 import { localSource } from '../../symbols/source';
 import type { Feature } from '../client';
 
-const [LARGEST_READ, MOST_INSTRUCTIONS] = [4 << 20, 10_000];
+// VS Code asks for a few kilobytes, or a few hundred instructions, at a time. These only keep a wrong request from stalling the session.
+const LARGEST_READ = 4 << 20;
+const MOST_INSTRUCTIONS = 10_000;
 
 const addressOf = (reference: string, offset = 0): string => hex(BigInt.asUintN(64, BigInt(reference) + BigInt(offset)));
 
@@ -19,7 +21,9 @@ export const memory: Feature = {
         hex: digits,
         unreadable,
       } = await client.handle.call('read_memory', { address: addressOf(memoryReference, offset), size: count }, task);
-      return { address, data: Buffer.from(digits.split('?')[0]!, 'hex').toString('base64'), unreadableBytes: unreadable?.[0]?.size };
+      // DAP wants only the bytes before the first that cannot be read.
+      const [readable = ''] = digits.split('?');
+      return { address, data: Buffer.from(readable, 'hex').toString('base64'), unreadableBytes: unreadable?.[0]?.size };
     },
 
     async writeMemory({ memoryReference, offset, data }: Dap.WriteMemoryArguments, client, task): Promise<Dap.WriteMemoryResponse['body']> {
@@ -42,9 +46,9 @@ export const memory: Feature = {
         { address: addressOf(memoryReference, offset), offset: instructionOffset, count },
         task,
       );
-      const paths = new Map(
-        [...new Set(instructions.map(({ file }) => file))].map((file) => [file, file && localSource(file, client.handle.session.sources)]),
-      );
+      const { sources } = client.handle.session;
+      const files = new Set(instructions.flatMap(({ file }) => file ?? []));
+      const paths = new Map([...files].map((file) => [file, localSource(file, sources)]));
       return {
         instructions: instructions.map(({ address, bytes, text, symbol, file, line }) => ({
           address,

@@ -3,7 +3,7 @@ import { stripEscapes } from '../../common/text';
 import type { Register, Value, Where } from '../../protocol';
 import type { Client, Feature } from '../client';
 
-/** Longer containers are shown in ranges, and read only when a range is opened. */
+/** Longer containers are shown in ranges, and read only when a range is opened. VS Code's ranges have this many. */
 const PAGED_FROM = 100;
 
 export function toDapVariable(
@@ -47,7 +47,9 @@ export const variables: Feature = {
       task,
     ): Promise<Dap.VariablesResponse['body']> {
       const { scope, ref, thread, frame } = client.resolve(variablesReference);
-      const [{ handle }, where, hex] = [client, { thread, frame }, wantsHex(client, format)];
+      const { handle } = client;
+      const where = { thread, frame };
+      const hex = wantsHex(client, format);
       if (scope === 'registers') {
         const { registers, unavailable = [] } = await handle.call('registers', where, task);
         return { variables: [...registers.map(registerVariable), ...unavailable.map(unavailableRegister)] };
@@ -60,22 +62,16 @@ export const variables: Feature = {
 
     async setVariable({ variablesReference, name, value, format }: Dap.SetVariableArguments, client, task) {
       const { scope, ref, thread, frame } = client.resolve(variablesReference);
-      const hex = scope === 'registers' || wantsHex(client, format);
-      return toDapVariable(
-        client,
-        { thread, frame },
-        (await client.handle.call('assign', { thread, frame, ref, name: scope === 'registers' ? `@${name}` : name, value, hex }, task))
-          .value,
-      );
+      const isRegister = scope === 'registers';
+      const args = { thread, frame, ref, name: isRegister ? `@${name}` : name, value, hex: isRegister || wantsHex(client, format) };
+      const assigned = await client.handle.call('assign', args, task);
+      return toDapVariable(client, { thread, frame }, assigned.value);
     },
 
     async setExpression({ frameId, expression, value, format }: Dap.SetExpressionArguments, client, task) {
       const { thread, frame } = client.resolve(frameId);
-      return toDapVariable(
-        client,
-        { thread, frame },
-        (await client.handle.call('assign', { thread, frame, name: expression, value, hex: wantsHex(client, format) }, task)).value,
-      );
+      const assigned = await client.handle.call('assign', { thread, frame, name: expression, value, hex: wantsHex(client, format) }, task);
+      return toDapVariable(client, { thread, frame }, assigned.value);
     },
 
     'firstchance/toggleHex'(_: object, client) {

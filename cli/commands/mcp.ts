@@ -9,7 +9,7 @@ import { serveStream } from '../../mcp/transports/stream';
 import { OPERATOR, type Actor } from '../../sessions/access/actor';
 import { CaseLog } from '../../sessions/cases/case';
 import type { Registry } from '../../sessions/registry';
-import { joinWindow } from '../../sessions/access/editor-windows';
+import { joinWindow } from '../../mcp/transports/editor-windows';
 import { withConfig, type McpOptions } from '../mcp-options';
 import { createRegistry, readToken } from '../service';
 import { checkEncoding } from '../../host/files/text';

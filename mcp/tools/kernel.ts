@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { decodeIoctl } from '../../analysis/kernel/ioctl';
 import { badArgument } from '../../common/errors/session';
 import { changeBreakpoints } from '../../sessions/actions/stops';
-import { profileConnection } from '../../sessions/open/profiles';
+import { profileConnection } from '../../host/profiles';
 import { statusOf } from '../../sessions/status';
 import { paged } from '../paging';
 import { open } from '../results';
@@ -30,7 +30,7 @@ export const kernelTools = [
     output: s.opened,
     run: async ({ connection, profile }, context) => {
       if (!connection === !profile) throw badArgument('Exactly one of `connection` and `profile` is needed.', 'Prefer a profile.');
-      return attach(context, connection ?? (await profileConnection(context.registry, profile!)));
+      return attach(context, connection ?? (await profileConnection(profile!, context.registry.options.profile)));
     },
   }),
   tool({

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Resume, TraceQuery } from '../../protocol';
-import { recordTrace } from '../../sessions/open/recording';
+import { recordTrace } from '../../sessions/actions/record';
 import { runResult } from '../../sessions/actions/run-control';
 import { indexTrace, seek } from '../../sessions/actions/time-travel';
 import { paged, textPage, type PageArgs } from '../paging';

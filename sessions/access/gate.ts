@@ -4,8 +4,9 @@ import { remedy, type Advice } from '../../common/errors/remedy';
 import { tooLarge } from '../../common/errors/session';
 import { shorten } from '../../common/text';
 import { checkModelExpression } from './model-expression';
-import { REFUSALS, RULES } from './rules';
+import { REFUSALS, RULES, type Rule } from './rules';
 
+/** Several times the longest that is useful. It also bounds the time that the patterns here can take. */
 const LONGEST_COMMAND = 4000;
 
 const THREAD_PREFIX = /^~\s*(?:[.#*]|\d+|~?\[[\w@$`]+\])?\s*/;
@@ -13,56 +14,101 @@ const NAME = /^(?:!!|![^\s"]+|\.f[+-]|\.\w+\+?|\$\S*|\?\??|\|\|?|[#~*]|[gpt]-|[a
 /** Only after these is a quoted `;` known to stay inside its string. */
 const HONOURS_QUOTES = /^(dx\s.*|\.printf\s+|s\s+-[au]\s+[\w@`!]+\s+L\??[\w`]+\s+)$/i;
 const ASSIGNS = /\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)/;
+/** What follows `~3` or stands alone in `~3`, `~3s`, `|` and `|0s`. */
+const SHOWS_OR_SELECTS = /^(s?|\|\s*([.#*]|\d+)?\s*s?)$/;
+const SUSPENDS_OR_FREEZES = /^[nmfu]$/;
+const MAY_FOLLOW_THREAD = /^(k|r|[gpt]\b|b[pua]\b)/;
+const DX_OPTIONS = /^(-\w+( \d+(?= ))?\s+)+/;
+/** `/w "expression"`, after `ba`'s access and size if it has them. */
+const BREAKPOINT_CONDITION = /^(?:[rwe]\d\s+)?\/w\s+"([^"\\;]*)"/;
+/** As templates need. It is no command string. */
+const QUOTED_SYMBOL = /@!"[^"\\;]*"/g;
+const NO_QUOTES = /^[^"]*$/;
+const ONLY_READS = 'it changes the target, and the access level is inspect';
 
-/** The commands on a line. */
+/** Whether the engine is sure to read `quoted`, which follows `before` in a command, as one string. */
+function staysWhole(before: string, quoted: string): boolean {
+  return HONOURS_QUOTES.test(before.trimStart()) && !quoted.includes('\\"') && !before.includes("'");
+}
+
+/** The commands on a line. In doubt a `;` separates, so that whatever might run is checked. */
 export function splitCommands(line: string): string[] {
-  const commands = [''];
+  const commands: string[] = [];
+  let current = '';
   for (const [piece] of line.matchAll(/"(?:\\[^]|[^"\\])*"|[^]/g)) {
-    const current = commands.at(-1)!;
-    if (piece === ';') commands.push('');
-    else if (piece.length > 1 && (!HONOURS_QUOTES.test(current.trimStart()) || piece.includes('\\"') || current.includes("'")))
-      commands.push(...(commands.pop() + piece).split(';'));
-    else commands[commands.length - 1] = current + piece;
+    const isQuoted = piece.length > 1;
+    if (piece === ';') {
+      commands.push(current);
+      current = '';
+    } else if (isQuoted && !staysWhole(current, piece)) {
+      const parts = (current + piece).split(';');
+      current = parts.pop()!;
+      commands.push(...parts);
+    } else {
+      current += piece;
+    }
   }
-  return commands.map((command) => command.trim()).filter(Boolean);
+  return [...commands, current].map((command) => command.trim()).filter(Boolean);
+}
+
+type Refuse = (why: string, instead?: Advice) => never;
+
+/** Returns the operands without what has been checked or is harmless, so that any quotation mark left is suspect. */
+function withoutSafeQuotes(name: string, operands: string): string {
+  const condition = /^b/i.test(name) ? BREAKPOINT_CONDITION.exec(operands) : null;
+  if (condition) checkModelExpression(condition[1]!);
+  return operands.slice(condition?.[0].length).replace(QUOTED_SYMBOL, 'symbol');
+}
+
+function checkOperands(rule: Rule, name: string, operands: string, readOnly: boolean, refuse: Refuse): void {
+  if (!(rule.operands ?? NO_QUOTES).test(operands)) {
+    const known = refusalOf(name);
+    const why = operands.includes('"')
+      ? 'its quoted text could be a command that runs later'
+      : 'these options are not among those known to be safe';
+    const instead = rule.changes ? remedy('set-breakpoint') : undefined;
+    refuse(known?.why ?? why, known?.instead ?? instead);
+  }
+  const unquoted = operands.replace(/"[^"]*"/g, '');
+  if (/(^|[\s=`*])[\\/]{2}/.test(unquoted)) refuse('it names a network path');
+  if (/\$\.?u\d/i.test(unquoted)) refuse('it defines or uses an alias');
+  if (name.startsWith('|') && operands) refuse('it switches to another target');
+  if (/\bDebugger\s*\.|ExecuteCommand|@\$(scripts?|debuggerRoot)/i.test(unquoted))
+    refuse("it reaches the debugger's own objects", 'Use dx.');
+  const assigns = ASSIGNS.test(unquoted.replace(/@@c\+\+/gi, ''));
+  if (readOnly && (rule.changes || assigns)) refuse(ONLY_READS);
+}
+
+function refusalOf(name: string): { why: string; instead?: Advice } | undefined {
+  const refusal = REFUSALS.find(([pattern]) => pattern.test(name.toLowerCase()));
+  return refusal && { why: refusal[1], instead: refusal[2] };
 }
 
 function checkCommand(command: string, readOnly: boolean): void {
-  const refuse = (why: string, instead?: Advice): never => {
+  const refuse: Refuse = (why, instead) => {
     throw refusedByGate(shorten(command, 80), why, instead);
   };
-  const prefix = THREAD_PREFIX.exec(command)?.[0] ?? '';
-  const rest = command.slice(prefix.length);
-  if (/^(s?|\|\s*([.#*]|\d+)?\s*s?)$/.test(rest) && (prefix || rest.startsWith('|'))) return;
-  if (prefix && /^[nmfu]$/.test(rest)) return readOnly ? refuse('it changes the target, and the access level is inspect') : undefined;
-  if (prefix && !/^(k|r|[gpt]\b|b[pua]\b)/.test(rest))
+  const thread = THREAD_PREFIX.exec(command)?.[0] ?? '';
+  const rest = command.slice(thread.length);
+  if (SHOWS_OR_SELECTS.test(rest) && (thread || rest.startsWith('|'))) return;
+  if (thread && SUSPENDS_OR_FREEZES.test(rest)) {
+    if (readOnly) refuse(ONLY_READS);
+    return;
+  }
+  if (thread && !MAY_FOLLOW_THREAD.test(rest))
     refuse('only k, r, s, g, p, t and breakpoints may follow a thread, since `e` runs other commands', remedy('list-frames'));
   const name = NAME.exec(rest)?.[0] ?? refuse('it does not start with a command');
-  let operands = rest.slice(name.length).trim();
+  const operands = rest.slice(name.length).trim();
   const rule = RULES.find((candidate) => candidate.name.test(name));
-  const [, why, instead] = REFUSALS.find(([pattern]) => pattern.test(name.toLowerCase())) ?? [];
-  if (!rule) return refuse(why ?? `${name} is not among the commands known to be safe`, why ? instead : remedy('find-command'));
-  if (/^dx$/i.test(name)) return checkModelExpression(operands.replace(/^(-\w+( \d+(?= ))?\s+)+/, ''));
-  const condition = /^b/i.test(name) ? /^((?:[rwe]\d\s+)?)\/w\s+"([^"\\;]*)"/.exec(operands) : null;
-  if (condition) checkModelExpression(condition[2]!);
-  // A quoted symbol, as templates need, is no command string.
-  operands = operands.slice(condition?.[0].length).replace(/@!"[^"\\;]*"/g, 'symbol');
-  const unquoted = operands.replace(/"[^"]*"/g, '');
-  if (!(rule.operands ?? /^[^"]*$/).test(operands))
-    refuse(
-      why ??
-        (operands.includes('"')
-          ? 'its quoted text could be a command that runs later'
-          : 'these options are not among those known to be safe'),
-      instead ?? (rule.changes ? remedy('set-breakpoint') : undefined),
-    );
-  if (/(^|[\s=`*])[\\/]{2}/.test(unquoted)) refuse('it names a network path');
-  if (/\$\.?u\d/i.test(unquoted)) refuse('it defines or uses an alias');
-  if (/^\|/.test(name) && operands) refuse('it switches to another target');
-  if (/\bDebugger\s*\.|ExecuteCommand|@\$(scripts?|debuggerRoot)/i.test(unquoted))
-    refuse("it reaches the debugger's own objects", 'Use dx.');
-  if (readOnly && (rule.changes || ASSIGNS.test(unquoted.replace(/@@c\+\+/gi, ''))))
-    refuse('it changes the target, and the access level is inspect');
+  if (!rule) {
+    const { why, instead } = refusalOf(name) ?? {
+      why: `${name} is not among the commands known to be safe`,
+      instead: remedy('find-command'),
+    };
+    refuse(why, instead);
+  }
+  if (name.toLowerCase() === 'dx') checkModelExpression(operands.replace(DX_OPTIONS, ''));
+  else checkOperands(rule, name, withoutSafeQuotes(name, operands), readOnly, refuse);
 }
 
 /** Throws, naming the part that is refused. */

@@ -31,8 +31,6 @@ export interface CaseRecord {
   error?: string;
 }
 
-const SECRET_ARGUMENTS = /^(connection|kernel|remote)$/;
-
 /** A bare name is a folder in the data folder; anything with a slash is a path. */
 export function caseFolder(name: string): string {
   if (/[\\/]/.test(name)) return resolve(name);
@@ -41,22 +39,37 @@ export function caseFolder(name: string): string {
   return homeFolder('cases', name);
 }
 
-/** Connections are masked whole, since they may not parse. Elsewhere a key is known by its name. */
+/** `password=…` and the like. `key=` counts only with a KDNET key's dots, since it is a common name for a variable. */
+const NAMED_SECRET = /\b(key(?=\s*=\s*\w+\.)|password|token|secret)(\s*=\s*)[^\s,;"]+/gi;
+const URL_CREDENTIALS = /(https?:\/\/)[^\s/@]+@/g;
+const PLAIN_NAME = /^[\w-]+$/;
+
+/** A profile's name is no secret, but a connection may have been given in its place. */
+function isConnection(text: string, key: string): boolean {
+  if (key === 'kernel' || key === 'profile') return !PLAIN_NAME.test(text);
+  return key === 'connection' || key === 'remote';
+}
+
+/** Connections are masked whole, since they may not parse. Elsewhere a secret is known by its name. */
+function maskText(text: string, key: string): string {
+  if (isConnection(text, key)) return maskConnection(text);
+  let masked = text;
+  for (const token of [process.env.FIRSTCHANCE_TOKEN, process.env.FIRSTCHANCE_SYMBOL_TOKEN])
+    if (token) masked = masked.replaceAll(token, '***');
+  return masked.replace(NAMED_SECRET, '$1$2***').replace(URL_CREDENTIALS, '$1***@');
+}
+
+/** Any of a program's variables may be a secret, so only their names are kept. */
 function maskSecrets<T>(value: T): T {
-  const known = Object.entries(process.env).flatMap(([name, secret]) =>
-    /^FIRSTCHANCE_(SYMBOL_)?TOKEN$/.test(name) && secret ? [secret] : [],
-  );
-  const masked = mapStrings(value, (text, key) => {
-    if (SECRET_ARGUMENTS.test(key) || (key === 'profile' && !/^[\w-]+$/.test(text)))
-      return key === 'kernel' && /^[\w-]+$/.test(text) ? text : maskConnection(text);
-    const plain = known.reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
-    return plain
-      .replace(/\b(key(?=\s*=\s*\w+\.)|password|token|secret)(\s*=\s*)[^\s,;"]+/gi, '$1$2***')
-      .replace(/(https?:\/\/)[^\s/@]+@/g, '$1***@');
-  });
+  const masked = mapStrings(value, maskText);
   const { env, environment } = (masked ?? {}) as { env?: unknown; environment?: unknown };
-  const hide = (text: string, key: string): string => (key === 'name' ? text : Array.isArray(env) ? text.replace(/=.*/s, '=***') : '***');
-  return (env ?? environment) ? { ...masked, env: mapStrings(env, hide), environment: mapStrings(environment, hide) } : masked;
+  if (!env && !environment) return masked;
+  return {
+    ...masked,
+    // A list of NAME=VALUE, or an object.
+    env: mapStrings(env, (text) => (Array.isArray(env) ? text.replace(/=.*/s, '=***') : '***')),
+    environment: mapStrings(environment, (text, key) => (key === 'name' ? text : '***')),
+  };
 }
 
 export function createCase(folder: string, details: Partial<CaseInfo>): CaseInfo {

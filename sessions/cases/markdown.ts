@@ -8,15 +8,18 @@ function fenced(text: string): string {
   return `${fence}\n${stripEscapes(text).trimEnd()}\n${fence}`;
 }
 
-function section({ time, by, call, session, arguments: given, result, error }: CaseRecord): string[] {
+function answerOf({ call, result, error }: CaseRecord): string {
+  if (error) return `Failed: ${error}`;
   const { output } = (result ?? {}) as { output?: unknown };
-  const asked = Object.keys(given ?? {}).length ? [fenced(JSON.stringify(given))] : [];
-  const answer = error
-    ? `Failed: ${error}`
-    : call === 'execute' && typeof output === 'string'
-      ? output
-      : JSON.stringify(result ?? {}, null, 1);
-  return [`## ${escaped(call)}`, escaped(`${time}, by the ${by}${session ? `, in ${session}` : ''}`), ...asked, fenced(answer)];
+  if (call === 'execute' && typeof output === 'string') return output;
+  return JSON.stringify(result ?? {}, null, 1);
+}
+
+function section(record: CaseRecord): string[] {
+  const { time, by, call, session, arguments: given } = record;
+  const asked = Object.keys(given ?? {}).length > 0 ? [fenced(JSON.stringify(given))] : [];
+  const where = session ? `, in ${session}` : '';
+  return [`## ${escaped(call)}`, escaped(`${time}, by the ${by}${where}`), ...asked, fenced(answerOf(record))];
 }
 
 export function caseMarkdown({ name, problem, target, created, records, damaged }: ReturnType<typeof readCase>): string {

@@ -8,32 +8,51 @@ import type { TaskOptions } from '../../common/progress';
 import { prepareInput, type Input } from '../../host/files/input';
 import { removeQuietly, scratchFolder } from '../../host/scratch';
 
+/** Enough to show what the archive holds, in one line. */
+const OTHERS_NAMED = 5;
+
 function patchesFor(path: string): ReturnType<typeof truncationPatches> {
   using file = openFile(path);
   return truncationPatches(file.read, file.size);
 }
 
+async function copyWithPatches(path: string, copyPath: string, patches: ReturnType<typeof truncationPatches>): Promise<void> {
+  await copyFile(path, copyPath);
+  // The copy has the original's mode, which may be read-only.
+  await chmod(copyPath, 0o600);
+  const copy = await open(copyPath, 'r+');
+  try {
+    for (const { offset, bytes } of patches) await copy.write(bytes, 0, bytes.length, offset);
+  } finally {
+    await copy.close();
+  }
+}
+
+/** An archive is unpacked. A truncated dump is copied, and the copy is made to list only what it holds. */
 export async function fileTarget(path: string, task: TaskOptions): Promise<Input & { warnings: Warning[] }> {
   const input = await prepareInput(path, task);
-  const others = input.passedOver.slice(0, 5).join(', ');
-  const warnings = others
-    ? [
-        {
-          code: 'more-dumps',
-          message: `The archive holds other dumps, which were passed over: ${others}. Unpack it and triage the folder.`,
-        },
-      ]
-    : [];
+  const warnings: Warning[] = [];
+  if (input.passedOver.length > 0) {
+    const others = input.passedOver.slice(0, OTHERS_NAMED).join(', ');
+    const message = `The archive holds other dumps, which were passed over: ${others}. Unpack it and triage the folder.`;
+    warnings.push({ code: 'more-dumps', message });
+  }
   const patches = patchesFor(input.file);
   if (patches.length === 0) return { ...input, warnings };
   const folder = scratchFolder();
   const file = join(folder, basename(input.file));
-  await copyFile(input.file, file).then(() => chmod(file, 0o600));
-  const copy = await open(file, 'r+');
-  await Promise.all(patches.map(({ offset, bytes }) => copy.write(bytes, 0, bytes.length, offset))).finally(() => copy.close());
+  await copyWithPatches(input.file, file, patches);
   warnings.push({
     code: 'truncated',
     message: 'The dump is truncated: some of the memory that it lists is not in the file, so stacks may stop short.',
   });
-  return { ...input, file, warnings, [Symbol.dispose]: () => (removeQuietly(folder), input[Symbol.dispose]()) };
+  return {
+    ...input,
+    file,
+    warnings,
+    [Symbol.dispose]() {
+      removeQuietly(folder);
+      input[Symbol.dispose]();
+    },
+  };
 }

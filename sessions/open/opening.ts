@@ -17,7 +17,7 @@ import type { Actor } from '../access/actor';
 import { checkPaths, mayOpen } from '../access/policy';
 import type { RegistryOptions } from '../options';
 import type { WorkerSource } from '../worker/worker';
-import { commandLine, splitProgram } from './command-line';
+import { commandLine, splitProgram } from '../../common/command-line';
 import { parseKernelConnection, parseRemoteConnection } from './connections';
 import { fileTarget } from './file-target';
 import type { LaunchRequest, OpenRequest, TargetRequest } from './request';

@@ -1,3 +1,4 @@
+import { FirstChanceError } from '../../common/errors/error';
 import { interrupted, timedOut } from '../../common/errors/session';
 import type { TaskOptions } from '../../common/progress';
 import { onAbort } from '../../common/time';
@@ -42,7 +43,11 @@ export class Job<Op extends Operation = Operation> {
     this.done = call.result.then(finish, finish);
     this.answer = new Promise((resolve, reject) => {
       this.giveUp = reject;
-      call.result.then(resolve, (error: Error) => reject(this.expired && 'code' in error ? this.timeout(false) : error));
+      call.result.then(resolve, (error: Error) => {
+        // What the worker says of an interrupt that the clock caused is no use to the caller; that it has died is.
+        const isTimeout = this.expired && error instanceof FirstChanceError;
+        reject(isTimeout ? this.timeout(false) : error);
+      });
     });
   }
 

@@ -7,6 +7,8 @@ import type { Worker, WorkerSource } from './worker';
 
 /** The next spare starts this long after one was taken, so that it does not compete with the session's first calls. */
 const REFILL_DELAY = 700;
+/** For a spare that is still starting when it is no longer wanted. One that takes longer ends when this process does. */
+const SPARE_PATIENCE = 5000;
 
 export interface PoolOptions extends Pick<EngineOptions, 'onCaveat'> {
   /** The folder of the built product. */
@@ -39,14 +41,18 @@ export class WorkerPool implements WorkerSource {
   keepWarm(): void {
     this.warm = true;
     if (this.spare || this.closed || this.refill) return;
+    const forget = (): undefined => {
+      if (this.spare === spare) this.spare = undefined;
+    };
     const spare: Promise<Worker | undefined> = this.start().then(
       (worker) => {
         // Requests are served in order, so a session's first one simply follows this.
         worker.call('prime', {}).result.catch(() => undefined);
-        void worker.exited.then(() => this.spare === spare && (this.spare = undefined));
+        void worker.exited.then(forget);
         return worker;
       },
-      () => (this.spare = undefined),
+      // The next session starts a worker of its own, and is told why that fails.
+      forget,
     );
     this.spare = spare;
   }
@@ -56,7 +62,10 @@ export class WorkerPool implements WorkerSource {
     this.spare = undefined;
     if (this.warm) {
       clearTimeout(this.refill);
-      this.refill = setTimeout(() => ((this.refill = undefined), this.keepWarm()), REFILL_DELAY).unref();
+      this.refill = setTimeout(() => {
+        this.refill = undefined;
+        this.keepWarm();
+      }, REFILL_DELAY).unref();
     }
     const ready = await spare;
     if (ready?.launcher === (await this.launcher())) return ready;
@@ -67,8 +76,10 @@ export class WorkerPool implements WorkerSource {
   /** After set-up has changed the engine. */
   async reset(): Promise<void> {
     const { spare } = this;
-    this.found = this.spare = undefined;
-    await (await within(5000, spare ?? Promise.resolve(undefined)))?.kill();
+    this.found = undefined;
+    this.spare = undefined;
+    const worker = spare && (await within(SPARE_PATIENCE, spare));
+    await worker?.kill();
   }
 
   async close(): Promise<void> {

@@ -10,7 +10,8 @@ import { sampleDump, temporary } from '../support/product';
 const table = (name) => readFileSync(join(__dirname, name), 'utf8').trim().split(/\r?\n/);
 const passes = (line) => {
   try {
-    return (checkCommandLine(line, false), true);
+    checkCommandLine(line, false);
+    return true;
   } catch (error) {
     assert.equal(error.code, 'refused');
     return false;

@@ -12,11 +12,12 @@ describe('the debug adapter on a dump', () => {
     await editor.start('launch', { dumpPath: sampleDump });
     assertHas(await editor.next('stopped'), { reason: 'exception', text: /ACCESS_VIOLATION/ });
     assertHas((await editor.request('threads')).threads, [{ id: editor.thread }]);
-    assertHas(await editor.frames(), [
-      { name: 'take [inline]', line: 26, source: { path: join(dirname(sampleDump), 'inventory.cpp') } },
-      { name: 'ship' },
-      { name: 'main' },
-    ]);
+    const frames = await editor.frames();
+    assert.deepEqual(
+      frames.slice(0, 3).map(({ name }) => name),
+      ['take [inline]', 'ship', 'main'],
+    );
+    assertHas(frames[0], { line: 26, source: { path: join(dirname(sampleDump), 'inventory.cpp') } });
     const [order] = await editor.variables(await editor.scope('Arguments', 1));
     assertHas(await editor.variables(order.variablesReference), [
       { name: 'id', value: '1002', evaluateName: 'order.id' },

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { commandLine } from '../../sessions/open/command-line';
+import { commandLine } from '../../common/command-line';
 import { useEditor } from '../support/editor';
 import { fixture } from '../support/fixtures';
 import { temporary, until } from '../support/product';
@@ -48,7 +48,14 @@ describe("a launched program's console", () => {
       if (!text) return;
       const request = JSON.parse(text);
       run(request.arguments);
-      const reply = JSON.stringify({ type: 'response', seq: 0, request_seq: request.seq, command: request.command, success: true, body: {} });
+      const reply = JSON.stringify({
+        type: 'response',
+        seq: 0,
+        request_seq: request.seq,
+        command: request.command,
+        success: true,
+        body: {},
+      });
       editor.adapter.stdin.write(`Content-Length: ${reply.length}\r\n\r\n${reply}`);
     });
   }

@@ -151,7 +151,7 @@ it(
     assert.match(await ask({ text: row('stops if index == 7') }), new RegExp(`app.cpp:${lineOf('loop-body')}`));
     assert.match(await ask({ text: row('factorial') }), /logs "n is \{n\}"/);
     await ask({ picture: 'owners' });
-    for (const text of ['Writes to first_order.id', 'std::out_of_range']) {
+    for (const text of ['Writes to first_order.id', 'stops when thrown']) {
       await ask({ click: row(text) });
       await ask({ click: `${row(text)} [aria-label="Remove"]` });
     }

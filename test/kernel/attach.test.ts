@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { OPERATOR } from '../../sessions/access/actor';
-import { profileConnection, readProfiles } from '../../sessions/open/profiles';
+import { profileConnection, readProfiles } from '../../host/profiles';
 import { execute } from '../../sessions/actions/raw';
 import { Registry } from '../../sessions/registry';
 import { WorkerPool } from '../../sessions/worker/pool';
@@ -136,7 +136,7 @@ describe('kernel profiles', () => {
     assert.equal((await readProfiles(path)).get('lab'), 'net:port=1,key=1.2.3.4');
     writeFileSync(path, '{"profiles":{"lab":net:port=1,key=1.2.3.4}}');
     await assert.rejects(readProfiles(path), ({ message }) => /not valid JSON/.test(message) && !message.includes('1.2.3.4'));
-    await assert.rejects(profileConnection({ options: {} }, 'no-such-profile'), /FIRSTCHANCE_PROFILE_NO_SUCH_PROFILE/);
+    await assert.rejects(profileConnection('no-such-profile'), /FIRSTCHANCE_PROFILE_NO_SUCH_PROFILE/);
     if (process.platform === 'win32') return;
     writeFileSync(`${path}2`, '{}', { mode: 0o644 });
     await assert.rejects(readProfiles(`${path}2`), /chmod 600/);

@@ -45,10 +45,14 @@ describe('an attached process', () => {
     assertHas(await agent.call('interrupt'), { state: 'stopped', reason: 'pause' });
     const { events } = await agent.call('events', { limit: 10_000 });
     const logged = events.filter(({ category }) => category === 'log').map(({ text }) => Number(text));
+    // Each hit logs the count before its tick, and the service ran for over 40 ticks.
+    assert.ok(logged.length > 40, `${logged.length} hits were logged`);
     assert.deepEqual(
       logged,
       Array.from(logged, (_, index) => logged[0] + index),
     );
+    const { value: ticks } = (await agent.call('evaluate', { expression: 'ticks' })).value;
+    assert.ok([0, 1].includes(ticks - logged.at(-1)), `the last hit logged ${logged.at(-1)}, and the count is ${ticks}`);
   });
 
   it('can be read non-invasively, and is frozen meanwhile', async () => {

@@ -67,7 +67,10 @@ describe('the session registry', () => {
     let reached = 0;
     const run = async (steps) => {
       const alive = new Set();
-      const [registry, promises, calls] = [fakeRegistry(alive), [], []];
+      const registry = fakeRegistry(alive);
+      /** Each id that has been given out, with the target that it must reach. */
+      const promises = [];
+      const calls = [];
       for (const [index, [action, pick, delay]] of steps.entries()) {
         const [id, target] = promises[pick % promises.length] ?? ['none'];
         const perform = async () => {

@@ -3,15 +3,12 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, parse, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileError } from '../../common/errors/files';
-import { interrupted } from '../../common/errors/session';
-import { recordingFailed } from '../../common/errors/target';
-import type { TaskOptions } from '../../common/progress';
-import { findRecorder } from '../../host/recorder';
-import { checkPaths, mayOpen } from '../access/policy';
-import type { Actor } from '../access/actor';
-import { splitArguments, splitProgram } from './command-line';
-import type { Registry } from '../registry';
+import { splitArguments, splitProgram } from '../common/command-line';
+import { fileError } from '../common/errors/files';
+import { recordingFailed } from '../common/errors/target';
+import type { TaskOptions } from '../common/progress';
+import type { Launcher } from './launcher';
+import { findRecorder } from './recorder';
 
 export interface RecordRequest {
   folder: string;
@@ -26,8 +23,17 @@ export interface RecordingStatus {
   log: string;
 }
 
+export interface Recording {
+  /** Waits for the end, up to a limit. */
+  status(limit: number, signal?: AbortSignal): Promise<RecordingStatus>;
+}
+
+/** For the trace file to appear. It leaves an agent's call time to answer within its client's minute. */
 const START_LIMIT = 20_000;
-const LONGEST_RECORDING = 24 * 3600_000;
+const POLL_INTERVAL = 100;
+/** The log's last lines say why. */
+const LOG_IN_ERROR = 1500;
+/** TTD.exe has no exit codes for these, only its log. */
 const CAUSES: [RegExp, why: string, next: string][] = [
   [/eula|licen[cs]e/i, "TTD's licence has not been accepted", 'Run TTD.exe once in a terminal, read the licence, and accept it there.'],
   [/80070005|administrat|elevat/i, 'TTD needs an administrator', 'Start the editor or the server elevated.'],
@@ -35,29 +41,26 @@ const CAUSES: [RegExp, why: string, next: string][] = [
 
 function failure(log: string, otherwise: string): Error {
   const [, why = otherwise, next = 'Read the log beside the trace.'] = CAUSES.find(([pattern]) => pattern.test(log)) ?? [];
-  return recordingFailed(why, next, log.slice(-1500));
+  return recordingFailed(why, next, log.slice(-LOG_IN_ERROR));
 }
 
-/** Returns once the trace has begun. `status` then waits for its end, up to a limit. */
-export async function recordTrace(
-  registry: Registry,
-  actor: Actor,
+/** Returns once the trace has begun. */
+export async function startRecording(
+  launcher: Launcher,
   { folder, commandLine, env, cwd }: RecordRequest,
   task: TaskOptions,
-): Promise<{ status(limit: number, signal?: AbortSignal): Promise<RecordingStatus> }> {
-  mayOpen(actor);
-  checkPaths(actor, folder);
-  registry.options.checkOpen?.({ kind: 'launch', commandLine });
-  const launcher = await registry.options.workers.launcher();
+): Promise<Recording> {
   const recorder = findRecorder(launcher);
   if (!recorder)
     throw recordingFailed('TTD.exe, the recorder, is missing', 'On Windows, run `winget install Microsoft.TimeTravelDebugging`.');
   const isFile = (path: string): boolean => statSync(resolve(cwd ?? '', path), { throwIfNoEntry: false })?.isFile() ?? false;
   const [program, rest] = splitProgram(commandLine, isFile);
-  if ((!isFile(program) && /[\\/]/.test(program)) || (cwd && !existsSync(cwd)))
-    throw recordingFailed(`${isFile(program) ? cwd : program} does not exist`, 'Check the path.');
+  // A bare name is left to Windows, which searches PATH.
+  if (!isFile(program) && /[\\/]/.test(program)) throw recordingFailed(`${program} does not exist`, 'Check the path.');
+  if (cwd && !existsSync(cwd)) throw recordingFailed(`${cwd} does not exist`, 'Check the path.');
   const stem = join(resolve(folder), `${parse(program).name.replace(/[^\w-]/g, '_')}-${Date.now()}`);
-  const [trace, log] = [`${stem}.run`, `${stem}.log`];
+  const trace = `${stem}.run`;
+  const log = `${stem}.log`;
   try {
     mkdirSync(folder, { recursive: true });
     writeFileSync(log, '');
@@ -81,9 +84,12 @@ export async function recordTrace(
   let ended = false;
   const exit = once(child, 'exit')
     .catch(() => undefined)
-    .then(() => (ended = true));
+    .then(() => {
+      ended = true;
+    });
   const waitUntil = async (done: () => boolean, limit: number, signal?: AbortSignal): Promise<void> => {
-    for (const end = Date.now() + limit; !ended && !done() && Date.now() < end && !signal?.aborted;) await Promise.race([exit, sleep(100)]);
+    const deadline = Date.now() + limit;
+    while (!ended && !done() && Date.now() < deadline && !signal?.aborted) await Promise.race([exit, sleep(POLL_INTERVAL)]);
   };
   child.unref();
   await waitUntil(() => existsSync(trace), START_LIMIT, task.signal);
@@ -99,11 +105,4 @@ export async function recordTrace(
       return { state: ended ? 'complete' : 'recording', trace, log };
     },
   };
-}
-
-/** Records a program to its end, and returns the trace. */
-export async function recordLaunch(registry: Registry, actor: Actor, request: RecordRequest, task: TaskOptions): Promise<string> {
-  const { state, trace } = await (await recordTrace(registry, actor, request, task)).status(LONGEST_RECORDING, task.signal);
-  if (state !== 'complete') throw interrupted();
-  return trace;
 }
