@@ -44,3 +44,16 @@ export const IMAGE_SCN_MEM_WRITE = 0x80000000;
 
 export const IMAGE_DEBUG_DIRECTORY = layout(28, { Type: u32(12), SizeOfData: u32(16), AddressOfRawData: u32(20) });
 export const IMAGE_DEBUG_TYPE_CODEVIEW = 2;
+
+export const IMAGE_IMPORT_DESCRIPTOR = layout(20, { OriginalFirstThunk: u32(0), Name: u32(12), FirstThunk: u32(16) });
+
+/** The name follows. */
+export const IMAGE_IMPORT_BY_NAME = layout(2, { Hint: u16(0) });
+
+export const IMAGE_EXPORT_DIRECTORY = layout(40, {
+  Base: u32(16),
+  NumberOfFunctions: u32(20),
+  NumberOfNames: u32(24),
+  AddressOfFunctions: u32(28),
+  AddressOfNames: u32(32),
+});

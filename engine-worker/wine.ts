@@ -1,5 +1,8 @@
 // What the worker does differently under Wine. live/wine.ts has the part that concerns a running target.
 import koffi from 'koffi';
+import { parseImage } from '../analysis/formats/pe';
+import { parseImports } from '../analysis/formats/pe-imports';
+import { layout, u64 } from '../common/layout';
 import { readPointer } from './com/call';
 import type { Wake } from './io/shared';
 import { closeHandle, imported, INVALID_HANDLE, kernel32, moduleHandle, openProcess, type Handle } from './win32/library';
@@ -9,12 +12,38 @@ const allocate = kernel32<bigint>('void *VirtualAlloc(void *, size_t, uint32, ui
 const protect = kernel32('int VirtualProtect(void *, size_t, uint32, void *)');
 const createRemoteThread = kernel32<Handle>('void *CreateRemoteThread(void *, void *, size_t, uint64, void *, uint32, void *)');
 const queryThread = imported('ntdll.dll', 'int32 NtQueryInformationThread(void *, int, void *, uint32, void *)');
-const [COMMIT_AND_RESERVE, READWRITE, EXECUTE_READWRITE] = [0x3000, 4, 0x40];
+const createMutex = kernel32<Handle>('void *CreateMutexW(void *, int, str16)');
+const releaseMutex = kernel32('int ReleaseMutex(void *)');
+const createSemaphore = kernel32<Handle>('void *CreateSemaphoreW(void *, int, int, str16)');
+const releaseSemaphore = kernel32('int ReleaseSemaphore(void *, int, void *)');
+const waitFor = kernel32('uint32 WaitForSingleObject(void *, uint32)');
+const openKey = imported('advapi32.dll', 'int32 RegOpenKeyW(void *, str16, void *)');
+const createKey = imported('advapi32.dll', 'int32 RegCreateKeyExW(void *, str16, int, void *, int, int, void *, void *, void *)');
+const openSystemStore = imported('crypt32.dll', 'void *CertOpenSystemStoreW(void *, str16)');
 
-const THREAD_CREATION = 0x43a;
+const MEM_COMMIT_AND_RESERVE = 0x3000;
+const PAGE_READWRITE = 4;
+const PAGE_EXECUTE_READWRITE = 0x40;
+const CURRENT_THREAD = INVALID_HANDLE - 1n;
+const HKEY_CURRENT_USER = 0xffffffff80000001n;
+const REG_OPTION_VOLATILE = 1;
+const KEY_QUERY_VALUE = 1;
+/** What CreateRemoteThread asks for: PROCESS_CREATE_THREAD, _QUERY_INFORMATION, _VM_OPERATION, _VM_READ and _VM_WRITE. */
+const THREAD_CREATION_RIGHTS = 0x43a;
+const ThreadBasicInformation = 0;
+const THREAD_BASIC_INFORMATION = layout(48, { TebBaseAddress: u64(8) });
+/** The import takes a second or two. Past this, a worker does it again rather than wait. */
+const CERTIFICATES_LIMIT_MS = 10_000;
+
+/** Wine starts a program whose DLL lacks a function, and raises this when the function is called. */
+export const EXCEPTION_WINE_STUB = 0x80000100;
 
 let isWine: boolean | undefined;
-export const underWine = (): boolean => (isWine ??= Boolean(procedure(moduleHandle('ntdll.dll'), 'wine_get_version')));
+
+export function underWine(): boolean {
+  isWine ??= Boolean(procedure(moduleHandle('ntdll.dll'), 'wine_get_version'));
+  return isWine;
+}
 
 /** Wine debugs a process's children only if that was asked for when it was created. */
 export const canAdoptChildren = (): boolean => !underWine();
@@ -22,9 +51,10 @@ export const canAdoptChildren = (): boolean => !underWine();
 /** Wine 8 walks a stale handler chain in the TEB, so any exception that the engine handles itself would end the process. */
 export function prepareThread(): void {
   if (!underWine()) return;
-  const information = Buffer.alloc(48);
-  queryThread(INVALID_HANDLE - 1n, 0, information, information.length, null);
-  koffi.encode(information.readBigUInt64LE(8), 'int64', -1);
+  const information = THREAD_BASIC_INFORMATION.encode();
+  queryThread(CURRENT_THREAD, ThreadBasicInformation, information, information.length, null);
+  // The TEB begins with NT_TIB.ExceptionList, and -1 ends that chain.
+  koffi.encode(THREAD_BASIC_INFORMATION.TebBaseAddress.read(information), 'int64', -1);
 }
 
 /**
@@ -33,64 +63,68 @@ export function prepareThread(): void {
  * So the first worker imports them, under a mutex, which its death would free. Later ones find the semaphore open.
  */
 function importCertificatesOnce(): void {
-  const [CURRENT_USER, VOLATILE, MARK, key] = [0xffffffff80000001n, 1, 'Software\\FirstChance certificates', Buffer.alloc(8)];
-  const mutex = kernel32<Handle>('void *CreateMutexW(void *, int, str16)')(null, 0, 'FirstChance certificates');
-  kernel32('uint32 WaitForSingleObject(void *, uint32)')(mutex, 10_000);
-  if (imported('advapi32.dll', 'int32 RegOpenKeyW(void *, str16, void *)')(CURRENT_USER, MARK, key) !== 0) {
-    imported('crypt32.dll', 'void *CertOpenSystemStoreW(void *, str16)')(null, 'ROOT');
-    const createKey = imported('advapi32.dll', 'int32 RegCreateKeyExW(void *, str16, int, void *, int, int, void *, void *, void *)');
-    createKey(CURRENT_USER, MARK, 0, null, VOLATILE, 1, null, key, null);
+  const mark = 'Software\\FirstChance certificates';
+  const key = Buffer.alloc(8);
+  const mutex = createMutex(null, 0, 'FirstChance certificates');
+  waitFor(mutex, CERTIFICATES_LIMIT_MS);
+  if (openKey(HKEY_CURRENT_USER, mark, key) !== 0) {
+    openSystemStore(null, 'ROOT');
+    createKey(HKEY_CURRENT_USER, mark, 0, null, REG_OPTION_VOLATILE, KEY_QUERY_VALUE, null, key, null);
   }
-  const semaphore = kernel32<Handle>('void *CreateSemaphoreW(void *, int, int, str16)')(null, 0, 1, 'crypt32_root_semaphore');
-  kernel32('int ReleaseSemaphore(void *, int, void *)')(semaphore, 1, null);
-  kernel32('int ReleaseMutex(void *)')(mutex);
+  releaseSemaphore(createSemaphore(null, 0, 1, 'crypt32_root_semaphore'), 1, null);
+  releaseMutex(mutex);
 }
 
-function* importSlots(base: bigint, wanted: string): Generator<bigint> {
-  const at = (rva: number): number => koffi.decode.uint32(base + BigInt(rva));
-  for (let descriptor = at(at(0x3c) + 0x90); at(descriptor); descriptor += 20) {
-    for (let offset = 0; at(at(descriptor) + offset); offset += 8) {
-      const byOrdinal = at(at(descriptor) + offset + 4) !== 0;
-      if (!byOrdinal && koffi.decode.string(base + BigInt(at(at(descriptor) + offset) + 2)) === wanted)
-        yield base + BigInt(at(descriptor + 16) + offset);
-    }
+/** The addresses of the pointers through which the engine calls each function that it imports. */
+function engineImportSlots(): Map<string | number, bigint[]> {
+  const base = moduleHandle('dbgeng.dll')!;
+  const read = (rva: number, size: number): Buffer => Buffer.from(koffi.decode(base + BigInt(rva), 'uint8', size) as Uint8Array);
+  // This runs at every start, and the names that we look for are short.
+  const readName = (rva: number, size: number): Buffer => read(rva, Math.min(size, 32));
+  const slots = new Map<string | number, bigint[]>();
+  for (const { functions } of parseImports(readName, parseImage(read, 'memory')!) ?? []) {
+    for (const { wanted, slot } of functions) slots.set(wanted, [...(slots.get(wanted) ?? []), base + BigInt(slot)]);
   }
+  return slots;
+}
+
+function writeSlot(slot: bigint, address: bigint): void {
+  const previous = Buffer.alloc(4);
+  protect(slot, 8, PAGE_READWRITE, previous);
+  koffi.encode(slot, 'uint64', address);
+  protect(slot, 8, previous.readUInt32LE(), previous);
 }
 
 /** Points the engine's import of a function at a thunk that runs `code` first. Returns how to undo that. */
-function prefixImport(name: string, code: string): Disposable {
-  const point = (slot: bigint, address: bigint): void => {
-    const previous = Buffer.alloc(4);
-    protect(slot, 8, READWRITE, previous);
-    koffi.encode(slot, 'uint64', address);
-    protect(slot, 8, previous.readUInt32LE(), previous);
-  };
-  const slots = [...importSlots(moduleHandle('dbgeng.dll')!, name)].map((slot) => [slot, readPointer(slot)] as const);
-  for (const [slot, original] of slots) {
+function prefixImport(slots: bigint[] = [], code: string): Disposable {
+  const originals = new Map(slots.map((slot) => [slot, readPointer(slot)]));
+  for (const [slot, original] of originals) {
+    const address = Buffer.alloc(8);
+    address.writeBigUInt64LE(original);
     // mov rax, original; jmp rax
-    const bytes = Buffer.from(`${code}48b80000000000000000ffe0`, 'hex');
-    bytes.writeBigUInt64LE(original, bytes.length - 10);
-    const thunk = allocate(null, bytes.length, COMMIT_AND_RESERVE, EXECUTE_READWRITE);
+    const bytes = Buffer.from(`${code}48b8${address.toString('hex')}ffe0`, 'hex');
+    const thunk = allocate(null, bytes.length, MEM_COMMIT_AND_RESERVE, PAGE_EXECUTE_READWRITE);
     koffi.encode(thunk, 'uint8', bytes, bytes.length);
-    point(slot, thunk);
+    writeSlot(slot, thunk);
   }
-  return { [Symbol.dispose]: () => slots.forEach(([slot, original]) => point(slot, original)) };
+  return { [Symbol.dispose]: () => originals.forEach((original, slot) => writeSlot(slot, original)) };
 }
 
 /** Dispose of the result once the engine has been created. */
 export function prepareEngine(): Disposable | undefined {
   if (!underWine()) return undefined;
   importCertificatesOnce();
+  const slots = engineImportSlots();
   // The engine maps image files read-only and later asks for copy-on-write, which Wine refuses; x64 stacks are then wrong.
   // FILE_MAP_READ becomes FILE_MAP_COPY: cmp edx, 4; jne +5; mov edx, 1
-  prefixImport('MapViewOfFile', '83fa047505ba01000000');
+  prefixImport(slots.get('MapViewOfFile'), '83fa047505ba01000000');
   // As it starts, the engine polls a helper thread every 100 ms. That becomes 2: mov ecx, 2
-  return prefixImport('Sleep', 'b902000000');
+  return prefixImport(slots.get('Sleep'), 'b902000000');
 }
 
 /** On the I/O thread. False if the process has gone. */
 export function wake({ pid, start }: Wake): boolean {
-  const process = openProcess(THREAD_CREATION, 0, pid);
+  const process = openProcess(THREAD_CREATION_RIGHTS, 0, pid);
   const thread = process && createRemoteThread(process, null, 0, start, null, 0, null);
   for (const handle of [thread, process]) if (handle) closeHandle(handle);
   return Boolean(thread);

@@ -50,7 +50,7 @@ export interface Image {
 }
 
 /** Values of IMAGE_DIRECTORY_ENTRY_*. */
-export const Directory = { exception: 3, debug: 6, loadConfig: 10, importAddresses: 12 };
+export const Directory = { export: 0, import: 1, exception: 3, debug: 6, loadConfig: 10, importAddresses: 12 };
 
 export const imageKey = (timestamp: number, size: number): string =>
   timestamp.toString(16).toUpperCase().padStart(8, '0') + size.toString(16);

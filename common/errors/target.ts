@@ -90,6 +90,9 @@ export const launchFailed = (program: string, reason: string): FirstChanceError 
     'Check the program, its working folder and the DLLs that it needs.',
   );
 
+export const dependencyMissing = (program: string, why: string): FirstChanceError =>
+  error('launch-failed', `${program} could not be started: ${why}.`, "Put the right DLL in the program's folder, or its folder on PATH.");
+
 export const attachFailed = (
   what: string,
   reason: string,

@@ -43,6 +43,8 @@ export class Pump {
   passOn = false;
   /** Raw breakpoints may have commands, whose output is for the user. */
   echo = false;
+  /** Is told the code of an unhandled exception, and the program's exit code, before anyone else. */
+  onFatalStatus?: (code: number) => void;
 
   constructor(
     private readonly target: Target,
@@ -81,6 +83,7 @@ export class Pump {
     } finally {
       link.setRunning(false);
       attempt(() => engine.quiet(false));
+      if (this.notes.exitCode !== undefined) this.onFatalStatus?.(this.notes.exitCode);
     }
     return engine.status !== C.DEBUG_STATUS_NO_DEBUGGEE;
   }
@@ -122,6 +125,7 @@ export class Pump {
   private interpret(reported: LastEvent): LastEvent {
     const event = this.departures.interpret(reported);
     if (event.type === 'exception' && isTrap(event.record)) this.landmarks.noteTrap(event.record);
+    if (event.type === 'exception' && !event.firstChance) this.onFatalStatus?.(event.record.code);
     if (event.type !== 'breakpoint') return event;
     this.dispatch.apply();
     return this.abandoned.catchReturn() ? { type: 'wake' } : event;

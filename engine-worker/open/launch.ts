@@ -8,6 +8,7 @@ import { link } from '../io/link';
 import { reportExit } from '../live/exit';
 import type { LaunchSpec } from '../../protocol';
 import { closeHandle, kernel32, lastError, openProcess, terminateProcess, type Handle } from '../win32/library';
+import { explainLoaderFailure } from './dependencies';
 import { keep } from './engine-call';
 
 const createFile = kernel32<bigint>('void *CreateFileW(str16, uint32, uint32, void *, uint32, uint32, void *)');
@@ -19,6 +20,7 @@ const assignToJob = kernel32('int AssignProcessToJobObject(void *, void *)');
 const resumeThread = kernel32('uint32 ResumeThread(void *)');
 const waitFor = kernel32('uint32 WaitForSingleObject(void *, uint32)');
 const getExitCode = kernel32('int GetExitCodeProcess(void *, void *)');
+const queryImageName = kernel32('int QueryFullProcessImageNameW(void *, uint32, void *, void *)');
 const setStandardHandle = kernel32('int SetStdHandle(int32, void *)');
 const attachConsole = kernel32('int AttachConsole(uint32)');
 const freeConsole = kernel32('int FreeConsole()');
@@ -31,6 +33,7 @@ const HANDLE_FLAG_INHERIT = 1;
 const PROCESS_ALL_ACCESS = 0x1fffff;
 const STARTF_USESTDHANDLES = 0x100;
 const WAIT_OBJECT_0 = 0;
+const LONGEST_PATH = 32_767;
 /** STD_INPUT_HANDLE, STD_OUTPUT_HANDLE and STD_ERROR_HANDLE. */
 const STANDARD_HANDLES = [-10, -11, -12];
 const CreateFlags = { debug: 1, suspended: 4, newConsole: 0x10, unicodeEnvironment: 0x400, noWindow: 0x8000000 };
@@ -95,14 +98,26 @@ function consoleFlag({ console }: LaunchSpec): number {
   return typeof console === 'number' ? 0 : CreateFlags.noWindow;
 }
 
+/** The file that Windows has chosen for a command line. */
+function imagePathOf(process: Handle): string | undefined {
+  const path = Buffer.alloc(2 * LONGEST_PATH);
+  const length = Buffer.alloc(4);
+  length.writeUInt32LE(LONGEST_PATH);
+  return queryImageName(process, 0, path, length) ? path.toString('utf16le', 0, 2 * length.readUInt32LE()) : undefined;
+}
+
 /** A program that we started. It and its children are in a job, so none outlives the worker unless it is let go. */
 export class Launched {
   private readonly job = createJob(null, null);
+  readonly imagePath?: string;
+  private hasExplained = false;
 
   private constructor(
     readonly pid: number,
     private readonly handle: Handle,
+    private readonly spec: LaunchSpec,
   ) {
+    this.imagePath = imagePathOf(handle);
     this.limitJob(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE);
     assignToJob(this.job, handle);
   }
@@ -129,7 +144,7 @@ export class Launched {
       if (!created) throw launchFailed('<file>', reasonFor((0x80070000 | lastError()) >>> 0));
     });
     const { hProcess, hThread, dwProcessId } = PROCESS_INFORMATION.decode(information);
-    const launched = new Launched(dwProcessId, hProcess);
+    const launched = new Launched(dwProcessId, hProcess, spec);
     if (!suspended) resumeThread(hThread);
     closeHandle(hThread);
     return launched;
@@ -156,7 +171,7 @@ export class Launched {
       }
     });
     const pid = attempt(() => system.GetCurrentProcessSystemId());
-    return pid === undefined ? undefined : new Launched(pid, openProcess(PROCESS_ALL_ACCESS, 0, pid));
+    return pid === undefined ? undefined : new Launched(pid, openProcess(PROCESS_ALL_ACCESS, 0, pid), spec);
   }
 
   private limitJob(flags: number): boolean {
@@ -164,10 +179,19 @@ export class Launched {
     return setJobInformation(this.job, JobObjectExtendedLimitInformation, limits, limits.length) !== 0;
   }
 
+  /** For its exit code, or the code of an unhandled exception. */
+  reportLoaderFailure(status: number): void {
+    const why = this.hasExplained ? undefined : explainLoaderFailure(status, this.imagePath, this.spec);
+    if (!why) return;
+    this.hasExplained = true;
+    link.emit({ type: 'output', category: 'log', text: `The program cannot run: ${why}.\n` });
+  }
+
   reportIfExited(): boolean {
     if (waitFor(this.handle, 0) !== WAIT_OBJECT_0) return false;
     const code = Buffer.alloc(4);
     getExitCode(this.handle, code);
+    this.reportLoaderFailure(code.readUInt32LE());
     reportExit(code.readUInt32LE());
     return true;
   }

@@ -1,5 +1,5 @@
 // Starts the debugging of a user-mode process.
-import { attachFailed, launchFailed } from '../../common/errors/target';
+import { attachFailed, dependencyMissing, launchFailed } from '../../common/errors/target';
 import type { TargetSpec } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
@@ -7,6 +7,7 @@ import { Engine } from '../engine';
 import { link } from '../io/link';
 import type { Runner } from '../live/runner';
 import { canAdoptChildren } from '../wine';
+import { explainLoaderFailure } from './dependencies';
 import { explained, keep } from './engine-call';
 import { Launched } from './launch';
 import { processId, runningProcesses } from './processes';
@@ -68,17 +69,28 @@ export function openBehindServer(runner: Runner, spec: Spec<'remote'>): void {
   runner.start();
 }
 
-export function launch(runner: Runner, spec: Spec<'launch'>): void {
+function startUnderDebugger(runner: Runner, spec: Spec<'launch'>): Launched | undefined {
   const { engine } = runner.target;
   engine.control.AddEngineOptions(C.DEBUG_ENGOPT_INITIAL_BREAK);
-  if (spec.children && !canAdoptChildren()) {
-    runner.launched = Launched.startWithChildren(spec, engine, () => runner.start());
-  } else {
-    runner.launched = Launched.start(spec, true);
-    // Other flags add a second initial break.
-    const flags = C.DEBUG_ATTACH_INVASIVE_NO_INITIAL_BREAK | C.DEBUG_ATTACH_INVASIVE_RESUME_PROCESS;
-    engine.client.AttachProcess(THIS_COMPUTER, runner.launched.pid, flags);
-    runner.start();
-  }
+  if (spec.children && !canAdoptChildren()) return Launched.startWithChildren(spec, engine, () => runner.start());
+  const launched = Launched.start(spec, true);
+  // At once, so that it is terminated if the attach fails.
+  runner.launched = launched;
+  // Other flags add a second initial break.
+  const flags = C.DEBUG_ATTACH_INVASIVE_NO_INITIAL_BREAK | C.DEBUG_ATTACH_INVASIVE_RESUME_PROCESS;
+  engine.client.AttachProcess(THIS_COMPUTER, launched.pid, flags);
+  runner.start();
+  return launched;
+}
+
+export function launch(runner: Runner, spec: Spec<'launch'>): void {
+  const launched = startUnderDebugger(runner, spec);
+  runner.launched = launched;
+  const { pump } = runner;
+  // The loader ends a program that it cannot complete, or raises its status as an exception.
+  const status = runner.exitCode ?? (pump.lastEvent.type === 'exception' ? pump.lastEvent.record.code : 0);
+  const why = explainLoaderFailure(status, launched?.imagePath ?? /^"([^"]*)"/.exec(spec.commandLine)?.[1], spec);
+  if (why) throw dependencyMissing('<file>', why);
+  pump.onFatalStatus = (code) => launched?.reportLoaderFailure(code);
   if (spec.children) followChildren(runner);
 }

@@ -48,8 +48,16 @@ const DLL_OVERRIDES = [
   'winedbg.exe,winemenubuilder.exe=d',
 ];
 
+/**
+ * Debian's Wine has no preloader, so Linux puts the C heap of about one process in 7,000 where Windows' shared user data
+ * belongs, and that process dies as it starts: CreateProcess gives ERROR_INTERNAL_ERROR. With this, glibc 2.35 and later take
+ * the heap from mmap, which is far away. It would use huge pages, but only on a computer that has set some aside.
+ */
+const HEAP_OUT_OF_THE_WAY = 'glibc.malloc.hugetlb=2';
+
 export function wineEnvironment(): Record<string, string> {
   const env = childEnvironment();
   delete env.WINEARCH;
+  if (process.platform === 'linux') env.GLIBC_TUNABLES = [HEAP_OUT_OF_THE_WAY, env.GLIBC_TUNABLES].filter(Boolean).join(':');
   return { ...env, ...utf8Locale(env), WINEPREFIX: prefixFolder(), WINEDEBUG: '-all', WINEDLLOVERRIDES: DLL_OVERRIDES.join(';') };
 }
