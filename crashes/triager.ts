@@ -1,6 +1,7 @@
 // Triages dumps one after another, each in a short session of its own, on a worker that is used again.
 import { workerDidNotStart } from '../common/errors/engine';
 import { asFirstChanceError, messageOf, type FirstChanceError } from '../common/errors/error';
+import type { Wording } from '../common/errors/remedy';
 import { engineCrashed } from '../common/errors/session';
 import type { TaskOptions } from '../common/progress';
 import { within } from '../common/time';
@@ -18,6 +19,8 @@ export interface TriageOptions extends TaskOptions, Args<'triage'> {
   symbols?: SymbolSettings;
   /** For each step on one dump, downloads aside. */
   timeout?: number;
+  /** For the report's next steps. */
+  wording?: Wording;
 }
 
 /** No client is waiting, as one is for a tool. The largest dumps that we have measured take a few seconds. */
@@ -56,10 +59,10 @@ export class Triager {
   }
 
   private async inSession(path: string): Promise<TriageReport> {
-    const { signal, onProgress, frames, analyze, everything } = this.options;
+    const { signal, onProgress, frames, analyze, everything, wording } = this.options;
     const handle = await this.registry.open(OPERATOR, { kind: 'file', path, expect: 'dump' }, { signal, onProgress });
     try {
-      return await triage(handle, { frames, analyze, everything }, { signal, onProgress });
+      return await triage(handle, { frames, analyze, everything }, { signal, onProgress, wording });
     } finally {
       await this.registry.end(handle.session, 'it has been triaged');
     }

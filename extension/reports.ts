@@ -69,7 +69,7 @@ function showDump({ pool, registry }: Product, path: string, panel: vscode.Webvi
     };
     onProgress({ message: 'Reading the dump' });
     try {
-      const report = await triageDump(pool, path, options);
+      const report = await triageDump(pool, path, { ...options, wording: EDITOR_WORDING });
       actions = reportActions(report);
       show(renderPage(report, { source: await blamedSource(report, workspaceFolders(), EDITOR_WORDING), interactive: true }));
       pool.keepWarm();

@@ -1,4 +1,4 @@
-import type { ReportFrame, TriageReport } from '../reports/schema';
+import type { ReportFrame, UnwordedReport } from '../reports/schema';
 import type { Hex } from '../common/hex';
 import type { Page, Where } from './target';
 
@@ -59,7 +59,7 @@ export interface StackFrame extends ReportFrame {
 }
 
 export interface InspectOperations {
-  triage(args: { frames?: number; analyze?: boolean; everything?: boolean }): TriageReport;
+  triage(args: { frames?: number; analyze?: boolean; everything?: boolean }): UnwordedReport;
   /** `total` is absent when `lazy` and the stack goes on. */
   backtrace(args: Page & { thread?: number; lazy?: boolean }): { thread: number; frames: StackFrame[]; total?: number };
   threads(args: Page): { threads: Thread[]; total: number };

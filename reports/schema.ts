@@ -1,3 +1,4 @@
+import type { Advice } from '../common/errors/remedy';
 import type { Hex } from '../common/hex';
 
 export type Architecture = 'x86' | 'x64' | 'arm' | 'arm64';
@@ -47,7 +48,7 @@ export interface ReportFrame {
   trust: Trust;
   /** The module had been unloaded when the dump was written. */
   unloaded?: boolean;
-  /** The frame's number in the whole stack, as `locals` takes it. Given where folding has left frames out above it. */
+  /** The frame's number in the whole stack, as `locals` takes it. Given where frames above it have been left out. */
   index?: number;
   /** On the first frame of a folded recursion: this frame and the `frames - 1` below it occur `times` times in a row. */
   recursion?: { frames: number; times: number };
@@ -139,7 +140,7 @@ export interface TriageReport {
   process?: { name?: string; id?: number; uptime_seconds?: number };
   /** The thread that `frames` belongs to. */
   thread?: { id: number; name?: string };
-  /** False for a snapshot or a debugger's break-in. */
+  /** False for a snapshot, a debugger's stop, or an exception that the program may yet handle. */
   crashed: boolean;
   category: Category;
   summary: string;
@@ -164,6 +165,9 @@ export interface TriageReport {
   warnings: Warning[];
   next_steps: string[];
 }
+
+/** A report as the worker makes it. Each front end words the next steps for its own reader. */
+export type UnwordedReport = Omit<TriageReport, 'next_steps'> & { next_steps: Advice[] };
 
 /** The result of triage on several dumps, largest bucket first. */
 export interface BucketReport {

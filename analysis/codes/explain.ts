@@ -1,6 +1,6 @@
 import { badArgument } from '../../common/errors/session';
 import { hex, type Hex } from '../../common/hex';
-import { judgeException } from '../diagnosis/exceptions';
+import { judgeException } from '../diagnosis/exception-rules';
 import { bugcheckMeaning } from './bugchecks';
 import { FAST_FAIL } from './fast-fail';
 import { codeIn, nameIn, type NameTable } from './names';
@@ -45,7 +45,7 @@ export function explainCode(input: string | number): { code: Hex; decimal: numbe
     if (!name) return [];
     if (kind === 'bugcheck')
       return [{ kind, name, description: bugcheckMeaning(code).meaning, parameters: bugcheckMeaning(code).parameters }];
-    const { category, what } = judgeException({ record: { code, address: 0n, parameters: [] }, pointerSize: 8 });
+    const { category, what } = judgeException({ code, address: '0x0', parameters: [], pointerSize: 8 });
     const description =
       code === 0xc0000409
         ? 'Any fast fail; the first exception parameter says which'

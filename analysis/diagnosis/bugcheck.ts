@@ -1,51 +1,67 @@
 import { hex } from '../../common/hex';
-import { describeBugcheck } from '../codes/bugchecks';
 import type { Blame } from '../../reports/schema';
-import { blameOn, doubtAbout, isOwn, reachedUnloaded } from './blame';
+import { describeBugcheck } from '../codes/bugchecks';
+import { blameOn, doubtAbout, reachedUnloaded } from './blame';
 import { bucketKey, frameKey } from './bucket';
-import { judgeException } from './exceptions';
+import { describeException } from './exception-rules';
 import type { FactFrame, Facts } from './facts';
-import { located, type Finding } from './finding';
+import { isProgram } from './ownership';
+import type { Finding, Rule } from './rule';
+import { summarize } from './summary';
 
-const POINTED_AT = "The bug check's parameters point at it.";
+/** Small dumps set bit 28 of some codes: 0x1000007e is 0x7e. */
+const BUGCHECK_CODE_MASK = 0xfffffff;
+/** A choice: enough to get past KeBugCheckEx and its callers to the code that noticed. */
+const FRAMES_IN_BUCKET = 6;
+
+function whyPointedAt({ unloaded, system }: Partial<FactFrame>): string {
+  const reason = "The bug check's parameters point at it.";
+  if (unloaded) return `${reason} It had been unloaded.`;
+  return system ? `${reason} It is part of Windows, so the cause may lie elsewhere.` : reason;
+}
 
 /** A driver that the parameters name; else the innermost one on the stack; else the part of Windows that they name. */
 function driverToBlame(frames: FactFrame[], culprit: Partial<FactFrame> | undefined): Blame | undefined {
-  const own = frames.findIndex(isOwn);
-  if (own >= 0 && culprit?.system !== false) {
-    const frame = frames[own]!;
+  const innermost = frames.findIndex(isProgram);
+  if (innermost >= 0 && culprit?.system !== false) {
+    const frame = frames[innermost]!;
     const reason = frame.unloaded
       ? reachedUnloaded(frame)
       : "It is the innermost driver on the stack, apart from the kernel and the parts of Windows that pass on other drivers' work.";
-    return blameOn(frames, own, reason + doubtAbout(frame));
+    return blameOn(frames, innermost, reason + doubtAbout(frame));
   }
   if (!culprit) return undefined;
-  const { module, function: name, file, line, address, system, unloaded } = culprit;
-  const remark = unloaded ? ' It had been unloaded.' : system ? ' It is part of Windows, so the cause may lie elsewhere.' : '';
+  const { module, function: name, file, line, address } = culprit;
+  const reason = whyPointedAt(culprit);
   const index = frames.findIndex((frame) => (address ? frame.address === address : frame.module === module));
-  return index < 0 ? { module, function: name, file, line, reason: POINTED_AT + remark } : blameOn(frames, index, POINTED_AT + remark);
+  return index < 0 ? { module, function: name, file, line, reason } : blameOn(frames, index, reason);
 }
 
-export function bugcheckFinding({ bugcheck, frames, exception }: Facts): Finding {
-  const { code, parameters, culprit } = bugcheck!;
-  const described = describeBugcheck(code, parameters);
-  const blame = driverToBlame(frames, culprit);
-  const title = `Bug check ${described.code}${described.name ? ` ${described.name}` : ''}`;
-  // With no one to blame, the kind of violation and the certain frames tell bugs apart.
-  const certain = frames.slice(0, 6).filter(({ trust }) => trust !== 'scan');
-  const kind = /^kind of (violation|corruption|problem)/.test(described.parameter_meanings?.[0] ?? '')
-    ? described.parameters[0]
-    : undefined;
-  return {
-    crashed: true,
-    category: 'bugcheck',
-    bugcheck: described,
-    exception: exception && judgeException(exception).exception,
-    blame,
-    summary: located(`${title}${described.detail ? ` (${described.detail})` : ''}`, blame, frames),
-    bucket: bucketKey(
-      ['bugcheck', hex(code & 0xfffffff), frameKey(frames[blame?.frame ?? -1] ?? culprit ?? {})],
-      [kind, ...(blame ? [] : certain.map(frameKey))],
-    ),
-  };
-}
+export const bugcheckRule: Rule<Facts, Finding> = {
+  name: 'bugcheck',
+  apply({ bugcheck, frames, exception }) {
+    if (!bugcheck) return undefined;
+    const { code, parameters, culprit } = bugcheck;
+    const described = describeBugcheck(code, parameters.map(BigInt));
+    const blame = driverToBlame(frames, culprit);
+    const what = ['Bug check', described.code, described.name, described.detail && `(${described.detail})`].filter(Boolean).join(' ');
+
+    // The kind of violation tells bugs apart, and with no one to blame so do the frames that are certain.
+    const hasSubtype = /^kind of (violation|corruption|problem)/.test(described.parameter_meanings?.[0] ?? '');
+    const certain = frames.slice(0, FRAMES_IN_BUCKET).filter(({ trust }) => trust !== 'scan');
+    const bucket = bucketKey(
+      ['bugcheck', hex(code & BUGCHECK_CODE_MASK), frameKey(frames[blame?.frame ?? -1] ?? culprit ?? {})],
+      [hasSubtype ? described.parameters[0] : undefined, ...(blame ? [] : certain.map(frameKey))],
+    );
+    return {
+      crashed: true,
+      category: 'bugcheck',
+      evidence: `The kernel recorded bug check ${described.code}.`,
+      bugcheck: described,
+      exception: exception && describeException(exception),
+      blame,
+      summary: summarize(what, blame, frames),
+      bucket,
+    };
+  },
+};

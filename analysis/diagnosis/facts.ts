@@ -1,6 +1,7 @@
-import type { Assertion, ExceptionRecord } from '../formats/minidump';
-import type { Architecture, LockWait, ReportFrame, TriageReport, Warning } from '../../reports/schema';
-import type { ExceptionFacts } from './exceptions';
+// What was read from a target, before any conclusion. All of it can be stored as JSON, so addresses are text.
+import type { Hex } from '../../common/hex';
+import type { Architecture, LockWait, ReportFrame, Warning } from '../../reports/schema';
+import type { Assertion } from '../formats/minidump';
 
 export interface FactFrame extends ReportFrame {
   /** In a module of the system or of the runtime. */
@@ -14,30 +15,59 @@ export interface ThreadFacts {
   wait?: LockWait;
 }
 
-/** What was read from a target, before any conclusion. */
+export interface Thrown {
+  /** The thrown type, then its bases. */
+  types: string[];
+  message?: string;
+}
+
+export type Access = 'read' | 'write' | 'execute';
+
+export interface ExceptionFacts {
+  code: number;
+  address: Hex;
+  parameters: Hex[];
+  pointerSize: number;
+  /** The program's handlers have not seen it yet. A dump does not record this. */
+  firstChance?: boolean;
+  /** Of a C++ exception. */
+  thrown?: Thrown;
+  /** What the faulting instruction really touched, where the record does not say. */
+  operand?: { address: Hex; access: Access };
+  /** Of a breakpoint: the program's code has no breakpoint instruction there, so a debugger had put it in. */
+  planted?: boolean;
+}
+
+export interface BugcheckFacts {
+  code: number;
+  parameters: Hex[];
+  /** The code or the driver that a parameter points at. */
+  culprit?: Partial<FactFrame>;
+}
+
 export interface Facts {
   kind: 'user' | 'kernel';
   arch: Architecture;
+  /** A running target that has stopped, not a dump. */
+  live?: boolean;
   os?: string;
   /** In seconds since 1970. */
   time?: number;
-  process?: TriageReport['process'];
+  process?: { name?: string; id?: number; uptime_seconds?: number };
   thread: { id: number; name?: string };
   threadCount: number;
   moduleCount: number;
   /** With recursion folded. */
   frames: FactFrame[];
+  /** Of the stack before folding. */
   depth: number;
   exception?: ExceptionFacts;
-  /** What the dump records, when `exception` was found on the stack beneath it. */
-  outer?: ExceptionRecord;
+  /** The code that the process ended with, when `exception` was found on the stack beneath that one. */
+  outerCode?: number;
+  /** From Breakpad's assertion stream. */
   assertion?: Assertion;
-  /** `culprit` is the code or the driver that a parameter points at. */
-  bugcheck?: { code: number; parameters: bigint[]; culprit?: Partial<FactFrame> };
-  /** The thread has only a few frames, all of the system: a debugger made it. */
-  breakInThread: boolean;
+  bugcheck?: BugcheckFacts;
+  /** Gathered when nothing may have crashed, and on request. */
   threads?: ThreadFacts[];
   warnings: Warning[];
 }
-
-export const publicFrame = ({ system: _system, ...frame }: FactFrame): ReportFrame => frame;

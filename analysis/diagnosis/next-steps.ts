@@ -1,4 +1,7 @@
-import type { Category, TriageReport } from '../../reports/schema';
+import { remedy, type Advice } from '../../common/errors/remedy';
+import type { Category } from '../../reports/schema';
+import type { Facts } from './facts';
+import type { Diagnosis } from './rule';
 
 const ADVICE: Partial<Record<Category, string>> = {
   'null-dereference': 'Find which pointer is null, and where it should have been set or checked.',
@@ -31,22 +34,25 @@ const ADVICE: Partial<Record<Category, string>> = {
 const NO_DRIVER =
   'No driver can be blamed from this dump. Compare it with others from the same computer: one recurring bug check suggests a driver, which Driver Verifier can catch; many kinds suggest memory or other hardware.';
 
-export function nextSteps({
-  category,
-  blame,
-  frames,
-  warnings,
-}: Pick<TriageReport, 'category' | 'blame' | 'frames' | 'warnings'>): string[] {
-  const lacks = (code: string): boolean =>
-    warnings.some((warning) => warning.code === code && (!blame?.module || warning.modules?.includes(blame.module)));
-  const steps = [
-    category === 'bugcheck' && !blame ? NO_DRIVER : ADVICE[category],
-    blame?.line !== undefined &&
-      blame.frame !== undefined &&
-      `Read the source and the locals of frame ${frames[blame.frame]?.index ?? blame.frame}.`,
-    blame && lacks('symbols-mismatched') && `Get the PDB from the very build of ${blame.module} that ran.`,
-    blame && lacks('symbols-missing') && `Add the PDB of ${blame.module} with --symbols or set_symbol_path, for functions and lines.`,
-    warnings.some(({ code }) => code === 'truncated') && 'Copy the dump again: this copy is incomplete.',
-  ];
-  return steps.filter((step): step is string => Boolean(step));
+function firstStep({ category, blame, firstChance }: Diagnosis): string | undefined {
+  if (firstChance) return 'Let the program run on, to see whether it handles the exception.';
+  return category === 'bugcheck' && !blame ? NO_DRIVER : ADVICE[category];
+}
+
+/** What differs between front ends is a remedy, which each words for itself. */
+export function nextSteps({ frames, warnings }: Facts, diagnosis: Diagnosis): Advice[] {
+  const { blame, stuckThread } = diagnosis;
+  const steps: (Advice | undefined)[] = [firstStep(diagnosis)];
+  if (blame?.line !== undefined && blame.frame !== undefined) {
+    const { index = blame.frame } = (stuckThread?.frames ?? frames)[blame.frame]!;
+    steps.push(`Read the source and the locals of frame ${index}.`);
+  }
+  const module = blame?.module;
+  if (module) {
+    const warnsOf = (code: string): boolean => warnings.some((warning) => warning.code === code && warning.modules?.includes(module));
+    if (warnsOf('symbols-mismatched')) steps.push(`Get the PDB from the very build of ${module} that ran.`);
+    if (warnsOf('symbols-missing')) steps.push(remedy('add-symbols', module));
+  }
+  if (warnings.some(({ code }) => code === 'truncated')) steps.push('Copy the dump again: this copy is incomplete.');
+  return steps.filter((step) => step !== undefined);
 }

@@ -1,17 +1,24 @@
 // Whose code a frame is: the system's, the runtime's, a crash handler's, or the program's own.
 import type { ReportFrame } from '../../reports/schema';
+import type { FactFrame } from './facts';
+import {
+  CRASH_REPORTER_SCOPES,
+  HANDLER_NAMES,
+  isConventional,
+  partsOf,
+  RESERVED_FAMILIES,
+  RUNTIME_FUNCTIONS,
+  RUNTIME_NAMESPACES,
+  undecorated,
+} from './function-names';
 
 const SYSTEM_NAMES =
   /^(ntdll|kernel32|kernelbase|user32|win32u|gdi32(full)?|advapi32|sechost|rpcrt4|combase|ole32|oleaut32|shell32|shlwapi|comctl32|uxtheme|ws2_32|mswsock|wow64\w*|verifier|vrfcore|vfbasics|dbghelp|dbgcore|faultrep|ucrtbased?|msvcrt|msvc[rp]\d+\w*|vcruntime\d+\w*|concrt\d+d?|vcomp\d+d?|mfc\d+\w*|libstdc\+\+-6|libc\+\+|libgcc_s\S*|libwinpthread-1|clang_rt\S*|clr|coreclr|mscorwks)\.dll$/i;
 const WINDOWS_KERNEL =
   /^(nt(oskrnl|krnl\w+)?|hal\w*|kd\w*|win32k\w*|wdf01000|wdfldr|ndis|netio|tcpip|afd|fltmgr|ntfs|refs|fastfat|classpnp|storport|stornvme|storahci|ataport|disk|partmgr|volmgr|volsnap|fvevol|acpi|pci|dxgkrnl|dxgmms\d|watchdog|ks|ksecdd|cng|ci|clfs|portcls|usbport|usbxhci|usbhub3?|ucx01000|hidclass|kbdclass|kbdhid|i8042prt|mouclass|verifierext|pshed|crashdmp|intelppm|amdppm|wof|rdbss|mrxsmb\d*|mup|vmbus|vmbkmcl|msrpc|npfs|msfs|mountmgr|volume|volmgrx|rdyboost|iorate|exfat|fileinfo|luafv|wcifs|bindflt|cldflt|nsiproxy|tdx|fwpkclnt|wfplwfs|pacer|nwifi|vwififlt|usbccgp|hidusb|hidparse|mouhid|hdaudbus|wmilib|wpprecorder)\.(exe|dll|sys)$/i;
 
-const RUNTIME_FUNCTIONS =
-  /^(std::|stdext::|__gnu_cxx::|__cxxabiv1::|Concurrency::|ATL::|operator (new|delete)|_*(cxa_|Unwind_|gxx_|mingw_|scrt_|acrt_|crt_|vcrt_|stdio_common|std_|Cxx|CallSettingFrame|RTC_|chkstk|alloca_probe|security_|report_(gs|range|security)|raise_security|GSHandler|C_specific|except_handler|invalid_parameter|invoke_watson|purecall|callnewh|CrtDbg|VCrtDbg|delayLoadHelper|tailMerge|pformat|threadstart|callthreadstart)|_*(abort|raise|terminate|w?assert|failwithmessage|malloc|calloc|realloc|free|mem(cpy|move|set|cmp|chr)|(str|wcs)n?(len|cpy|cat|cmp|chr|str)|v?[fs]?n?w?printf|t?w?(Win)?[mM]ainCRTStartup|invoke_main|thread_start<.*)(_s|_l|_base|_dbg|_repmovs)?$)/;
 const RUNTIME_SOURCES =
-  /[\\/](vctools|minkernel[\\/]crts|mingw-w64-crt|crt_bld|include[\\/]c\+\+|libstdc\+\+-v3|Windows Kits|VC[\\/](Tools[\\/]MSVC|include|atlmfc))[\\/]/i;
-const HANDLER_FUNCTIONS =
-  /^(google_breakpad|crashpad|crash_reporter)::|^sentry_|^(logging::(LogMessage|CheckError)|base::(debug::|ImmediateCrash)|absl::.*log_internal|google::LogMessage)|(crash|exception|terminate|unexpected|pure_?call|invalid_?param\w*|sig(abrt|segv|ill|fpe|int|term|nal)|abort|new)_?(handler|filter)(::|$)|(write|create|generate)_?(mini|crash)_?dump|DumpWithoutCrash/i;
+  /(^|[\\/])(vctools|minkernel[\\/]crts|mingw-w64-crt|crt_bld|include[\\/]c\+\+|libstdc\+\+-v3|Windows Kits|VC[\\/](Tools[\\/]MSVC|include|atlmfc))[\\/]/i;
 
 export function isSystemModule(name: string, path: string, kernel: boolean): boolean {
   if (kernel) return WINDOWS_KERNEL.test(name);
@@ -26,6 +33,37 @@ export function isSystemModule(name: string, path: string, kernel: boolean): boo
 
 type Named = Pick<ReportFrame, 'function' | 'file'>;
 
-export const isRuntime = (frame: Named): boolean => RUNTIME_FUNCTIONS.test(frame.function ?? '') || RUNTIME_SOURCES.test(frame.file ?? '');
+function isRuntimeName(name: string): boolean {
+  const [outermost = '', ...inner] = partsOf(name);
+  const plain = undecorated(outermost);
+  if (outermost.startsWith('_') && RESERVED_FAMILIES.some((family) => plain.startsWith(family))) return true;
+  return inner.length ? RUNTIME_NAMESPACES.includes(outermost) : RUNTIME_FUNCTIONS.has(plain);
+}
 
-export const isCrashHandler = (frame: Named): boolean => HANDLER_FUNCTIONS.test(frame.function ?? '');
+export function isRuntime({ function: name = '', file }: Named): boolean {
+  if (file && RUNTIME_SOURCES.test(file)) return true;
+  // The language does not reserve this name, so a program may have a function of its own by it.
+  return name === 'terminate' ? file === undefined : isRuntimeName(name);
+}
+
+/** Part of a library that is known to report crashes. */
+function isCrashReporter(frame: Named): boolean {
+  // Abseil's releases put their date between its namespaces.
+  const name = partsOf(frame.function ?? '')
+    .filter((part) => !/^lts_\d+$/.test(part))
+    .join('::');
+  return CRASH_REPORTER_SCOPES.some((scope) => name === scope || name.startsWith(`${scope}::`));
+}
+
+const ALL_HANDLER_NAMES = Object.values(HANDLER_NAMES).flat();
+
+/** The function or its class is named as crash handlers are. That is weak evidence: a web server has a `NewHandler` too. */
+export const isNamedLikeHandler = (frame: Named): boolean =>
+  partsOf(frame.function ?? '').some((part) => isConventional(part, ALL_HANDLER_NAMES));
+
+/** Written by the program's authors, their own crash handlers included. */
+export const isProgram = (frame: FactFrame): boolean =>
+  frame.module !== undefined && !frame.system && !isRuntime(frame) && !isCrashReporter(frame);
+
+/** The program, without its crash handlers. */
+export const isOwn = (frame: FactFrame): boolean => isProgram(frame) && !isNamedLikeHandler(frame);

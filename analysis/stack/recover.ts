@@ -2,7 +2,7 @@
 import { LAYOUTS, pointerIn, type Context } from './context';
 import { examine, type Evidence } from './return-address';
 import { storedExceptions, type StoredException } from './stored-exceptions';
-import { HANDLER_RBP_OFFSET, isOnOwnStack, TRAP_FRAME_SIZE, trapFrameIn } from './trap-frames';
+import { HANDLER_RBP_OFFSET, isOnOwnStack, LARGEST_TRAP_FRAME, trapFrameIn } from './trap-frames';
 import type { CodeModule, PhysicalFrame, TargetReader } from '../target-reader';
 
 const LARGEST_STACK = 16 << 20;
@@ -170,7 +170,7 @@ export class Recovery {
     const pointer = this.slot(slot)!;
     if (slot >> 63n === 0n || slot % 0x1000n < 0xfc0n || this.slot(pointer) !== undefined) return undefined;
     const trap = [pointer, pointer - HANDLER_RBP_OFFSET]
-      .map((at) => trapFrameIn('x64', at, this.reader.read(at, TRAP_FRAME_SIZE)))
+      .map((at) => trapFrameIn('x64', at, this.reader.read(at, LARGEST_TRAP_FRAME)))
       .find((frame) => frame && isOnOwnStack(frame) && this.reader.moduleAt(frame.ip) && !this.crossed.has(frame.at));
     if (!trap) return undefined;
     this.crossed.add(trap.at);

@@ -13,6 +13,7 @@ import { triage } from '../../sessions/actions/triage';
 import type { Handle } from '../../sessions/handle';
 import { createRegistry } from '../service';
 import { notice, print, printJson, stopSignal } from '../terminal';
+import { TERMINAL_WORDING } from '../wording';
 
 interface CaseFlags {
   symbols?: string[];
@@ -43,7 +44,7 @@ export async function create(
 
 async function perform(handle: Handle, command: string, signal: AbortSignal): Promise<[result: unknown, text: string]> {
   if (command === 'triage') {
-    const report = await triage(handle, {}, { signal });
+    const report = await triage(handle, {}, { signal, wording: TERMINAL_WORDING });
     return [report, renderText(report)];
   }
   const raw = await execute(handle, command, {}, { signal });

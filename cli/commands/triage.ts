@@ -9,6 +9,7 @@ import { triageDump, type TriageOptions } from '../../crashes/triager';
 import type { WorkerPool } from '../../sessions/worker/pool';
 import { createPool } from '../pool';
 import { notice, noticeOnce, print, printJson, progressBar, stopSignal } from '../terminal';
+import { TERMINAL_WORDING } from '../wording';
 
 export interface TriageFlags {
   symbols?: string[];
@@ -31,7 +32,7 @@ function isFolder(path: string): boolean {
 
 function one(pool: WorkerPool, path: string, options: TriageOptions): Promise<TriageReport> {
   const say = noticeOnce();
-  return triageDump(pool, path, { ...options, onProgress: ({ message }) => say(message) });
+  return triageDump(pool, path, { ...options, wording: TERMINAL_WORDING, onProgress: ({ message }) => say(message) });
 }
 
 async function many(pool: WorkerPool, paths: string[], options: TriageOptions, recursive: boolean): Promise<BucketReport> {

@@ -1,3 +1,4 @@
+import type { Crash } from '../../analysis/facts/crash';
 import type { Context } from '../../analysis/stack/context';
 import { KnownRegisters, scrambled, type Unwinding } from '../../analysis/stack/known-registers';
 import { walkStack } from '../../analysis/stack/walk';
@@ -8,7 +9,6 @@ import { attempt } from '../com/call';
 import { link } from '../io/link';
 import { frameAt, placeOf, type Place } from './places';
 import { functionAt, readerOf } from './reader';
-import type { Crash } from './state';
 import type { Threads } from './threads';
 import { DEBUG_STACK_FRAME_EX, engineWalk, isInlineRecord } from './unwinder';
 import type { TargetWithSymbols } from './with-symbols';

@@ -1,19 +1,7 @@
 // What the parts of a target share. Each part names the few members that it needs, so none depends on `Target`, which holds them all.
-import type { ExceptionRecord, Minidump } from '../../analysis/formats/minidump';
-import type { Context } from '../../analysis/stack/context';
+import type { Minidump } from '../../analysis/formats/minidump';
 import type { Architecture } from '../../reports/schema';
 import type { Engine } from '../engine';
-
-/** The event that a dump was written for. */
-export interface Crash {
-  thread: number;
-  record?: ExceptionRecord;
-  context?: Context;
-  /** `context` has only the registers that a kernel's trap frame keeps. */
-  fromTrapFrame?: boolean;
-  /** The exception was found on the stack; this is the one that the dump records. */
-  outer?: ExceptionRecord;
-}
 
 /** What kind of target this is. These change while it is open, so read them each time. */
 export interface TargetTraits {

@@ -1,3 +1,4 @@
+import type { Crash } from '../../analysis/facts/crash';
 import type { ExceptionRecord, Minidump } from '../../analysis/formats/minidump';
 import type { Architecture, Warning } from '../../reports/schema';
 import { MACHINES } from '../../analysis/stack/context';
@@ -7,7 +8,6 @@ import type { Engine } from '../engine';
 import { Memory } from './memory';
 import { Modules } from './modules';
 import { Stacks } from './stacks';
-import type { Crash } from './state';
 import { SymbolFiles } from './symbol-files';
 import { Threads } from './threads';
 import type { Traits } from './traits';

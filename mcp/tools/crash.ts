@@ -12,6 +12,7 @@ import { fitReport, largestThatFits, paged, resumed, textPage } from '../paging'
 import { open } from '../results';
 import * as s from '../schemas';
 import { toolsOf } from '../tool';
+import { AGENT_WORDING } from '../wording';
 
 const tool = toolsOf('crash');
 const FILES_SHOWN = 5;
@@ -42,7 +43,7 @@ export const crashTools = [
     },
     run: async ({ frames, analyze }, context) => {
       const handle = context.handle();
-      const { analyze: text, ...report } = await triage(handle, { frames, analyze }, context.task);
+      const { analyze: text, ...report } = await triage(handle, { frames, analyze }, { ...context.task, wording: AGENT_WORDING });
       const page = text === undefined ? undefined : textPage(context, text, 0, handle.session);
       return { ...(frames ? report : fitReport(report)), analyze: page?.output, cursor: page?.cursor };
     },

@@ -1,3 +1,4 @@
+import { wordAdvice, type Wording } from '../../common/errors/remedy';
 import type { Args } from '../../protocol';
 import type { TriageReport } from '../../reports/schema';
 import type { Handle } from '../handle';
@@ -5,10 +6,15 @@ import { sessionOf } from '../session';
 import type { CallOptions } from '../worker/job';
 
 /** The one way to a report: the command line, the tools, cases, the editor's page and its exception widget all come here. */
-export async function triage(handle: Handle, args: Args<'triage'>, options: CallOptions = {}): Promise<TriageReport> {
+export async function triage(
+  handle: Handle,
+  args: Args<'triage'>,
+  { wording, ...options }: CallOptions & { wording?: Wording } = {},
+): Promise<TriageReport> {
   const report = await handle.call('triage', args, options);
   // The worker may have been given an unpacked or mended copy, so the file's name and what was wrong with it are known only here.
   const { label, warnings } = sessionOf(handle.session).opening;
   const workersOwn = report.warnings.filter(({ code }) => !warnings.some((known) => known.code === code));
-  return { ...report, file: label, warnings: [...warnings, ...workersOwn] };
+  const steps = report.next_steps.map((step) => wordAdvice(step, wording));
+  return { ...report, file: label, warnings: [...warnings, ...workersOwn], next_steps: steps };
 }

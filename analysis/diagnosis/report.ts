@@ -1,0 +1,67 @@
+// The public report, made from the facts and their diagnosis.
+import type { ReportFrame, ThreadGroup, UnwordedReport } from '../../reports/schema';
+import type { FactFrame, Facts, ThreadFacts } from './facts';
+import { nextSteps } from './next-steps';
+import type { Diagnosis } from './rule';
+
+// Choices that keep a default report within 8 KiB.
+const DEFAULT_FRAMES = 24;
+const MOST_THREADS_NAMED = 16;
+
+const publicFrame = ({ system: _system, ...frame }: FactFrame): ReportFrame => frame;
+
+function threadGroup(members: ThreadFacts[], current: number): ThreadGroup {
+  const names = [...new Set(members.flatMap(({ name }) => (name ? [name] : [])))].slice(0, MOST_THREADS_NAMED);
+  return {
+    count: members.length,
+    threads: members.slice(0, MOST_THREADS_NAMED).map(({ id }) => id),
+    ...(names.length && { names }),
+    ...(members.some(({ id }) => id === current) && { current: true }),
+    frames: members[0]!.frames.map(publicFrame),
+  };
+}
+
+/** Threads with the same stack; the given thread's group first, then the largest. */
+function groupThreads(threads: ThreadFacts[], current: number): ThreadGroup[] {
+  const byStack = new Map<string, ThreadFacts[]>();
+  for (const thread of threads) {
+    const key = thread.frames.map(({ address }) => address).join();
+    if (!byStack.has(key)) byStack.set(key, []);
+    byStack.get(key)!.push(thread);
+  }
+  const groups = [...byStack.values()].map((members) => threadGroup(members, current));
+  return groups.sort((a, b) => Number(b.current ?? false) - Number(a.current ?? false) || b.count - a.count);
+}
+
+/** `frameLimit` frames are given, and more if the blamed one lies deeper. */
+export function reportOf(facts: Facts, diagnosis: Diagnosis, frameLimit = DEFAULT_FRAMES): UnwordedReport {
+  const { stuckThread, blame } = diagnosis;
+  const thread = stuckThread ?? facts.thread;
+  const stack = stuckThread?.frames ?? facts.frames;
+  return {
+    schema: 1,
+    file: '',
+    kind: facts.kind,
+    arch: facts.arch,
+    os: facts.os,
+    time: facts.time ? new Date(facts.time * 1000).toISOString() : undefined,
+    process: facts.process,
+    thread: { id: thread.id, name: thread.name },
+    frame_count: stuckThread ? stack.length : facts.depth,
+    crashed: diagnosis.crashed,
+    category: diagnosis.category,
+    bugcheck: diagnosis.bugcheck,
+    exception: diagnosis.exception,
+    waits: diagnosis.waits,
+    deadlock: diagnosis.deadlock,
+    blame,
+    summary: diagnosis.summary,
+    bucket: diagnosis.bucket,
+    frames: stack.slice(0, Math.max(frameLimit, (blame?.frame ?? 0) + 1)).map(publicFrame),
+    thread_count: facts.threadCount,
+    module_count: facts.moduleCount,
+    thread_groups: facts.threads && groupThreads(facts.threads, thread.id),
+    warnings: facts.warnings,
+    next_steps: nextSteps(facts, diagnosis),
+  };
+}

@@ -1,0 +1,112 @@
+// Gathers the facts of a crash or a hang. It draws no conclusion: analysis/diagnosis does.
+import { isBreakIn } from '../../analysis/diagnosis/exceptions';
+import type { FactFrame, Facts, ThreadFacts } from '../../analysis/diagnosis/facts';
+import { underlyingCrash } from '../../analysis/facts/crash';
+import { exceptionFacts } from '../../analysis/facts/exception';
+import { waitOf } from '../../analysis/facts/waits';
+import type { ExceptionRecord } from '../../analysis/formats/exception-record';
+import { foldRecursion } from '../../analysis/stack/fold';
+import { attempt } from '../com/call';
+import { readerOf } from '../target/reader';
+import type { Frame } from '../target/stacks';
+import { processOf, systemVersion } from '../target/summary';
+import type { Target } from '../target/target';
+import { bugcheckFacts } from './bugcheck';
+import { warningsAbout } from './warnings';
+
+/** A default stack of 1 MiB holds about 22,000 of the smallest x64 frames, so an overflow is walked to its start. */
+const DEEPEST_WALK = 30_000;
+// Choices that bound the time and the size of a report.
+const MOST_FRAMES_DESCRIBED = 1000;
+const DEPTH_OF_OTHER_THREADS = 48;
+const MOST_THREADS = 2000;
+
+/** What the facts are about, on the current thread. */
+interface Subject {
+  record?: ExceptionRecord;
+  outer?: ExceptionRecord;
+  firstChance?: boolean;
+  stack: Frame[];
+  /** The frames above `stack`, which belong to a handler. */
+  skipped: number;
+}
+
+function describeFrames(target: Target, frames: Frame[], skipped = 0): FactFrame[] {
+  const shown = foldRecursion(frames.map(({ site, level }) => `${site} ${level}`)).slice(0, MOST_FRAMES_DESCRIBED);
+  return shown.map(({ index, recursion }, position) => ({
+    ...target.stacks.describe(frames[index]!),
+    ...(skipped + index !== position && { index: skipped + index }),
+    recursion,
+    system: target.modules.at(frames[index]!.site)?.system ?? false,
+  }));
+}
+
+function threadFacts(target: Target): ThreadFacts[] {
+  const reader = readerOf(target);
+  return target.threads.all.slice(0, MOST_THREADS).map((thread) => {
+    target.threads.select(thread.id);
+    const frames = target.stacks.take(DEPTH_OF_OTHER_THREADS);
+    const physical = frames.filter(({ inline }) => !inline).map((frame) => frame.physical);
+    return {
+      id: thread.id,
+      name: target.threads.name(thread),
+      frames: describeFrames(target, frames),
+      wait: target.isKernel ? undefined : waitOf(reader, thread.id, physical),
+    };
+  });
+}
+
+/** A live process that is ending, or shows a crash dialog, has the exception that matters on a stack, as its dump would. */
+function beneathHandler(target: Target, { record, stack: [top] }: Subject): Subject | undefined {
+  // A stop in the program's own code is one that the user asked for, even in a handler.
+  if (!record && !(top && target.modules.at(top.site)?.system)) return undefined;
+  const stopped = target.threads.current.id;
+  const crash = underlyingCrash(readerOf(target), { thread: stopped, record });
+  if (crash?.context) {
+    const { ip, sp } = crash.context;
+    target.threads.select(crash.thread);
+    const whole = target.stacks.take(DEEPEST_WALK);
+    const skipped = whole.findIndex(({ physical: { context } }) => context.ip === ip && context.sp === sp);
+    if (skipped >= 0) return { record: crash.record, outer: record, stack: whole.slice(skipped), skipped };
+  }
+  target.threads.select(stopped);
+  return undefined;
+}
+
+function subjectOf(target: Target, firstChance: boolean | undefined): Subject {
+  const { crash, stoppedAt } = target;
+  const stack = target.stacks.take(DEEPEST_WALK);
+  if (crash) return { record: crash.record, outer: crash.outer, stack, skipped: 0 };
+  const stop = { record: stoppedAt?.exception, firstChance, stack, skipped: 0 };
+  const mayBeEnding = target.isLive && !target.isKernel && (!firstChance || !stop.record || isBreakIn(stop.record));
+  return (mayBeEnding && beneathHandler(target, stop)) || stop;
+}
+
+export function gatherFacts(target: Target, options: { allThreads?: boolean; firstChance?: boolean }): Facts {
+  const { minidump, modules, threads } = target;
+  const bugcheck = bugcheckFacts(target);
+  const { record, outer, firstChance, stack, skipped } = subjectOf(target, options.firstChance);
+  const thread = threads.current;
+  const mayBeHang = !target.isKernel && !minidump?.assertion && (!record || isBreakIn(record));
+  const time = minidump?.time || (target.isLive ? undefined : attempt(() => target.engine.control.GetCurrentTimeDate()));
+  return {
+    kind: target.isKernel ? 'kernel' : 'user',
+    arch: target.arch,
+    live: target.isLive || target.stoppedAt !== undefined,
+    os: systemVersion(target),
+    time,
+    process: processOf(target),
+    thread: { id: thread.id, name: threads.name(thread) },
+    threadCount: threads.all.length,
+    moduleCount: modules.all.length,
+    frames: describeFrames(target, stack, skipped),
+    depth: stack.length,
+    exception: record && { ...exceptionFacts(readerOf(target), record, stack[0]?.physical.context), firstChance },
+    outerCode: outer?.code,
+    assertion: minidump?.assertion,
+    bugcheck,
+    warnings: warningsAbout(target, stack),
+    // This comes last, because it makes each thread the current one in turn.
+    threads: mayBeHang || options.allThreads ? threadFacts(target) : undefined,
+  };
+}

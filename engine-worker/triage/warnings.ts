@@ -1,0 +1,45 @@
+// What a report could not know, and why.
+import type { Warning } from '../../reports/schema';
+import type { LoadedModule } from '../target/modules';
+import type { Frame } from '../target/stacks';
+import type { Target } from '../target/target';
+
+/** A choice that keeps a warning to a line or two. */
+const MOST_MODULES_NAMED = 12;
+
+function about(code: string, states: { module: LoadedModule }[], message: (names: string) => string): Warning[] {
+  const modules = states.slice(0, MOST_MODULES_NAMED).map(({ module }) => module.name);
+  return modules.length ? [{ code, message: message(modules.join(', ')), modules }] : [];
+}
+
+function symbolWarnings({ modules, symbolFiles, arch }: Target, frames: Frame[]): Warning[] {
+  const involved = new Set([...frames.map(({ site }) => modules.at(site)), modules.main]);
+  const states = [...involved].flatMap((module) => (module && !module.unloaded ? [{ module, ...symbolFiles.status(module) }] : []));
+  const mismatched = states.filter(({ symbols }) => symbols === 'mismatched');
+  const missing = states
+    .filter(({ symbols }) => symbols !== 'pdb' && symbols !== 'mismatched')
+    .sort((a, b) => Number(a.module.system) - Number(b.module.system));
+  // x86 images have no unwind data.
+  const bare = arch === 'x86' ? [] : states.filter(({ module }) => !symbolFiles.hasUnwindData(module));
+  return [
+    ...about('symbols-mismatched', mismatched, (names) => `The symbols for ${names} do not match. ${mismatched[0]?.reason}`),
+    ...about('symbols-missing', missing, (names) => `No symbols for ${names}. ${missing[0]?.reason}`),
+    ...about('image-missing', bare, (names) => `No image file for ${names}, so the frames below theirs were recovered, not unwound.`),
+  ];
+}
+
+function registerWarnings({ crash, arch }: Target, [first]: Frame[]): Warning[] {
+  if (!crash?.fromTrapFrame || arch === 'x86' || !first || first.physical.context !== crash.context) return [];
+  const message =
+    "The registers come from a trap frame, which lacks those that functions preserve, so locals kept in them may be wrong. With the kernel's image they are recovered.";
+  return [{ code: 'trap-frame', message }];
+}
+
+function stackWarnings({ memory }: Target, [first, second]: Frame[]): Warning[] {
+  if (second || (first && memory.exact(first.physical.context.sp, 4))) return [];
+  return [{ code: 'stack-missing', message: "The thread's stack is not in the dump, so its callers cannot be found." }];
+}
+
+export function warningsAbout(target: Target, stack: Frame[]): Warning[] {
+  return [...target.warnings, ...symbolWarnings(target, stack), ...registerWarnings(target, stack), ...stackWarnings(target, stack)];
+}
