@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { findLauncher } from '../../host/engine';
 import { useAgent } from '../support/agent';
@@ -17,7 +17,9 @@ describe('another computer, over the loopback', () => {
 
   /** Returns the client's connection string. */
   async function serve(program?) {
-    const [launcher, log, probe] = [await findLauncher(), join(temporary(), 'log'), createServer()];
+    const launcher = await findLauncher();
+    const log = join(temporary(), 'log');
+    const probe = createServer();
     await once(probe.listen(0, '127.0.0.1'), 'listening');
     const options = `port=${probe.address().port},password=sesame`;
     await once(probe.close(), 'close');
@@ -27,6 +29,23 @@ describe('another computer, over the loopback', () => {
     cleanups.push(() => child.kill('SIGKILL'));
     assert.match(await until(() => readFileSync(log, 'utf8')), /ready 0\b/);
     return `tcp:server=127.0.0.1,${options}`;
+  }
+
+  /** The same server behind a link whose delay can be raised, as a real network's or a busy computer's is. */
+  async function behindSlowLink(connection) {
+    const port = Number(/port=(\d+)/.exec(connection)[1]);
+    const link = { delay: 0, connection: '' };
+    const proxy = createServer({ noDelay: true }, (client) => {
+      const server = connect({ port, host: '127.0.0.1', noDelay: true });
+      client.on('data', (data) => (link.delay ? setTimeout(() => server.write(data), link.delay) : server.write(data)));
+      server.pipe(client);
+      client.on('close', () => server.destroy());
+      for (const socket of [client, server]) socket.on('error', () => undefined);
+    });
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    cleanups.push(() => proxy.close());
+    link.connection = connection.replace(/port=\d+/, `port=${proxy.address().port}`);
+    return link;
   }
 
   it("joins a debug server's session, runs it to a breakpoint, and steps", async () => {
@@ -48,14 +67,26 @@ describe('another computer, over the loopback', () => {
     assertHas(await agent.call('end_session'), { outcome: 'detached' });
   });
 
-  it('attaches through a process server, and leaves the process running', async () => {
-    const [connection, service] = [await serve(), await startService()];
+  it('attaches through a process server, and leaves the process running however slow the link is', async () => {
+    const link = await behindSlowLink(await serve());
+    const service = await startService();
     cleanups.push(service.stop);
-    await agent.call('attach_remote', { connection, pid: service.pid });
+    await agent.call('attach_remote', { connection: link.connection, pid: service.pid });
     await agent.call('set_breakpoint', { expression: 'app!tick' });
     assertHas(await agent.call('go'), { reason: 'breakpoint', frame: { function: 'tick' } });
     assertHas(await agent.call('evaluate', { expression: 'first_order.id' }), { value: { value: 7 } });
-    await agent.call('end_session');
+    link.delay = 5;
+    assertHas(await agent.call('end_session'), { outcome: 'detached', confirmed: true });
     await service.runsOn();
+  });
+
+  it('does not confirm a detach that its dead worker could not make', async () => {
+    const connection = await serve();
+    const service = await startService();
+    cleanups.push(service.stop);
+    await agent.call('attach_remote', { connection, pid: service.pid });
+    const [{ session_id, worker_pid }] = (await agent.call('session_status')).sessions;
+    process.kill(worker_pid, 'SIGKILL');
+    assertHas(await agent.call('end_session', { session_id }), { confirmed: false, warning: /could not be confirmed/ });
   });
 });
