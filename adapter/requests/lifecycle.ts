@@ -1,7 +1,7 @@
 // Opening, configuring, restarting and leaving a session.
 import { dirname, resolve } from 'node:path';
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
-import { messageOf } from '../../common/errors/error';
+import { asFirstChanceError, messageOf } from '../../common/errors/error';
 import { wordAdvice } from '../../common/errors/remedy';
 import { interrupted } from '../../common/errors/session';
 import type { TaskOptions } from '../../common/progress';
@@ -11,6 +11,7 @@ import { restart } from '../../sessions/actions/restart';
 import { resume, untilStopped } from '../../sessions/actions/run-control';
 import { changeBreakpoints, withdrawStops } from '../../sessions/actions/stops';
 import { replaceDrivers } from '../../sessions/actions/tasks';
+import { indexTrace } from '../../sessions/actions/time-travel';
 import type { Handle } from '../../sessions/handle';
 import { linkAdvice } from '../../sessions/open/kernel-link';
 import type { OpenRequest } from '../../sessions/open/request';
@@ -45,12 +46,24 @@ async function untilConnected({ handle: { session }, wording }: Client, { signal
   if (session.failure) throw session.failure;
 }
 
+/** As in WinDbg. A trace that has no index still replays, so a failure is only told. */
+async function index(client: Client, task: TaskOptions): Promise<void> {
+  try {
+    const output = await indexTrace(client.handle, task);
+    client.say(output.trimEnd().split('\n').at(-1)!);
+  } catch (error) {
+    if (task.signal?.aborted || client.handle.session.failure) throw error;
+    client.say(asFirstChanceError(error).messageIn(client.wording), 'stderr');
+  }
+}
+
 /** Applies the rest of the configuration. Every start of the target needs this, a restart too. */
 async function setUp(client: Client, task: TaskOptions): Promise<void> {
   const { handle, configuration } = client;
   const { justMyCode, breakOnLoad: modules, driverFiles = {}, initCommands = [] } = configuration;
   if (handle.session.state !== 'stopped') return;
   if (handle.session.can.stop) await handle.call('set_stops', { justMyCode, modules });
+  if (handle.session.can.reverse) await index(client, task);
   await replaceDrivers(handle, driverFiles);
   for (const { message } of handle.session.warnings) client.say(message, 'stderr');
   for (const command of initCommands)

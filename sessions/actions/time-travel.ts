@@ -1,12 +1,19 @@
 import type { Timeline } from '../../reports/page/timeline';
+import { FirstChanceError } from '../../common/errors/error';
 import { badArgument } from '../../common/errors/session';
+import { notIndexed } from '../../common/errors/trace';
 import type { TaskOptions } from '../../common/progress';
 import { baseName } from '../../common/text';
 import type { ModelRecord } from '../../protocol';
 import type { Handle } from '../handle';
 
+/** A trace of many gigabytes takes minutes to index, and the user can cancel. */
 const INDEX_LIMIT = 3600_000;
+/** The index prints a line for every few keyframes; the last ones say how it went. */
+const MOST_INDEX_OUTPUT = 100_000;
+/** More marks than a timeline has pixels, and more threads than it has room for, would show nothing more. */
 const MOST_MARKS = 2000;
+const MOST_LANES = 64;
 
 /** `position` is `12:0`, `50` or `50%`. A seek is a resume for the handle rules, and moves everyone's view. */
 export async function seek(handle: Handle, given: string, task: TaskOptions = {}): Promise<void> {
@@ -20,11 +27,15 @@ export async function seek(handle: Handle, given: string, task: TaskOptions = {}
 export async function indexTrace(handle: Handle, task: TaskOptions): Promise<string> {
   let output = '';
   const onOutput = (text: string): void => {
-    output = (output + text).slice(-100_000);
+    output = (output + text).slice(-MOST_INDEX_OUTPUT);
     const [, done, total] = [...text.matchAll(/(\d+)\/(\d+)/g)].at(-1) ?? [];
     if (total) task.onProgress?.({ message: 'Indexing', done: Number(done), total: Number(total) });
   };
-  await handle.call('index_trace', {}, { ...task, onOutput, timeout: INDEX_LIMIT });
+  try {
+    await handle.call('index_trace', {}, { ...task, onOutput, timeout: INDEX_LIMIT });
+  } catch (error) {
+    throw error instanceof FirstChanceError && error.code === 'command-failed' ? notIndexed(output) : error;
+  }
   return output;
 }
 
@@ -32,7 +43,7 @@ export async function readTimeline(handle: Handle): Promise<Timeline> {
   const read = async (kind: 'threads' | 'events'): Promise<ModelRecord[]> =>
     (await handle.call('trace_query', { query: { kind }, limit: MOST_MARKS })).records;
   const part = (record: ModelRecord, name: string): ModelRecord => (record[name] ?? {}) as ModelRecord;
-  const threads = (await read('threads')).slice(0, 64).map((thread) => ({
+  const threads = (await read('threads')).slice(0, MOST_LANES).map((thread) => ({
     id: Number(thread.id),
     from: String(part(thread, 'active_time').min_position),
     to: String(part(thread, 'active_time').max_position),

@@ -1,10 +1,22 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
+import { findLauncher } from '../../host/engine';
 import { startAgent } from '../support/agent';
-import { onlyWithClang } from '../support/fixtures';
+import { fixture, onlyWithClang } from '../support/fixtures';
 import { assertHas } from '../support/match';
+import { agentWithStandIns } from '../support/own-build';
 import { temporary, until } from '../support/product';
-import { agentWithStandInEtw } from './etw-build';
+
+/** The real ETW code, calling fixtures/etw.c in place of Windows' libraries. That keeps a file for each trace session in `sessions`. */
+async function agentWithStandInEtw(sessions) {
+  const { paths } = await findLauncher();
+  const library = paths.toEngine(fixture('etw.c', { kind: 'dll', flags: ['-Wno-array-bounds'] }));
+  const libraries = `
+    export const CONTROL_LIBRARY = ${JSON.stringify(library)};
+    export const DECODING_LIBRARY = CONTROL_LIBRARY;
+    export const hasEtw = () => true;`;
+  return agentWithStandIns({ 'etw/libraries.ts': libraries }, { ETW_SESSIONS: paths.toEngine(sessions) });
+}
 
 onlyWithClang('ETW', () => {
   let agent;

@@ -22,7 +22,7 @@ const tracePath = join(temporary(), 'app.run');
 writeFileSync(tracePath, 'a stand-in');
 
 describe('time travel, with a stand-in worker', () => {
-  let registry, editor, progress;
+  let registry, worker, editor, progress;
   const call = async (name, args = {}) => {
     const result = await callTool(
       { registry, actor: { kind: 'agent', id: 'test', access: 'debug' }, groups: GROUPS, cursors: new Cursors(), classifiers: [] },
@@ -32,14 +32,22 @@ describe('time travel, with a stand-in worker', () => {
     );
     return result.structuredContent ?? result.content[0].text;
   };
-  beforeEach(async () => {
-    const [launcher, toAdapter, toEditor] = [await findLauncher(), new PassThrough(), new PassThrough()];
-    [registry, progress] = [new Registry({ workers: { take: async () => traceWorker(launcher) } }), []];
+  async function openInEditor(options = {}) {
+    const launcher = await findLauncher();
+    const toAdapter = new PassThrough();
+    const toEditor = new PassThrough();
+    const take = async () => {
+      worker = traceWorker(launcher, undefined, options);
+      return worker;
+    };
+    registry = new Registry({ workers: { take } });
+    progress = [];
     new DebugAdapter(registry, []).start(toAdapter, toEditor);
     editor = editorOn(toEditor, toAdapter);
     await editor.start('launch', { tracePath });
     assertHas(await editor.next('stopped'), { reason: 'entry', description: /10:0/ });
-  });
+  }
+  beforeEach(() => openInEditor());
   afterEach(() => registry.close());
 
   it('offers the reverse buttons and no writes before it is initialized', () => {
@@ -51,10 +59,23 @@ describe('time travel, with a stand-in worker', () => {
     ]);
   });
 
+  it('indexes the trace before the first stop', () => {
+    assert.equal(worker.indexed, true);
+    assert.match(editor.output(), /Successfully created the index/);
+  });
+
+  it('opens a trace that cannot be indexed, and says what that costs', async () => {
+    await registry.close();
+    await openInEditor({ readOnly: true });
+    assert.match(editor.output(), /could not be indexed.*memory.*writable folder.*Access is denied/s);
+  });
+
   it('steps both ways, and stops at the ends with a reason', async () => {
+    assertHas(await editor.move('continue'), { reason: 'exception', name: 'step90' });
     assertHas(await editor.move('continue'), { reason: 'end of trace' });
     for (const [index, command] of ['stepBack', 'firstchance/stepBackInto', 'firstchance/stepBackOut'].entries())
       assertHas(await editor.move(command), { reason: 'step', name: `step${115 - index}` });
+    assertHas(await editor.move('reverseContinue'), { reason: 'exception', name: 'step90' });
     assertHas(await editor.move('reverseContinue'), { reason: 'start of trace' });
   });
 
@@ -70,6 +91,7 @@ describe('time travel, with a stand-in worker', () => {
   it('gives full records, and progress while it indexes', async () => {
     assertHas(await call('ttd_calls', { function: 'app!add' }), { calls: [{ parameters: { left: 2 }, return_value: '0xa' }], total: 1 });
     assertHas(await call('ttd_memory', { address: '0x2000', size: 4, mode: 'w' }), { accesses: [{ overwritten_value: '0x7' }] });
+    await call('open_trace', { path: tracePath });
     await call('index_trace');
     assertHas(progress, [
       { done: 1, total: 2 },
@@ -102,7 +124,13 @@ describe('the collection reader, on the real engine', () => {
 
 onlyWithClang('without TTD', () => {
   const env = {};
-  const agent = useAgent(() => ((env.FIRSTCHANCE_TTD = fixture('recorder.c')), []), { env });
+  const agent = useAgent(
+    () => {
+      env.FIRSTCHANCE_TTD = fixture('recorder.c');
+      return [];
+    },
+    { env },
+  );
 
   it('says first what is missing, and that reverse steps need a trace', async () => {
     await agent.refused('open_trace', { path: tracePath }, /^[^.]*time travel.*winget install Microsoft\.WinDbg/is);
