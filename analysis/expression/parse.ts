@@ -8,12 +8,14 @@ export type Expression =
   | { kind: 'float'; value: number }
   | { kind: 'character'; value: number }
   | { kind: 'string'; value: string }
-  | { kind: 'name'; name: string }
+  /** `global`: it was written `::name`. */
+  | { kind: 'name'; name: string; global?: boolean }
   | { kind: 'member'; object: Expression; name: string }
   | { kind: 'index'; object: Expression; index: Expression }
   | { kind: 'call'; callee: Expression; args: Expression[] }
   | { kind: 'unary'; operator: string; operand: Expression }
   | { kind: 'binary'; operator: string; left: Expression; right: Expression }
+  /** `operator` is empty for `=`, and `+` for `+=` or `++`. */
   | { kind: 'assign'; operator: string; left: Expression; right: Expression; postfix?: boolean }
   | { kind: 'choice'; test: Expression; yes: Expression; no: Expression }
   | { kind: 'cast'; type: string; operand: Expression }
@@ -31,12 +33,30 @@ export interface Format {
   raw?: boolean;
 }
 
-const [LONGEST, DEEPEST] = [4096, 100];
-const LEVELS = ['||', '&&', '|', '^', '&', '== !=', '< <= > >=', '<< >>', '+ -', '* / %'].map((level) => level.split(' '));
+// The parser and the evaluator recurse, so both are bounded, far above what anyone types.
+const LONGEST = 4096;
+const DEEPEST = 100;
+
+/** The binary operators, from the loosest to the tightest. */
+const PRECEDENCE = [['||'], ['&&'], ['|'], ['^'], ['&'], ['==', '!='], ['<', '<=', '>', '>='], ['<<', '>>'], ['+', '-'], ['*', '/', '%']];
+const ASSIGNMENTS = ['=', '+=', '-=', '*=', '/=', '%=', '&=', '|=', '^=', '<<=', '>>='];
+
 const OPERATOR = /<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|[-+*/%&|^<>=!~?:.,()[\]{}]/y;
+/** With `@` or `$` before a register, and `@1` after a hidden variable. */
 const WORD = /`anonymous namespace'|[@$]*[\p{L}_$][\p{L}\p{N}_$]*(@\d+)?/uy;
 const MODULE = /[\w$]+(\.(exe|dll|sys))?!(?!=)/iy;
+/** As the engine prints an address: 00007ff6`12340000. */
+const SPLIT_ADDRESS = /(?:0x)?(?<high>[\da-f]+)`(?<low>[\da-f]{8})\b/iy;
+const FLOAT = /(?<digits>(\d+\.\d*|\.\d+)(e[-+]?\d+)?|\d+e[-+]?\d+)(?<suffix>[fl]?)/iy;
+/** `0n` is the engine's prefix for decimal. */
+const INTEGER = /(?<digits>0x[\da-f']+|0b[01']+|(?:0n)?\d[\d']*)(?<suffix>u?(?:l{0,2}|i64)u?)\b/iy;
+const QUOTED = /(?:L|u8|u|U)?(?<quote>["'])(?<body>(?:\\.|(?!\k<quote>)[^\\])*)\k<quote>/y;
+const NAMED_CAST = /(static|reinterpret|const|dynamic)_cast\s*(?=<)/y;
+/** Words, then perhaps template arguments, then stars and ampersands. Only such text is looked up as a type. */
+const LIKE_A_TYPE = /^[\p{L}_:`][\p{L}\p{N}_:!`'\s]*(<.*>[\w:\s]*)?[\s*&]*(const[\s*&]*)?$/u;
+
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', a: '\x07', b: '\b', f: '\f', v: '\v' };
+/** Visual Studio's specifiers. Those that are empty change nothing here, and are accepted so that its watches work. */
 const FORMATS: Record<string, Format> = {
   x: { radix: 16 },
   h: { radix: 16 },
@@ -60,11 +80,21 @@ const FORMATS: Record<string, Format> = {
   en: {},
 };
 
-const unescape = (text: string): string =>
-  text.replace(/\\(?:x([\da-fA-F]{1,4})|u([\da-fA-F]{4})|([0-7]{1,3})|(.))/g, (_, x?: string, u?: string, octal?: string, other = '') =>
-    (x ?? u ?? octal) ? String.fromCharCode(parseInt(x ?? u ?? octal!, octal ? 8 : 16)) : (ESCAPES[other as string] ?? (other as string)),
-  );
+function unescape(text: string): string {
+  return text.replace(/\\(x[\da-fA-F]{1,4}|u[\da-fA-F]{4}|[0-7]{1,3}|.)/g, (_, escape: string) => {
+    if (/^[xu]./.test(escape)) return String.fromCharCode(parseInt(escape.slice(1), 16));
+    if (/^[0-7]/.test(escape)) return String.fromCharCode(parseInt(escape, 8));
+    return ESCAPES[escape] ?? escape;
+  });
+}
 
+const integer = (value: bigint, unsigned = false): Expression => ({ kind: 'integer', value, unsigned });
+
+function increment(operator: string, left: Expression, postfix: boolean): Expression {
+  return { kind: 'assign', operator: operator === '++' ? '+' : '-', left, right: integer(1n), postfix };
+}
+
+/** Recursive descent, straight over the text. */
 class Parser {
   private at = 0;
   private depth = 0;
@@ -76,9 +106,11 @@ class Parser {
 
   private fail(expected: string): never {
     const rest = this.text.slice(this.at).trim();
-    throw badExpression(this.text, `${expected} was expected ${rest ? `at \`${rest.slice(0, 20)}\`` : 'at the end'}`);
+    const place = rest ? `\`${rest.slice(0, 20)}\`` : 'the end';
+    throw badExpression(this.text, `${expected} was expected at ${place}`);
   }
 
+  /** Skips spaces, and then what the pattern matches there. */
   private take(pattern: RegExp): RegExpExecArray | null {
     while (/\s/.test(this.text[this.at] ?? '')) this.at++;
     pattern.lastIndex = this.at;
@@ -99,31 +131,42 @@ class Parser {
     if (!this.accept(operator)) this.fail(`\`${operator}\``);
   }
 
-  /** The index of the bracket that closes the one at `start`. */
+  /** The index of the bracket that closes the one at `start`, or -1. */
   private closing(start: number, open: string, close: string): number {
     for (let at = start, depth = 0; at < this.text.length; at++) {
       if (this.text[at] === open) depth++;
-      else if (this.text[at] === close && --depth === 0) return at;
+      if (this.text[at] === close) depth--;
+      if (depth === 0) return at;
     }
     return -1;
   }
 
-  private name(): string | undefined {
+  /** `a<b>` is a template only before `::` or `{`; anywhere else it is a comparison. */
+  private templateArguments(): string {
     const start = this.at;
-    const module = this.take(MODULE)?.[0] ?? '';
-    const parts: string[] = [];
-    this.take(/::/y);
-    do {
-      let part = this.take(WORD)?.[0];
-      if (!part) return void (this.at = start);
-      // `a<b>` is a template only before `::` or `{`; anywhere else it is a comparison.
-      const end = this.text[this.at] === '<' ? this.closing(this.at, '<', '>') : -1;
-      if (end > 0 && /^\s*(::|\{)/.test(this.text.slice(end + 1))) part += this.text.slice(this.at, (this.at = end + 1));
-      parts.push(part);
-    } while (this.take(/::/y));
-    return module + parts.join('::');
+    const end = this.text[start] === '<' ? this.closing(start, '<', '>') + 1 : 0;
+    if (end === 0 || !/^\s*(::|\{)/.test(this.text.slice(end))) return '';
+    this.at = end;
+    return this.text.slice(start, end);
   }
 
+  private name(): Expression & { kind: 'name' } {
+    const start = this.at;
+    const module = this.take(MODULE)?.[0] ?? '';
+    const fromRoot = this.take(/::/y) !== null;
+    const parts: string[] = [];
+    do {
+      const word = this.take(WORD)?.[0];
+      if (!word) {
+        this.at = start;
+        this.fail('a value');
+      }
+      parts.push(word + this.templateArguments());
+    } while (this.take(/::/y));
+    return { kind: 'name', name: module + parts.join('::'), global: fromRoot && !module };
+  }
+
+  /** Items up to the closing bracket. */
   private list(close: string): Expression[] {
     const items: Expression[] = [];
     if (this.accept(close)) return items;
@@ -138,60 +181,75 @@ class Parser {
     const start = this.at;
     const end = this.accept('(') ? this.closing(this.at - 1, '(', ')') : -1;
     const type = end < 0 ? '' : this.text.slice(this.at, end).trim();
-    const found = /^[\p{L}_:`][\p{L}\p{N}_:!`'\s]*(<.*>[\w:\s]*)?[\s*&]*(const[\s*&]*)?$/u.test(type) && this.isType(type);
+    const found = LIKE_A_TYPE.test(type) && this.isType(type);
     this.at = found ? end + 1 : start;
     return found ? type : undefined;
   }
 
+  private number(): Expression | undefined {
+    const address = this.take(SPLIT_ADDRESS)?.groups;
+    if (address) return integer(BigInt(`0x${address.high}${address.low}`), true);
+    const float = this.take(FLOAT)?.groups;
+    if (float) {
+      const value = Number(float.digits);
+      return { kind: 'float', value: /f/i.test(float.suffix!) ? Math.fround(value) : value };
+    }
+    const whole = this.take(INTEGER)?.groups;
+    return whole && integer(BigInt(whole.digits!.replace(/'|^0n/gi, '')), /u/i.test(whole.suffix!));
+  }
+
+  private quoted(): Expression | undefined {
+    const literal = this.take(QUOTED)?.groups;
+    if (!literal) return undefined;
+    const value = unescape(literal.body!);
+    return literal.quote === '"' ? { kind: 'string', value } : { kind: 'character', value: value.codePointAt(0) ?? 0 };
+  }
+
+  private namedCast(): Expression | undefined {
+    if (!this.take(NAMED_CAST)) return undefined;
+    const end = this.closing(this.at, '<', '>');
+    if (end < 0) this.fail('`>`');
+    const type = this.text.slice(this.at + 1, end);
+    this.at = end + 1;
+    return { kind: 'cast', type, operand: this.primary() };
+  }
+
+  private enclosed(close: string): Expression {
+    const inner = this.assignment();
+    this.expect(close);
+    return inner;
+  }
+
   private primary(): Expression {
-    const wide = this.take(/(?:0x)?([\da-f]+)`([\da-f]{8})\b/iy);
-    if (wide) return { kind: 'integer', value: BigInt(`0x${wide[1]}${wide[2]}`), unsigned: true };
-    const float = this.take(/((\d+\.\d*|\.\d+)(e[-+]?\d+)?|\d+e[-+]?\d+)[fl]?/iy);
-    if (float) return { kind: 'float', value: /f$/i.test(float[0]) ? Math.fround(Number(float[1])) : Number(float[1]) };
-    const integer = this.take(/(0x[\da-f']+|0b[01']+|(?:0n)?\d[\d']*)(u?)(?:l{0,2}|i64)(u?)\b/iy);
-    if (integer) return { kind: 'integer', value: BigInt(integer[1]!.replace(/'|^0n/gi, '')), unsigned: Boolean(integer[2] || integer[3]) };
-    const literal = this.take(/(?:L|u8|u|U)?(["'])((?:\\.|(?!\1)[^\\])*)\1/y);
-    if (literal)
-      return literal[1] === '"'
-        ? { kind: 'string', value: unescape(literal[2]!) }
-        : { kind: 'character', value: unescape(literal[2]!).codePointAt(0) ?? 0 };
-    if (this.take(/(static|reinterpret|const|dynamic)_cast\s*(?=<)/y)) {
-      const end = this.closing(this.at, '<', '>');
-      if (end < 0) this.fail('`>`');
-      const type = this.text.slice(this.at + 1, end);
-      this.at = end + 1;
-      return { kind: 'cast', type, operand: this.primary() };
-    }
+    const simple = this.number() ?? this.quoted() ?? this.namedCast();
+    if (simple) return simple;
     if (this.accept('{')) return { kind: 'braces', items: this.list('}') };
-    if (this.accept('(')) {
-      const inner = this.assignment();
-      this.expect(')');
-      return inner;
-    }
-    const name = this.name() ?? this.fail('a value');
-    return this.accept('{') ? { kind: 'braces', type: name, items: this.list('}') } : { kind: 'name', name };
+    if (this.accept('(')) return this.enclosed(')');
+    const name = this.name();
+    return this.accept('{') ? { kind: 'braces', type: name.name, items: this.list('}') } : name;
+  }
+
+  /** `object` with the one postfix operator that follows it, if any does. */
+  private withPostfix(object: Expression): Expression | undefined {
+    if (this.accept('.', '->')) return { kind: 'member', object, name: this.take(WORD)?.[0] ?? this.fail("a member's name") };
+    if (this.accept('[')) return { kind: 'index', object, index: this.enclosed(']') };
+    if (this.accept('(')) return { kind: 'call', callee: object, args: this.list(')') };
+    const operator = this.accept('++', '--');
+    return operator ? increment(operator, object, true) : undefined;
   }
 
   private postfix(): Expression {
     let object = this.primary();
-    for (let operator; (operator = this.accept('.', '->', '[', '(', '++', '--'));) {
-      if (operator === '(') object = { kind: 'call', callee: object, args: this.list(')') };
-      else if (operator === '++' || operator === '--') object = this.increment(operator, object, true);
-      else if (operator !== '[') object = { kind: 'member', object, name: this.take(WORD)?.[0] ?? this.fail("a member's name") };
-      else {
-        object = { kind: 'index', object, index: this.assignment() };
-        this.expect(']');
-      }
+    for (;;) {
+      const longer = this.withPostfix(object);
+      if (!longer) return object;
+      object = longer;
     }
-    return object;
-  }
-
-  private increment(operator: string, left: Expression, postfix: boolean): Expression {
-    return { kind: 'assign', operator: operator[0]!, left, right: { kind: 'integer', value: 1n, unsigned: false }, postfix };
   }
 
   private nested(parse: () => Expression): Expression {
-    if (++this.depth > DEEPEST) throw tooLarge("The expression's nesting", `${DEEPEST} levels`);
+    this.depth++;
+    if (this.depth > DEEPEST) throw tooLarge("The expression's nesting", `${DEEPEST} levels`);
     const result = parse();
     this.depth--;
     return result;
@@ -205,45 +263,55 @@ class Parser {
       }
       const type = this.parenthesisedType();
       if (type) return { kind: 'cast', type, operand: this.unary() };
-      const operator = this.accept('-', '+', '!', '~', '*', '&', '++', '--');
-      if (!operator) return this.postfix();
-      return operator.length === 2 ? this.increment(operator, this.unary(), false) : { kind: 'unary', operator, operand: this.unary() };
+      const step = this.accept('++', '--');
+      if (step) return increment(step, this.unary(), false);
+      const operator = this.accept('-', '+', '!', '~', '*', '&');
+      return operator ? { kind: 'unary', operator, operand: this.unary() } : this.postfix();
     });
   }
 
   private binary(level: number): Expression {
-    if (level === LEVELS.length) return this.unary();
+    const operators = PRECEDENCE[level];
+    if (!operators) return this.unary();
     let left = this.binary(level + 1);
-    for (let operator; (operator = this.accept(...LEVELS[level]!));)
+    for (;;) {
+      const operator = this.accept(...operators);
+      if (!operator) return left;
       left = { kind: 'binary', operator, left, right: this.binary(level + 1) };
-    return left;
+    }
   }
 
   private assignment(): Expression {
     return this.nested(() => {
       const left = this.binary(0);
       if (this.accept('?')) {
-        const yes = this.assignment();
-        this.expect(':');
-        return { kind: 'choice', test: left, yes, no: this.assignment() };
+        return { kind: 'choice', test: left, yes: this.enclosed(':'), no: this.assignment() };
       }
-      const operator = this.accept('=', '+=', '-=', '*=', '/=', '%=', '&=', '|=', '^=', '<<=', '>>=');
+      const operator = this.accept(...ASSIGNMENTS);
       return operator ? { kind: 'assign', operator: operator.slice(0, -1), left, right: this.assignment() } : left;
     });
+  }
+
+  /** `10`, or `[size]`. */
+  private count(): Expression | undefined {
+    const digits = this.take(/0x[\da-f]+|\d+/iy)?.[0];
+    if (digits) return integer(BigInt(digits));
+    return this.accept('[') ? this.enclosed(']') : undefined;
+  }
+
+  /** What follows one comma: a count, letters, or both. */
+  private specifier(): Format {
+    const count = this.count();
+    const letters = this.take(/[a-z]\w*|!/iy)?.[0].toLowerCase();
+    const isValid = letters ? Object.hasOwn(FORMATS, letters) : count !== undefined;
+    if (!isValid) throw badExpression(this.text, `the format specifier is none of ${Object.keys(FORMATS).join(', ')} or a count`);
+    return { ...(count && { count }), ...(letters && FORMATS[letters]) };
   }
 
   whole(): { expression: Expression; format: Format } {
     const expression = this.assignment();
     const format: Format = {};
-    while (this.accept(',')) {
-      const digits = this.take(/0x[\da-f]+|\d+/iy)?.[0];
-      if (digits) format.count = { kind: 'integer', value: BigInt(digits), unsigned: false };
-      else if (this.accept('[')) [format.count] = this.list(']');
-      const letters = this.take(/[a-z]\w*|!/iy)?.[0].toLowerCase();
-      if (letters ? !Object.hasOwn(FORMATS, letters) : !format.count)
-        throw badExpression(this.text, `the format specifier is none of ${Object.keys(FORMATS).join(', ')} or a count`);
-      Object.assign(format, letters && FORMATS[letters]);
-    }
+    while (this.accept(',')) Object.assign(format, this.specifier());
     if (this.text.slice(this.at).trim()) this.fail('an operator');
     return { expression, format };
   }

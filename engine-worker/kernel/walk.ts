@@ -4,8 +4,9 @@ import { link } from '../io/link';
 import type { Walked } from '../../protocol';
 import { tryAddress } from '../target/operands';
 import type { Target } from '../target/target';
+import type { CType } from '../values/ctype';
 import { Datum, Unavailable } from '../values/datum';
-import { typesOf, type CType } from '../values/types';
+import { typesOf } from '../values/types';
 
 const LONGEST_LIST = 100_000;
 

@@ -6,11 +6,12 @@ import { loadBarePdb, openEngineImage } from '../open/pdb';
 import type { Args, Effects, ValueOperations, ValueOptions, Where } from '../../protocol';
 import type { Target } from '../target/target';
 import { refuse } from '../values/arithmetic';
+import { store } from '../values/assign';
 import type { Datum } from '../values/datum';
 import { Describer, nodeFor, type Node } from '../values/describe';
 import { Evaluator } from '../values/evaluate';
 import { typeLayout } from '../values/layout';
-import { localsOf, store } from '../values/names';
+import { localsOf } from '../values/locals';
 import { setVisualizers } from '../values/natvis-files';
 import { pageOf } from '../../common/page';
 import { onTarget, type Handlers } from './handler';
@@ -30,7 +31,7 @@ function inFrame<A extends Where & ValueOptions & { effects?: Effects }, R>(
     const thread = target.threads.all.length ? target.threads.current.id : undefined;
     const enter = (): void => {
       target.threads.select(thread);
-      if (!target.isImage && (args.frame || target.stacks.take(1).length)) target.stacks.enter(args.frame);
+      target.stacks.enterIfAny(args.frame);
     };
     const call = (name: string, self: Datum | undefined, values: Datum[]): Datum => {
       try {
@@ -72,11 +73,13 @@ export const valueHandlers: Handlers<ValueOperations> = {
     const variables = pageOf(locals, args).map(({ name, datum }) =>
       describer.value({ name, datum, format: {}, expression: name }, args.depth ?? 1, args.editor ?? false),
     );
-    const bare = locals.length === 0 && !target.isImage && !target.stacks.place(target.stacks.at(args.frame)).file;
+    const lacksSymbols = locals.length === 0 && !target.isImage && !target.stacks.place(target.stacks.at(args.frame)).file;
     return {
       variables,
       total: locals.length,
-      note: bare ? 'This frame has no private symbols. Pick a frame of your own code, or add its PDB with set_symbol_path.' : undefined,
+      note: lacksSymbols
+        ? 'This frame has no private symbols. Pick a frame of your own code, or add its PDB to the symbol path.'
+        : undefined,
     };
   }),
 

@@ -11,11 +11,13 @@ import type { TargetState } from './state';
 
 type RegistersNeeds = TargetState & { readonly stacks: Stacks };
 
-interface RegisterName {
+export interface RegisterName {
   index: number;
   name: string;
   /** It lies inside another register, as eax does in rax. */
   isPart: boolean;
+  /** In bytes. */
+  size: number;
 }
 
 const ARM_FLAGS = { V: 28, C: 29, Z: 30, N: 31 };
@@ -48,7 +50,9 @@ export function registerNames(target: TargetState): RegisterName[] {
     Array.from({ length: registers.GetNumberRegisters() }, (_, index) => {
       const description = DEBUG_REGISTER_DESCRIPTION.encode();
       const name = attempt(() => registers.GetDescriptionWide(index, description)) ?? '';
-      return { index, name, isPart: (DEBUG_REGISTER_DESCRIPTION.Flags.read(description) & C.DEBUG_REGISTER_SUB_REGISTER) !== 0 };
+      const { Type, Flags, SubregLength } = DEBUG_REGISTER_DESCRIPTION.decode(description);
+      const isPart = (Flags & C.DEBUG_REGISTER_SUB_REGISTER) !== 0;
+      return { index, name, isPart, size: isPart ? SubregLength / 8 : (VALUE_SIZES[Type] ?? 0) };
     }),
   );
 }

@@ -1,8 +1,9 @@
 // C++'s operators and conversions on values that have been read.
-import { baseOffset, Datum, Unavailable } from './datum';
+import { baseOffset, builtInType, type CType } from './ctype';
+import { Datum, Unavailable } from './datum';
 import { compare } from './keys';
 import type { Arena } from './model';
-import { builtInType, typesOf, type CType } from './types';
+import { typesOf } from './types';
 
 const COMPARISONS: Record<string, (order: number) => boolean> = {
   '==': (order) => order === 0,
@@ -41,73 +42,94 @@ export function addressOf(datum: Datum): Datum {
   return Datum.of(datum.target, typesOf(datum.target).pointerTo(datum.type), datum.address);
 }
 
-/** A number or a pointer: an array stands for its first element's address. */
+/** A number or a pointer: an array stands for its first element's address, and a function for its own. */
 export function scalar(datum: Datum): Datum {
-  const { kind, inner, name } = datum.type;
-  if (datum.storage.problem) throw datum.storage.problem;
-  if (kind === 'array' || kind === 'function') return addressOf(kind === 'array' ? datum.part(0, inner!) : datum);
-  return kind === 'struct' || kind === 'void'
-    ? refuse(`${datum.storage.text === undefined ? name : 'a string literal'} is not a number or a pointer`)
-    : datum;
+  const { type, storage } = datum;
+  if (storage.problem) throw storage.problem;
+  if (type.kind === 'array') return addressOf(datum.part(0, type.inner!));
+  if (type.kind === 'function') return addressOf(datum);
+  if (storage.text !== undefined) refuse('a string literal is not a number or a pointer');
+  if (type.kind === 'struct' || type.kind === 'void') refuse(`${type.name} is not a number or a pointer`);
+  return datum;
 }
 
 export const isTrue = (datum: Datum): boolean => (datum.type.kind === 'float' ? datum.number !== 0 : scalar(datum).integer !== 0n);
 
 /** The usual arithmetic conversions. */
 function commonType(...types: CType[]): CType {
-  if (types.some(({ kind }) => kind === 'float'))
-    return builtInType(types.some(({ kind, size }) => kind === 'float' && size > 4) ? 'double' : 'float');
+  const floats = types.filter(({ kind }) => kind === 'float');
+  if (floats.length) return builtInType(floats.some(({ size }) => size > 4) ? 'double' : 'float');
   const size = Math.max(4, ...types.map((type) => type.size));
-  return builtInType(`${types.some((type) => type.size === size && !type.signed) ? 'unsigned ' : ''}${size === 4 ? 'int' : '__int64'}`);
+  const name = size === 4 ? 'int' : '__int64';
+  const isUnsigned = types.some((type) => type.size === size && !type.signed);
+  return builtInType(isUnsigned ? `unsigned ${name}` : name);
+}
+
+/** How far a cast between a class and its base moves the address, either way. Between unrelated types it stays. */
+function castOffset(from: CType | undefined, to: CType | undefined): number {
+  if (from?.kind !== 'struct' || to?.kind !== 'struct') return 0;
+  return baseOffset(from, to) ?? -(baseOffset(to, from) ?? 0);
 }
 
 export function convert(datum: Datum, type: CType): Datum {
   if (type.reference || type.kind === 'struct' || type.kind === 'array') {
     const wanted = type.reference ? type.inner! : type;
-    return datum.part(baseOffset(datum.type, wanted) ?? -(baseOffset(wanted, datum.type) ?? 0), wanted);
+    return datum.part(castOffset(datum.type, wanted), wanted);
   }
   const source = scalar(datum);
-  const [from, to] = [source.type.inner, type.inner];
-  const shift =
-    from?.kind === 'struct' && to?.kind === 'struct' && source.integer ? (baseOffset(from, to) ?? -(baseOffset(to, from) ?? 0)) : 0;
-  return Datum.of(datum.target, type, source.type.kind === 'float' ? source.number : source.integer + BigInt(shift));
+  if (source.type.kind === 'float') return Datum.of(datum.target, type, source.number);
+  // A null pointer stays null.
+  const offset = source.integer === 0n ? 0 : castOffset(source.type.inner, type.inner);
+  return Datum.of(datum.target, type, source.integer + BigInt(offset));
 }
 
 export function unary(operator: string, operand: Datum): Datum {
-  if (operator === '!') return Datum.of(operand.target, 'bool', !isTrue(operand));
+  const { target } = operand;
+  if (operator === '!') return Datum.of(target, 'bool', !isTrue(operand));
   const value = convert(operand, commonType(scalar(operand).type));
   if (operator === '+') return value;
-  return Datum.of(
-    value.target,
-    value.type,
-    operator === '~' ? ~value.integer : value.type.kind === 'float' ? -value.number : -value.integer,
-  );
+  if (operator === '~') return Datum.of(target, value.type, ~value.integer);
+  return Datum.of(target, value.type, value.type.kind === 'float' ? -value.number : -value.integer);
 }
+
+const isPointer = ({ type }: Datum): boolean => type.kind === 'pointer';
+
+/** At least one operand is a pointer. */
+function pointerArithmetic(operator: '+' | '-', left: Datum, right: Datum): Datum {
+  const pointer = isPointer(left) ? left : right;
+  const other = isPointer(left) ? right : left;
+  const stride = BigInt(pointer.type.inner?.size || 1);
+  if (isPointer(other)) return Datum.of(left.target, '__int64', (left.integer - right.integer) / stride);
+  return Datum.of(left.target, pointer.type, INTEGER[operator]!(pointer.integer, other.integer * stride));
+}
+
+/** The operands have the same type. */
+function arithmetic(operator: string, left: Datum, right: Datum): Datum {
+  const { target, type } = left;
+  if (type.kind === 'float') {
+    const calculate = FLOATING[operator] ?? refuse(`${operator} needs integers`);
+    return Datum.of(target, type, calculate(left.number, right.number));
+  }
+  if ((operator === '/' || operator === '%') && right.integer === 0n) refuse('it divides by zero');
+  return Datum.of(target, type, INTEGER[operator]!(left.integer, right.integer));
+}
+
+const isCompound = ({ type, storage }: Datum): boolean => type.kind === 'struct' || storage.text !== undefined;
+const isNotANumber = (datum: Datum): boolean => datum.type.kind === 'float' && Number.isNaN(datum.number);
 
 export function binary(operator: string, left: Datum, right: Datum, arena: Arena): Datum {
   const { target } = left;
-  const comparison = COMPARISONS[operator];
-  if (comparison && [left, right].some(({ type, storage }) => type.kind === 'struct' || storage.text !== undefined))
-    return Datum.of(target, 'bool', comparison(compare(left, right, arena)));
-  const [a, b] = [scalar(left), scalar(right)];
-  const [pointer, other] = a.type.kind === 'pointer' ? [a, b] : [b, a];
-  if (pointer.type.kind === 'pointer' && (operator === '+' || operator === '-')) {
-    const stride = BigInt(pointer.type.inner?.size || 1);
-    if (other.type.kind === 'pointer') return Datum.of(target, '__int64', (a.integer - b.integer) / stride);
-    return Datum.of(target, pointer.type, INTEGER[operator]!(pointer.integer, other.integer * stride));
-  }
+  const holds = COMPARISONS[operator];
+  if (holds && (isCompound(left) || isCompound(right))) return Datum.of(target, 'bool', holds(compare(left, right, arena)));
+
+  const a = scalar(left);
+  const b = scalar(right);
+  if ((operator === '+' || operator === '-') && (isPointer(a) || isPointer(b))) return pointerArithmetic(operator, a, b);
+
   const type = operator === '<<' || operator === '>>' ? commonType(a.type) : commonType(a.type, b.type);
-  const [x, y] = [convert(a, type), convert(b, type)];
-  if (comparison)
-    return Datum.of(
-      target,
-      'bool',
-      type.kind === 'float' && Number.isNaN(x.number + y.number) && x.number !== -y.number
-        ? operator === '!='
-        : comparison(compare(x, y, arena)),
-    );
-  if (type.kind === 'float')
-    return Datum.of(target, type, (FLOATING[operator] ?? refuse(`${operator} needs integers`))(x.number, y.number));
-  if ((operator === '/' || operator === '%') && y.integer === 0n) refuse('it divides by zero');
-  return Datum.of(target, type, INTEGER[operator]!(x.integer, y.integer));
+  const x = convert(a, type);
+  const y = convert(b, type);
+  if (!holds) return arithmetic(operator, x, y);
+  // NaN is unequal to everything, and neither less nor greater.
+  return Datum.of(target, 'bool', isNotANumber(x) || isNotANumber(y) ? operator === '!=' : holds(compare(x, y, arena)));
 }

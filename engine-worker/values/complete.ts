@@ -1,33 +1,44 @@
+// The names that could finish the last word of an expression.
 import { FirstChanceError } from '../../common/errors/error';
 import { matchingSymbols } from '../target/symbol-search';
 import type { Target } from '../target/target';
 import { viewOf } from './containers';
 import { Unavailable } from './datum';
 import { Evaluator } from './evaluate';
+import { localsOf } from './locals';
 import { Arena } from './model';
-import { localsOf } from './names';
 import { fieldsOf } from './shape';
 
-const MOST_NAMES = 200;
+/** More than anyone scrolls through before typing another letter. */
+const MOST_GLOBALS = 200;
+/** The pattern below takes quadratic time, so it sees only the end of a long line. */
+const LONGEST_TAIL = 300;
+/** `order.items[2]->pri` has the owner `order.items[2]` and the word `pri`. */
+const LAST_WORD = /(?:(?<owner>[\w:!\][.>-]*[\w\]])(?:\.|->))?(?<word>\w*)$/;
 
-/** The names that could finish the last word of an expression. */
-export function complete(target: Target, text: string, frame: number | undefined): string[] {
-  const { site } = target.stacks.enter(frame);
-  const [, owner, word = ''] = /(?:([\w:!\][.>-]*[\w\]])(?:\.|->))?(\w*)$/.exec(text.slice(-300)) ?? [];
-  const starts = (name: string): boolean => name.toLowerCase().startsWith(word.toLowerCase());
+function variableNames(target: Target, site: bigint, word: string): string[] {
+  const module = target.modules.at(site);
+  // One letter would match much of the module.
+  const globals = module && word.length > 1 ? matchingSymbols(target, module, `${word}*`, MOST_GLOBALS) : [];
+  return [...new Set([...localsOf(target), ...globals].map(({ name }) => name))];
+}
+
+function memberNames(target: Target, owner: string): string[] {
   using arena = new Arena();
-  if (!owner) {
-    const module = target.modules.at(site);
-    const globals = module && word.length > 1 ? matchingSymbols(target, module, `${word}*`, MOST_NAMES) : [];
-    return [...new Set([...localsOf(target), ...globals].map(({ name }) => name).filter(starts))];
-  }
   try {
     const { referent } = new Evaluator(target, arena, 'none').run(owner).datum;
-    return fieldsOf(referent.type.kind === 'pointer' ? referent.pointee : (viewOf(referent, arena)?.pointee ?? referent))
-      .map(([name]) => name)
-      .filter(starts);
+    const object = referent.type.kind === 'pointer' ? referent.pointee : (viewOf(referent, arena)?.pointee ?? referent);
+    return fieldsOf(object).map(([name]) => name);
   } catch (error) {
+    // The user is still typing.
     if (error instanceof FirstChanceError || error instanceof Unavailable) return [];
     throw error;
   }
+}
+
+export function complete(target: Target, text: string, frame: number | undefined): string[] {
+  const { site } = target.stacks.enter(frame);
+  const { owner, word = '' } = LAST_WORD.exec(text.slice(-LONGEST_TAIL))?.groups ?? {};
+  const names = owner ? memberNames(target, owner) : variableNames(target, site, word);
+  return names.filter((name) => name.toLowerCase().startsWith(word.toLowerCase()));
 }

@@ -2,10 +2,12 @@ import { float80 } from '../../analysis/expression/float80';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import type { IModelObject } from '../com/interfaces.generated';
+import type { Location } from '../com/types';
 import type { Value } from '../../protocol';
 import type { Target } from '../target/target';
+import { builtInType, opaqueType, truncate, type CType, type Member } from './ctype';
 import { CURRENT_CONTEXT, dataModel, displayOf, ObjectKind, readVariant } from './model';
-import { builtInType, typesOf, type CType, type Member } from './types';
+import { typesOf } from './types';
 
 /** A value that cannot be had. It costs that value, not the tree around it. */
 export class Unavailable {
@@ -14,6 +16,21 @@ export class Unavailable {
     readonly why: string,
   ) {}
 }
+
+/** A name, a member or a type that does not exist. Only here does it help to check the spelling. */
+export class NotFound extends Unavailable {
+  constructor(why: string) {
+    super('error', why);
+  }
+}
+
+export const notKept = (): Unavailable => new Unavailable('optimized-away', 'it is not kept at this point');
+
+export const lostRegister = (): Unavailable =>
+  new Unavailable('optimized-away', 'it is in a register whose value in this frame is not known');
+
+/** Only a small value can be in registers; this keeps a damaged type's size from being allocated. */
+const LARGEST_REGISTER_VALUE = 4096;
 
 interface Storage {
   address?: bigint;
@@ -24,18 +41,36 @@ interface Storage {
   text?: string;
   /** An item that a visualizer made up. */
   object?: IModelObject;
-  /** A variable in a register, which only the engine can write. */
+  /** For what is in a register: the name by which the engine can write it. */
   variable?: string;
   problem?: Unavailable;
 }
 
-export function encode(type: CType, value: bigint | number): Buffer {
+/** As C++ converts a number to an integer. What has no integer part gives 0. */
+const toInteger = (value: number): bigint => (Number.isFinite(value) ? BigInt(Math.trunc(value)) : 0n);
+
+export function encode(type: CType, value: bigint | number | boolean): Buffer {
   const bytes = Buffer.alloc(Math.max(8, type.size));
-  if (type.kind === 'float') bytes[type.size === 4 ? 'writeFloatLE' : 'writeDoubleLE'](Number(value));
-  else if (type.kind === 'bool') bytes[0] = Number(Boolean(value));
-  else
-    bytes.writeBigUInt64LE(BigInt.asUintN(64, typeof value === 'bigint' ? value : Number.isFinite(value) ? BigInt(Math.trunc(value)) : 0n));
+  if (type.kind === 'float' && type.size === 4) bytes.writeFloatLE(Number(value));
+  else if (type.kind === 'float') bytes.writeDoubleLE(Number(value));
+  else if (type.kind === 'bool') bytes.writeUInt8(value ? 1 : 0);
+  else bytes.writeBigUInt64LE(BigInt.asUintN(64, typeof value === 'bigint' ? value : toInteger(Number(value))));
   return bytes.subarray(0, type.size);
+}
+
+/** For a value that the data model gives no type. */
+function typeFor(scalar: bigint | number | boolean): CType {
+  if (typeof scalar === 'boolean') return builtInType('bool');
+  if (typeof scalar === 'number') return builtInType('double');
+  return builtInType(scalar < 0n ? '__int64' : 'unsigned __int64');
+}
+
+function storageAt(target: Target, type: CType, location: Location, variable: string | undefined): Storage {
+  if (location.hostDefined === 0n) return { address: target.memory.fromEngine(location.offset) };
+  const bytes = Buffer.alloc(Math.min(type.size, LARGEST_REGISTER_VALUE));
+  const count = attempt(() => dataModel(target.engine).memory.ReadBytes(CURRENT_CONTEXT, location, bytes, BigInt(bytes.length)));
+  // A structure may have only its first members in registers.
+  return count ? { bytes: bytes.subarray(0, Number(count)), variable } : { problem: notKept() };
 }
 
 /** A typed value in the target. Nothing is read until it is asked for. */
@@ -48,40 +83,32 @@ export class Datum {
 
   static of(target: Target, type: CType | string, value: bigint | number | boolean): Datum {
     const known = typeof type === 'string' ? builtInType(type) : type;
-    return new Datum(target, known, { bytes: encode(known, typeof value === 'boolean' ? Number(value) : value) });
+    return new Datum(target, known, { bytes: encode(known, value) });
   }
 
   static text(target: Target, text: string): Datum {
-    return new Datum(target, { name: 'const char *', kind: 'void', size: 0 }, { text });
+    return new Datum(target, opaqueType('const char *'), { text });
   }
 
   /** The object must outlive the result only if it is synthetic. */
   static from(target: Target, object: IModelObject, variable?: string): Datum {
     const kind = object.GetKind();
-    const nothing: CType = { name: '', kind: 'void', size: 0 };
-    if (kind === ObjectKind.error)
-      return new Datum(target, nothing, { problem: new Unavailable('error', displayOf(object) ?? 'it cannot be evaluated') });
-    if (kind !== ObjectKind.intrinsic && kind !== ObjectKind.target && kind !== ObjectKind.targetReference)
-      return new Datum(target, nothing, { object });
+    if (kind === ObjectKind.error) {
+      return new Datum(target, opaqueType(), { problem: new Unavailable('error', displayOf(object) ?? 'it cannot be evaluated') });
+    }
+    if (kind !== ObjectKind.intrinsic && kind !== ObjectKind.target && kind !== ObjectKind.targetReference) {
+      return new Datum(target, opaqueType(), { object });
+    }
     const type = attempt(() => typesOf(target).adopt(object.GetTypeInfo()));
-    const location = attempt(() => object.GetLocation());
     const scalar = kind === ObjectKind.intrinsic ? readVariant((variant) => object.GetIntrinsicValue(variant)) : undefined;
     if (typeof scalar === 'string') return Datum.text(target, scalar);
-    if (scalar !== undefined)
-      return new Datum(target, type ?? typeFor(scalar), {
-        bytes: encode(type ?? typeFor(scalar), typeof scalar === 'boolean' ? Number(scalar) : scalar),
-        variable,
-      });
-    if (!type || !location)
-      return new Datum(target, type ?? nothing, { problem: new Unavailable('optimized-away', 'it is not kept at this point') });
-    if (location.hostDefined === 0n) return new Datum(target, type, { address: target.memory.fromEngine(location.offset) });
-    const bytes = Buffer.alloc(Math.min(type.size, 4096));
-    const read = attempt(() => dataModel(target.engine).memory.ReadBytes(CURRENT_CONTEXT, location, bytes, BigInt(bytes.length)));
-    return new Datum(
-      target,
-      type,
-      read ? { bytes, variable } : { problem: new Unavailable('optimized-away', 'it is not kept at this point') },
-    );
+    if (scalar !== undefined) {
+      const scalarType = type ?? typeFor(scalar);
+      return new Datum(target, scalarType, { bytes: encode(scalarType, scalar), variable });
+    }
+    const location = attempt(() => object.GetLocation());
+    if (!type || !location) return new Datum(target, type ?? opaqueType(), { problem: notKept() });
+    return new Datum(target, type, storageAt(target, type, location, variable));
   }
 
   get address(): bigint | undefined {
@@ -92,28 +119,27 @@ export class Datum {
     const { address, bytes, problem } = this.storage;
     if (problem) throw problem;
     const read = bytes ?? (address === undefined ? undefined : this.target.memory.exact(address, size));
-    if (!read || read.length < size)
-      throw new Unavailable('memory-missing', address === undefined ? 'it has no storage' : `the memory at ${hex(address)} cannot be read`);
-    return read;
+    if (read && read.length >= size) return read;
+    if (bytes) throw notKept();
+    throw new Unavailable('memory-missing', address === undefined ? 'it has no storage' : `the memory at ${hex(address)} cannot be read`);
   }
 
   /** Of an integer, character, enum, bool or pointer. */
   get integer(): bigint {
-    const { bits } = this.storage;
-    if (this.type.kind === 'float') return BigInt(Math.trunc(this.number) || 0);
-    const size = Math.min(16, this.type.size);
-    const whole = Buffer.concat([this.bytes(size).subarray(0, size)], 16);
-    const raw = whole.readBigUInt64LE() | (whole.readBigUInt64LE(8) << 64n);
-    return (this.type.signed ? BigInt.asIntN : BigInt.asUintN)(bits?.length ?? size * 8, raw >> BigInt(bits?.offset ?? 0));
+    const { type, storage } = this;
+    if (type.kind === 'float') return toInteger(this.number);
+    // The widest integer is __int128.
+    const size = Math.min(16, type.size);
+    const padded = Buffer.concat([this.bytes(size).subarray(0, size)], 16);
+    const whole = padded.readBigUInt64LE() | (padded.readBigUInt64LE(8) << 64n);
+    const { offset, length } = storage.bits ?? { offset: 0, length: size * 8 };
+    return truncate(type, length, whole >> BigInt(offset));
   }
 
   get number(): number {
     if (this.type.kind !== 'float') return Number(this.integer);
-    return this.type.size === 4
-      ? this.bytes().readFloatLE()
-      : this.type.size === 8
-        ? this.bytes().readDoubleLE()
-        : float80(Buffer.concat([this.bytes()], 10));
+    if (this.type.size === 4) return this.bytes().readFloatLE();
+    return this.type.size === 8 ? this.bytes().readDoubleLE() : float80(this.bytes());
   }
 
   /** Another type's value, `offset` bytes into this one. */
@@ -141,12 +167,14 @@ export class Datum {
     return this.type.reference ? this.pointee : this;
   }
 
+  /** One of its type's members. */
   of(member: Member): Datum {
     if (member.address !== undefined) return this.at(this.target.memory.fromEngine(member.address), member.type);
     if (!member.virtual) return this.part(member.offset, member.type, member.bits);
     const { table, slot, size } = member.virtual;
     const entries = this.part(table, typesOf(this.target).pointerTo(builtInType('void'))).integer;
-    return this.part(table + Number(this.at(entries + BigInt(slot), builtInType(size === 8 ? '__int64' : 'int')).integer), member.type);
+    const fromTable = this.at(entries + BigInt(slot), builtInType(size === 8 ? '__int64' : 'int')).integer;
+    return this.part(table + Number(fromTable), member.type);
   }
 
   /** A member by name: its own, a base's, or one of an unnamed union. */
@@ -154,8 +182,8 @@ export class Datum {
     const members = this.type.members ?? [];
     const own = members.find((member) => member.name === name && !member.base);
     if (own) return this.of(own);
-    for (const member of members) {
-      const inherited = (member.base || !member.name) && this.of(member).member(name);
+    for (const member of members.filter(({ base, name }) => base || !name)) {
+      const inherited = this.of(member).member(name);
       if (inherited) return inherited;
     }
     return undefined;
@@ -169,20 +197,4 @@ export class Datum {
     }
     return undefined;
   }
-}
-
-function typeFor(scalar: bigint | number | boolean): CType {
-  return builtInType(
-    typeof scalar === 'boolean' ? 'bool' : typeof scalar === 'number' ? 'double' : scalar < 0n ? '__int64' : 'unsigned __int64',
-  );
-}
-
-/** The offset of a base within a class, where no virtual inheritance is in the way. */
-export function baseOffset(derived: CType, base: CType): number | undefined {
-  if (derived.name === base.name) return 0;
-  for (const member of derived.members ?? []) {
-    const inner = member.base && !member.virtual ? baseOffset(member.type, base) : undefined;
-    if (inner !== undefined) return member.offset + inner;
-  }
-  return undefined;
 }

@@ -8,10 +8,10 @@ import { link } from '../io/link';
 import type { Value, ValueOptions } from '../../protocol';
 import type { Target } from '../target/target';
 import { elementsOf } from './containers';
+import { builtInType, type CType } from './ctype';
 import { Datum, Unavailable } from './datum';
 import { Arena } from './model';
 import { orUnavailable, shapeOf, type Shape } from './shape';
-import { builtInType } from './types';
 
 export interface Node {
   name: string;
@@ -21,7 +21,17 @@ export interface Node {
   expression?: string;
 }
 
-const [MOST_CHILDREN, MOST_VALUES, LINE_LENGTH] = [25, 1500, 120];
+// These keep one answer to a size that an agent can afford to read: enough to see a container's pattern, and to know to page on.
+const MOST_ELEMENTS = 25;
+const MOST_VALUES = 1500;
+/** Characters of a text: of the value that was asked for, of one further down, and of one inside a line. */
+const TEXT_LIMITS = { top: 4096, nested: 256, inLine: 60 };
+/** About what a Variables view or a hover shows of a line. */
+const LINE_LENGTH = 120;
+const ELEMENTS_IN_LINE = 8;
+/** A value's line shows its members and theirs: `{a={x=1, y={…}}}`. */
+const LINE_DEPTH = 2;
+/** The editor asks for ranges only of a container that knows its size. Of any other it gets this many elements. */
 const UNCOUNTED_PAGE = 1000;
 const RAW_VIEW = '[Raw View]';
 /** Never reused, so a reference from an earlier stop cannot reach another object. */
@@ -37,8 +47,37 @@ export function nodeFor(target: Target, ref: number): Node {
 
 const unavailableText = ({ kind, why }: Unavailable): string => `<${kind === 'error' ? why : kind.replace('-', ' ')}>`;
 
+/** An expression for a child, where its name gives one. */
+function childExpression({ expression, datum: { type } }: Node, name: string): string | undefined {
+  if (!expression) return undefined;
+  const owner = /^[\w.:>[\]-]+$/.test(expression) ? expression : `(${expression})`;
+  if (/^\[\d+\]$/.test(name)) return owner + name;
+  if (name === '*') return `*${owner}`;
+  if (!/^\w+$/.test(name)) return undefined;
+  return type.kind === 'pointer' && !type.reference ? `${owner}->${name}` : `${owner}.${name}`;
+}
+
+function childOf(parent: Node, name: string, datum: Datum): Node {
+  const { radix, character } = parent.format;
+  return { name, datum, format: { radix, character }, expression: childExpression(parent, name) };
+}
+
+/** The declared type's name, or the real class's where that is another. */
+function typeName(declared: CType, dynamic?: CType): string | undefined {
+  if (!dynamic) return friendlyName(declared.name) || undefined;
+  if (declared.kind !== 'pointer') return `${friendlyName(declared.name)} (${friendlyName(dynamic.name)})`;
+  return `${friendlyName(dynamic.name)} ${declared.reference ? '&' : '*'}`;
+}
+
+/** What the editor's memory view opens: what a pointer points to, and any other value itself. */
+function memoryOf(datum: Datum): bigint | undefined {
+  if (datum.type.kind === 'pointer') return datum.integer;
+  return datum.storage.bits ? undefined : datum.address;
+}
+
 export class Describer implements Disposable {
   readonly arena: Arena;
+  /** How many more values the tree may hold. */
   private budget = MOST_VALUES;
 
   constructor(
@@ -49,30 +88,13 @@ export class Describer implements Disposable {
   }
 
   shape({ datum, format }: Pick<Node, 'datum' | 'format'>, textLimit: number): Shape {
-    return shapeOf(datum, {
-      format: this.options.hex && !format.radix && datum.type.inner?.kind !== 'char' ? { ...format, radix: 16 } : format,
-      arena: this.arena,
-      textLimit,
-    });
+    // With a radix, a C string would be shown as numbers.
+    const inHex = this.options.hex && !format.radix && datum.type.inner?.kind !== 'char';
+    return shapeOf(datum, { format: inHex ? { ...format, radix: 16 } : format, arena: this.arena, textLimit });
   }
 
-  private childOf(parent: Node, name: string, datum: Datum): Node {
-    const owner = parent.expression && (/^[\w.:>[\]-]+$/.test(parent.expression) ? parent.expression : `(${parent.expression})`);
-    const path = /^\[\d+\]$/.test(name)
-      ? `${owner}${name}`
-      : name === '*'
-        ? `*${owner}`
-        : /^\w+$/.test(name)
-          ? `${owner}${parent.datum.type.kind === 'pointer' && !parent.datum.type.reference ? '->' : '.'}${name}`
-          : undefined;
-    return { name, datum, format: { radix: parent.format.radix, character: parent.format.character }, expression: owner && path };
-  }
-
-  named(parent: Node, shape: Shape): Node[] {
-    const children = shape.named.map(([name, datum]) => this.childOf(parent, name, datum));
-    return shape.visualized && this.options.editor
-      ? [...children, { ...parent, name: RAW_VIEW, format: { ...parent.format, raw: true } }]
-      : children;
+  private named(parent: Node, shape: Shape): Node[] {
+    return shape.named.map(([name, datum]) => childOf(parent, name, datum));
   }
 
   elements(parent: Node, { elements }: Shape, start: number, limit: number): { nodes: Node[]; more: boolean } {
@@ -80,82 +102,95 @@ export class Describer implements Disposable {
     const { items, more } = elementsOf(elements.owner, elements.view, start, limit);
     // In an expression, `[i]` on a map is a key.
     const owner = elements.view.keyed ? { ...parent, expression: undefined } : parent;
-    const nodes = items.map((get, index) =>
-      this.childOf(owner, `[${start + index}]`, orUnavailable(parent.datum, builtInType('void'), get)),
-    );
+    const nodes = items.map((get, index) => childOf(owner, `[${start + index}]`, orUnavailable(parent.datum, builtInType('void'), get)));
     return { nodes: this.options.editor && elements.view.keyed === 'map' ? nodes.map((node) => this.underKey(parent, node)) : nodes, more };
   }
 
   /** The editor shows a map's entry as its value, named by its key. */
   private underKey(map: Node, entry: Node): Node {
-    const [key, datum] = [entry.datum.member('first'), entry.datum.member('second')];
+    const key = entry.datum.member('first');
+    const datum = entry.datum.member('second');
+    // An enum's line ends with its number, as in `Red (0)`.
     const text = key && this.line({ name: '', datum: key, format: entry.format }, 0).replace(/ \(-?\w+\)$/, '');
     if (!datum || !text || /^[{<]/.test(text)) return entry;
     return { ...entry, name: `[${text}]`, datum, expression: map.expression && `${map.expression}[${text}]` };
   }
 
-  /** The children that the editor asks for. */
+  /** The children that the editor asks for: members, then elements, remarks about them, and the raw view. */
   children(node: Node, filter: 'indexed' | 'named' | undefined, start = 0, limit?: number): Node[] {
     const shape = this.shape(node, 0);
-    const named = filter === 'indexed' ? [] : this.named(node, shape);
-    const { nodes, more } = filter === 'named' ? { nodes: [], more: false } : this.elements(node, shape, start, limit || UNCOUNTED_PAGE);
-    const notes = [more && !limit && 'more elements are not shown', shape.elements?.view.warning].flatMap((note) =>
-      note ? [{ name: '[…]', datum: Datum.text(this.target, note), format: {} }] : [],
-    );
-    return [
-      ...named.filter(({ name }) => name !== RAW_VIEW),
-      ...nodes,
-      ...(filter === 'named' ? [] : notes),
-      ...named.filter(({ name }) => name === RAW_VIEW),
-    ];
+    const children = filter === 'indexed' ? [] : this.named(node, shape);
+    if (filter !== 'named') {
+      const { nodes, more } = this.elements(node, shape, start, limit || UNCOUNTED_PAGE);
+      const remark = (text: string): Node => ({ name: '[…]', datum: Datum.text(this.target, text), format: {} });
+      for (const element of nodes) children.push(element);
+      if (more && !limit) children.push(remark('more elements are not shown'));
+      if (shape.elements?.view.warning) children.push(remark(shape.elements.view.warning));
+    }
+    if (filter !== 'indexed' && shape.visualized && this.options.editor) {
+      children.push({ ...node, name: RAW_VIEW, format: { ...node.format, raw: true } });
+    }
+    return children;
   }
 
-  /** One line, with the first members or elements where `nesting` allows. */
-  private line(node: Node, nesting: number, given?: Shape): string {
-    let shape: Shape;
+  /** `{1, 2, …}` or `{x=1, y=2}`. */
+  private braces(node: Node, shape: Shape, depth: number): string {
+    const { nodes, more } = shape.elements
+      ? this.elements(node, shape, 0, ELEMENTS_IN_LINE)
+      : { nodes: this.named(node, shape), more: false };
+    const namesAreKeys = this.options.editor && shape.elements?.view.keyed === 'map';
+    const parts: string[] = [];
+    for (const child of nodes) {
+      if (parts.join().length > LINE_LENGTH) break;
+      const nameSaysNothing = !namesAreKeys && /^(\[\d+\]|\*|first|second)$/.test(child.name);
+      const text = this.line(child, depth - 1);
+      parts.push(nameSaysNothing ? text : `${child.name}=${text}`);
+    }
+    if (more || parts.length < nodes.length) parts.push('…');
+    return `{${parts.join(', ')}}`;
+  }
+
+  /** One line, with the first members or elements down to `depth` levels. */
+  private lineOf(node: Node, shape: Shape, depth: number): string {
+    const { shown, summary, elements, indirect } = shape;
+    const count = elements?.view.count;
+    const contents = (): string => (count === undefined ? '' : `size=${count} `) + this.braces(node, shape, depth);
+    if (shown) {
+      // Only the outermost value is followed through its pointer, and has its remark.
+      if (depth < LINE_DEPTH) return shown.display;
+      const text = indirect ? `${shown.display} ${contents()}` : shown.display;
+      return summary ? `${text} (${summary})` : text;
+    }
+    if (summary) return summary;
+    if (depth > 0) return contents();
+    return count === undefined ? '{…}' : `{size=${count}}`;
+  }
+
+  /** The same for a value inside another's line. */
+  private line(node: Node, depth: number): string {
     try {
-      shape = given ?? this.shape(node, 60);
+      return this.lineOf(node, this.shape(node, TEXT_LIMITS.inLine), depth);
     } catch (problem) {
       if (problem instanceof Unavailable) return unavailableText(problem);
       throw problem;
     }
-    const { shown, summary, elements, indirect } = shape;
-    if (shown && (!indirect || nesting < 2)) return summary && nesting === 2 ? `${shown.display} (${summary})` : shown.display;
-    const prefix = shown ? `${shown.display} ` : '';
-    if (summary && !shown) return summary;
-    const size = elements?.view.count === undefined ? '' : `size=${elements.view.count} `;
-    if (nesting === 0) return size ? `{${size.trim()}}` : '{…}';
-    const { nodes, more } = elements
-      ? this.elements(node, shape, 0, 8)
-      : { nodes: shape.named.map(([name, datum]) => this.childOf(node, name, datum)), more: false };
-    const parts: string[] = [];
-    for (const child of nodes) {
-      if (parts.join().length > LINE_LENGTH) break;
-      const label =
-        /^(\[\d+\]|\*|first|second)$/.test(child.name) && !(this.options.editor && elements?.view.keyed === 'map') ? '' : `${child.name}=`;
-      parts.push(label + this.line(child, nesting - 1));
-    }
-    return `${prefix}${size}{${[...parts, ...(more || parts.length < nodes.length ? ['…'] : [])].join(', ')}}${shown && summary ? ` (${summary})` : ''}`;
   }
 
   private forEditor(node: Node, shape: Shape): Partial<Value> {
-    const { address, storage, type } = node.datum;
-    const expandable = shape.named.length > 0 || shape.elements || shape.visualized;
-    if (expandable) nodesOf(this.target).set(++lastReference, node);
-    const memory = type.kind === 'pointer' ? node.datum.integer : storage.bits ? undefined : address;
-    return {
-      display: this.line(node, 2, shape),
-      ref: expandable ? lastReference : undefined,
-      address: memory ? hex(memory) : undefined,
-      expression: node.expression,
-    };
+    const isExpandable = shape.named.length > 0 || shape.elements || shape.visualized;
+    const ref = isExpandable ? ++lastReference : undefined;
+    if (ref) nodesOf(this.target).set(ref, node);
+    const memory = memoryOf(node.datum);
+    return { display: this.lineOf(node, shape, LINE_DEPTH), ref, address: memory ? hex(memory) : undefined, expression: node.expression };
   }
 
   private tree(node: Node, shape: Shape, depth: number): Partial<Value> {
-    const count = shape.named.length + (shape.elements ? (shape.elements.view.count ?? 1) : 0);
-    if (count === 0) return shape.shown ? { display: shape.summary } : { children: [], display: shape.summary };
-    if (depth <= 0 || this.budget <= 0) return { truncated: true, display: shorten(this.line(node, 2, shape), 2 * LINE_LENGTH) };
-    const limit = node.format.count ? MOST_VALUES : MOST_CHILDREN;
+    const mayHaveElements = shape.elements !== undefined && shape.elements.view.count !== 0;
+    if (shape.named.length === 0 && !mayHaveElements)
+      return shape.shown ? { display: shape.summary } : { children: [], display: shape.summary };
+    if (depth <= 0 || this.budget <= 0) return { truncated: true, display: shorten(this.lineOf(node, shape, LINE_DEPTH), 2 * LINE_LENGTH) };
+    // Whoever writes `pointer,COUNT` wants that many.
+    const limit = node.format.count ? MOST_VALUES : MOST_ELEMENTS;
     const { nodes, more } = this.elements(node, shape, 0, Math.min(limit, this.budget));
     const children = [...this.named(node, shape), ...nodes];
     this.budget -= children.length;
@@ -166,35 +201,27 @@ export class Describer implements Disposable {
     };
   }
 
+  /** `top`: it is the value that was asked for, not one under it. */
   value(node: Node, depth: number, top = true): Value {
     link.checkCancelled();
-    const declared = friendlyName(node.datum.type.name) || undefined;
+    const { name, datum } = node;
     try {
-      const shape = this.shape(node, top ? 4096 : 256);
-      const dynamic = shape.dynamicType && friendlyName(shape.dynamicType.name);
-      const type = dynamic
-        ? node.datum.type.kind === 'pointer'
-          ? `${dynamic} ${node.datum.type.reference ? '&' : '*'}`
-          : `${declared} (${dynamic})`
-        : declared;
-      const rest = this.options.editor ? this.forEditor(node, shape) : this.tree(node, shape, depth);
+      const shape = this.shape(node, top ? TEXT_LIMITS.top : TEXT_LIMITS.nested);
+      // This comes first, because walking a container is what finds it corrupt.
+      const contents = this.options.editor ? this.forEditor(node, shape) : this.tree(node, shape, depth);
       return {
-        name: node.name,
-        type,
+        name,
+        type: typeName(datum.type, shape.dynamicType),
         value: shape.shown?.value,
         total: shape.elements?.view.count,
         truncated: shape.shown?.truncated,
-        ...rest,
+        ...contents,
         warning: shape.warning ?? shape.elements?.view.warning,
       };
     } catch (problem) {
       if (!(problem instanceof Unavailable)) throw problem;
-      return {
-        name: node.name,
-        type: declared,
-        unavailable: problem.kind,
-        display: this.options.editor ? unavailableText(problem) : problem.why,
-      };
+      const display = this.options.editor ? unavailableText(problem) : problem.why;
+      return { name, type: typeName(datum.type), unavailable: problem.kind, display };
     }
   }
 

@@ -1,21 +1,50 @@
 import { parseExpression, type Expression, type Format } from '../../analysis/expression/parse';
-import { badExpression, notLive, notReadOnly } from '../../common/errors/target';
+import { badExpression, notLive, notReadOnly, unknownName } from '../../common/errors/target';
 import type { Effects } from '../../protocol';
 import type { Target } from '../target/target';
 import { addressOf, binary, convert, isTrue, refuse, scalar, unary } from './arithmetic';
+import { store } from './assign';
 import { elementsOf, viewOf } from './containers';
 import type { View } from './containers/view';
-import { Datum, Unavailable } from './datum';
+import { builtInType, BUILT_IN, type CType } from './ctype';
+import { Datum, NotFound, Unavailable } from './datum';
 import { mostDerived } from './dynamic-type';
 import { findKey } from './keys';
 import type { Arena } from './model';
-import { resolveName, store } from './names';
+import { nullPointer, resolveGlobal, resolveName } from './names';
 import { fieldsOf } from './shape';
-import { builtInType, typesOf, type CType } from './types';
+import { typesOf } from './types';
 
 type Of<Kind extends Expression['kind']> = Extract<Expression, { kind: Kind }>;
 
-/** Evaluates C++ in the engine's current scope. It runs no code of the target, and writes nothing, unless `effects` allows. */
+/** A count in a format is an `int` in Visual Studio too. */
+const LARGEST_COUNT = 2 ** 31;
+/** Braces build their value in our own memory. They are for keys and small structures. */
+const LARGEST_BRACED_VALUE = 1 << 16;
+/** How many members an error lists. */
+const MOST_SUGGESTIONS = 20;
+const CHAR_TYPES: Record<number, string> = { 1: 'char', 2: 'wchar_t', 4: 'char32_t' };
+
+function notFound(why: string): never {
+  throw new NotFound(why);
+}
+
+/** The first type that holds it, as in C++. */
+function literalType({ value, unsigned }: Of<'integer'>): string {
+  if (unsigned) return value < 2n ** 32n ? 'unsigned int' : 'unsigned __int64';
+  if (value < 2n ** 31n) return 'int';
+  return value < 2n ** 63n ? '__int64' : 'unsigned __int64';
+}
+
+/** Of a container or a string, where it is known. */
+const sizeOf = (view: View): number | undefined => view.count ?? view.text?.length;
+
+/**
+ * Evaluates C++ in the frame that was last entered. It runs no code of the target, and writes nothing, unless `effects` allows.
+ *
+ * Two things are passed down the tree. `expected` is the type that the context wants, which gives a meaning to bare enumerators and
+ * braces. `leading` says that the node starts the whole expression, as the call does in `f().x + 1`; `effects` may allow only such calls.
+ */
 export class Evaluator {
   /** Something was assigned or called. */
   changed = false;
@@ -33,37 +62,43 @@ export class Evaluator {
     try {
       return work();
     } catch (problem) {
-      throw problem instanceof Unavailable
-        ? badExpression(text, problem.kind === 'optimized-away' ? `a value in it is optimised away` : problem.why)
-        : problem;
+      if (!(problem instanceof Unavailable)) throw problem;
+      if (problem instanceof NotFound) throw unknownName(text, problem.why);
+      throw badExpression(text, problem.kind === 'optimized-away' ? `a value in it is optimised away (${problem.why})` : problem.why);
     }
   }
 
-  parse(text: string): { expression: Expression; format: Format } {
+  private isType(name: string): boolean {
     // A variable hides a type of the same name.
-    return parseExpression(
-      text,
-      (name) =>
-        (!/^\w+$/.test(name) || builtInType(name) !== undefined || !resolveName(this.target, name)) &&
-        typesOf(this.target).find(name) !== undefined,
-    );
+    const isVariable = /^\w+$/.test(name) && !BUILT_IN.has(name) && resolveName(this.target, name) !== undefined;
+    return !isVariable && typesOf(this.target).find(name) !== undefined;
   }
 
-  /** `expected` gives a meaning to bare enumerators and braces. */
+  parse(text: string): { expression: Expression; format: Format } {
+    return parseExpression(text, (name) => this.isType(name));
+  }
+
+  /** `pointer,COUNT`. */
+  private asArray(pointer: Datum, countExpression: Expression): Datum {
+    const first = scalar(this.held(pointer.referent));
+    const count = Number(this.value(countExpression).integer);
+    if (first.type.kind !== 'pointer' || !first.type.inner?.size || count < 0 || count > LARGEST_COUNT) {
+      refuse('a count needs a pointer to a type with a size');
+    }
+    return first.at(first.integer, typesOf(this.target).arrayOf(first.type.inner, count));
+  }
+
   run(text: string, expected?: CType): { datum: Datum; format: Format } {
     return this.guarded(text, () => {
       const { expression, format } = this.parse(text);
       const datum = this.evaluate(expression, expected, true);
-      if (!format.count) return { datum, format };
-      const [first, count] = [scalar(this.plain(datum.referent)), Number(this.value(format.count).integer)];
-      if (first.type.kind !== 'pointer' || !first.type.inner?.size || count < 0 || count > 2 ** 31)
-        refuse('a count needs a pointer to a type with a size');
-      return { datum: first.at(first.integer, typesOf(this.target).arrayOf(first.type.inner, count)), format };
+      return { datum: format.count ? this.asArray(datum, format.count) : datum, format };
     });
   }
 
+  /** For a condition. */
   test(text: string): boolean {
-    return this.guarded(text, () => isTrue(this.plain(this.run(text).datum.referent)));
+    return this.guarded(text, () => isTrue(this.held(this.run(text).datum.referent)));
   }
 
   private view(datum: Datum): View | undefined {
@@ -71,22 +106,44 @@ export class Evaluator {
   }
 
   /** An atomic, an optional or a smart pointer stands for what it holds. */
-  private plain(datum: Datum): Datum {
+  private held(datum: Datum): Datum {
     const view = datum.type.kind === 'struct' ? this.view(datum) : undefined;
-    return view?.same ?? (view?.empty && !view.warning ? resolveName(this.target, 'nullptr')! : datum);
+    if (view?.same) return view.same;
+    return view?.empty && !view.warning ? nullPointer(this.target) : datum;
   }
 
+  /** As `evaluate`, but a reference gives what it refers to. */
   private value(expression: Expression, expected?: CType, leading = false): Datum {
     return this.evaluate(expression, expected, leading).referent;
   }
 
+  private holds(condition: Expression, leading = false): boolean {
+    return isTrue(this.held(this.value(condition, undefined, leading)));
+  }
+
   private type(name: string): CType {
-    return typesOf(this.target).find(name) ?? refuse(`there is no type ${name}`);
+    return typesOf(this.target).find(name) ?? notFound(`there is no type ${name}`);
+  }
+
+  private size(value: number): Datum {
+    return Datum.of(this.target, this.type('size_t'), BigInt(value));
+  }
+
+  private bool(value: boolean): Datum {
+    return Datum.of(this.target, 'bool', value);
+  }
+
+  private name({ name, global }: Of<'name'>, expected: CType | undefined): Datum {
+    const enumerator = expected?.kind === 'enum' ? expected.enumerators?.get(name.replace(/^.*::/, '')) : undefined;
+    if (expected && enumerator !== undefined) return Datum.of(this.target, expected, enumerator);
+    const found = global ? resolveGlobal(this.target, name) : resolveName(this.target, name);
+    return found ?? notFound(`there is no ${name} in this scope`);
   }
 
   private dereference(datum: Datum): Datum {
     if (datum.type.kind === 'struct') return this.view(datum)?.pointee ?? refuse(`${datum.type.name} is empty, or is not a pointer`);
-    return scalar(datum).type.kind === 'pointer' ? scalar(datum).pointee : refuse(`${datum.type.name} is not a pointer`);
+    const pointer = scalar(datum);
+    return pointer.type.kind === 'pointer' ? pointer.pointee : refuse(`${datum.type.name} is not a pointer`);
   }
 
   /** `.` and `->` are both accepted for either. */
@@ -97,83 +154,105 @@ export class Evaluator {
     if (found) return found;
     const view = this.view(owner);
     if (view?.pointee) return this.member(view.pointee, name);
-    const names = fieldsOf(owner)
-      .map(([field]) => field)
-      .slice(0, 20);
-    return (
-      view?.named?.find(([item]) => item === name || item === `[${name}]`)?.[1] ??
-      refuse(`${owner.type.name} has no member ${name}${names.length ? `; it has ${names.join(', ')}` : ''}`)
-    );
+    const [, item] = view?.named?.find(([label]) => label === name || label === `[${name}]`) ?? [];
+    if (item) return item;
+    const names = fieldsOf(owner).map(([field]) => field);
+    const suggestions = names.length ? `; it has ${names.slice(0, MOST_SUGGESTIONS).join(', ')}` : '';
+    return notFound(`${owner.type.name} has no member ${name}${suggestions}`);
   }
 
   /** The value under a key; in a set, the key itself. */
   lookUp(view: View, key: Expression): Datum | undefined {
-    const entry = findKey(view, (model) => this.value(key, model.type), this.arena);
+    const entry = findKey(view, (sample) => this.value(key, sample.type), this.arena);
     return view.keyed === 'map' ? entry?.member('second') : entry;
   }
 
+  private underKey(view: View, key: Expression): Datum {
+    return this.lookUp(view, key) ?? refuse(view.warning ?? 'the map does not have that key');
+  }
+
   private element(object: Datum, view: View, index: number): Datum {
-    if (index < 0 || index >= (view.count ?? view.text?.length ?? Infinity))
-      refuse(view.warning ?? `index ${index} is outside its size of ${view.count ?? view.text?.length}`);
-    if (view.text)
-      return object.at(
-        view.text.address + BigInt(index * view.text.charSize),
-        builtInType(view.text.charSize === 1 ? 'char' : view.text.charSize === 2 ? 'wchar_t' : 'char32_t'),
-      );
-    return (
-      (view.at || view.walk ? elementsOf(object, view, index, 1).items[0]?.() : view.named?.[index]?.[1]) ??
-      refuse(view.warning ?? `it has no element ${index}`)
-    );
+    const size = sizeOf(view);
+    if (index < 0 || index >= (size ?? Infinity)) refuse(view.warning ?? `index ${index} is outside its size of ${size}`);
+    if (view.text) {
+      const { address, charSize } = view.text;
+      return object.at(address + BigInt(index * charSize), builtInType(CHAR_TYPES[charSize] ?? 'char32_t'));
+    }
+    // A pair or a tuple has named children in place of elements.
+    const found = view.at || view.walk ? elementsOf(object, view, index, 1).items[0]?.() : view.named?.[index]?.[1];
+    return found ?? refuse(view.warning ?? `it has no element ${index}`);
   }
 
-  private index({ object: base, index }: Of<'index'>, leading: boolean): Datum {
-    const object = this.value(base, undefined, leading);
+  private index(expression: Of<'index'>, leading: boolean): Datum {
+    const object = this.value(expression.object, undefined, leading);
     const view = object.type.kind === 'struct' ? (this.view(object) ?? refuse(`${object.type.name} has no elements`)) : undefined;
-    if (view?.keyed === 'map') return this.lookUp(view, index) ?? refuse(view.warning ?? 'the map does not have that key');
-    const position = scalar(this.value(index));
-    if (object.type.kind === 'array' && object.address === undefined) return this.element(object, this.view(object)!, position.number);
-    return view && !view.same
-      ? this.element(object, view, position.number)
-      : this.dereference(binary('+', view?.same ?? object, position, this.arena));
+    if (view?.keyed === 'map') return this.underKey(view, expression.index);
+    const index = scalar(this.value(expression.index));
+    if (view && !view.same) return this.element(object, view, index.number);
+    // An array in a register has no address to add to.
+    if (object.type.kind === 'array' && object.address === undefined) return this.element(object, this.view(object)!, index.number);
+    return this.dereference(binary('+', view?.same ?? object, index, this.arena));
   }
 
-  /** The accessors of the standard containers are answered from their memory. */
-  private accessor(object: Datum, name: string, args: Expression[]): Datum | undefined {
+  /** The accessors of the standard containers are answered from their memory. `undefined` for any other method. */
+  private accessor(object: Datum, name: string, [argument]: Expression[]): Datum | undefined {
     const owner = object.type.kind === 'pointer' ? object.pointee : object;
     const view = owner.type.name.startsWith('std::') ? this.view(owner) : undefined;
-    const size = view?.count ?? view?.text?.length;
     if (!view) return undefined;
-    if (size !== undefined && (name === 'size' || name === 'length')) return Datum.of(this.target, this.type('size_t'), BigInt(size));
-    if (size !== undefined && name === 'empty') return Datum.of(this.target, 'bool', size === 0);
-    if (size !== undefined && (name === 'front' || name === 'back')) return this.element(owner, view, name === 'front' ? 0 : size - 1);
-    if (args[0] && view.keyed && (name === 'contains' || name === 'count'))
-      return Datum.of(this.target, 'bool', this.lookUp(view, args[0]) !== undefined);
-    if (args[0] && name === 'at')
-      return view.keyed
-        ? (this.lookUp(view, args[0]) ?? refuse('the map does not have that key'))
-        : this.element(owner, view, this.value(args[0]).number);
-    if (name === 'has_value' && (view.same ?? view.empty)) return Datum.of(this.target, 'bool', !view.empty);
-    if (size && (name === 'data' || name === 'c_str')) return addressOf(this.element(owner, view, 0));
-    return ['get', 'value', 'load'].includes(name) && (view.same ?? view.empty) ? this.plain(owner) : undefined;
+    const size = sizeOf(view);
+    const isWrapper = Boolean(view.same ?? view.empty);
+    switch (name) {
+      case 'size':
+      case 'length':
+        return size === undefined ? undefined : this.size(size);
+      case 'empty':
+        return size === undefined ? undefined : this.bool(size === 0);
+      case 'front':
+        return size === undefined ? undefined : this.element(owner, view, 0);
+      case 'back':
+        return size === undefined ? undefined : this.element(owner, view, size - 1);
+      case 'data':
+      case 'c_str':
+        return size ? addressOf(this.element(owner, view, 0)) : undefined;
+      case 'contains':
+      case 'count':
+        return argument && view.keyed && this.bool(this.lookUp(view, argument) !== undefined);
+      case 'at':
+        if (!argument) return undefined;
+        return view.keyed ? this.underKey(view, argument) : this.element(owner, view, this.value(argument).number);
+      case 'has_value':
+        return isWrapper ? this.bool(!view.empty) : undefined;
+      case 'get':
+      case 'value':
+      case 'load':
+        return isWrapper ? this.held(owner) : undefined;
+      default:
+        return undefined;
+    }
+  }
+
+  /** The object that a method is called on, through a pointer or a smart pointer. */
+  private receiver(object: Datum): Datum {
+    return mostDerived(object.type.kind === 'struct' ? (this.view(object)?.pointee ?? object) : this.dereference(object));
   }
 
   private call({ callee, args }: Of<'call'>, leading: boolean): Datum {
-    if (callee.kind !== 'name' && callee.kind !== 'member') return refuse('only a function or a method can be called, by its name');
+    if (callee.kind !== 'name' && callee.kind !== 'member') refuse('only a function or a method can be called, by its name');
     const object = callee.kind === 'member' ? this.value(callee.object, undefined, leading) : undefined;
     const answered = object && this.accessor(object, callee.name, args);
     if (answered) return answered;
-    if (this.effects === 'none' || (this.effects === 'calls' && !leading))
-      throw notReadOnly(`the call to ${callee.name}${this.effects === 'calls' ? ', which does not lead the expression,' : ''}`);
-    const self = object && mostDerived(object.type.kind === 'struct' ? (this.view(object)?.pointee ?? object) : this.dereference(object));
-    const values = args.map((argument) => this.value(argument));
+    if (this.effects === 'none') throw notReadOnly(`the call to ${callee.name}`);
+    if (this.effects === 'calls' && !leading) throw notReadOnly(`the call to ${callee.name}, which does not lead the expression,`);
     if (!this.callInTarget) throw notLive('A call');
+    const self = object && this.receiver(object);
+    const values = args.map((argument) => this.value(argument));
     this.changed = true;
     return this.callInTarget(callee.name, self, values);
   }
 
   private assign({ operator, left, right, postfix }: Of<'assign'>): Datum {
     if (this.effects !== 'all') throw notReadOnly('assignment');
-    const place = this.plain(this.value(left));
+    const place = this.held(this.value(left));
     const before = postfix ? convert(place, place.type) : undefined;
     const value = this.value(right, place.type);
     this.changed = true;
@@ -183,46 +262,45 @@ export class Evaluator {
 
   private braces({ type: name, items }: Of<'braces'>, expected: CType | undefined): Datum {
     const type = name ? this.type(name) : (expected ?? refuse('braces need a type before them'));
-    const built = new Datum(this.target, type, { bytes: Buffer.alloc(Math.min(type.size, 1 << 16)) });
+    const built = new Datum(this.target, type, { bytes: Buffer.alloc(Math.min(type.size, LARGEST_BRACED_VALUE)) });
     const fields = fieldsOf(built);
     if (type.kind !== 'struct' || items.length > fields.length) refuse(`${type.name} does not have ${items.length} members`);
     for (const [index, item] of items.entries()) {
       const [, field] = fields[index]!;
       const value = this.value(item, field.type);
-      (field.type.kind === 'struct' ? value : convert(value, field.type)).bytes().copy(field.bytes(), 0, 0, field.type.size);
+      const converted = field.type.kind === 'struct' ? value : convert(value, field.type);
+      converted.bytes().copy(field.bytes(), 0, 0, field.type.size);
     }
     return built;
   }
 
   private binary({ operator, left, right }: Of<'binary'>, leading: boolean): Datum {
-    const a = this.plain(this.value(left, undefined, leading));
-    if (operator !== '&&' && operator !== '||') return binary(operator, a, this.plain(this.value(right, a.type)), this.arena);
-    return Datum.of(this.target, 'bool', isTrue(a) === (operator === '||') ? isTrue(a) : isTrue(this.plain(this.value(right))));
+    if (operator === '&&') return this.bool(this.holds(left, leading) && this.holds(right));
+    if (operator === '||') return this.bool(this.holds(left, leading) || this.holds(right));
+    const first = this.held(this.value(left, undefined, leading));
+    return binary(operator, first, this.held(this.value(right, first.type)), this.arena);
+  }
+
+  private unary({ operator, operand }: Of<'unary'>, leading: boolean): Datum {
+    const value = this.value(operand, undefined, leading);
+    if (operator === 'sizeof') return this.size(value.type.size);
+    if (operator === '&') return addressOf(value);
+    return operator === '*' ? this.dereference(value) : unary(operator, this.held(value));
   }
 
   private evaluate(expression: Expression, expected: CType | undefined, leading: boolean): Datum {
     const { target } = this;
     switch (expression.kind) {
-      case 'integer': {
-        const { value, unsigned } = expression;
-        return Datum.of(
-          target,
-          value >> 63n || (unsigned && value >> 32n) ? 'unsigned __int64' : unsigned ? 'unsigned int' : value >> 31n ? '__int64' : 'int',
-          value,
-        );
-      }
+      case 'integer':
+        return Datum.of(target, literalType(expression), expression.value);
       case 'float':
         return Datum.of(target, 'double', expression.value);
       case 'character':
         return Datum.of(target, expression.value > 0xff ? 'wchar_t' : 'char', expression.value);
       case 'string':
         return Datum.text(target, expression.value);
-      case 'name': {
-        const enumerator = expected?.kind === 'enum' ? expected.enumerators?.get(expression.name.replace(/^.*::/, '')) : undefined;
-        return enumerator !== undefined
-          ? Datum.of(target, expected!, enumerator)
-          : (resolveName(target, expression.name) ?? refuse(`there is no ${expression.name} in this scope`));
-      }
+      case 'name':
+        return this.name(expression, expected);
       case 'member':
         return this.member(this.value(expression.object, undefined, leading), expression.name);
       case 'index':
@@ -235,21 +313,16 @@ export class Evaluator {
         return this.braces(expression, expected);
       case 'binary':
         return this.binary(expression, leading);
+      case 'unary':
+        return this.unary(expression, leading);
       case 'choice':
-        return this.evaluate(isTrue(this.plain(this.value(expression.test))) ? expression.yes : expression.no, expected, false);
-      case 'cast':
-        return convert(this.value(expression.operand, this.type(expression.type), leading), this.type(expression.type));
-      case 'sizeof':
-        return Datum.of(target, this.type('size_t'), BigInt(this.type(expression.type).size));
-      case 'unary': {
-        const operand = this.value(expression.operand, undefined, leading);
-        if (expression.operator === 'sizeof') return Datum.of(target, this.type('size_t'), BigInt(operand.type.size));
-        return expression.operator === '&'
-          ? addressOf(operand)
-          : expression.operator === '*'
-            ? this.dereference(operand)
-            : unary(expression.operator, this.plain(operand));
+        return this.evaluate(this.holds(expression.test) ? expression.yes : expression.no, expected, false);
+      case 'cast': {
+        const type = this.type(expression.type);
+        return convert(this.value(expression.operand, type, leading), type);
       }
+      case 'sizeof':
+        return this.size(this.type(expression.type).size);
     }
   }
 }

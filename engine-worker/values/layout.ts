@@ -1,3 +1,4 @@
+// A type's size, fields and padding; or the names of the types that match a pattern.
 import { noSuchType } from '../../common/errors/target';
 import { matchesWildcard } from '../../common/text';
 import { attempt, query } from '../com/call';
@@ -6,10 +7,12 @@ import { splitSymbol } from '../target/symbol-search';
 import { pageOf } from '../../common/page';
 import type { Args, Field, TypeLayout } from '../../protocol';
 import type { Target } from '../target/target';
+import type { CType, Member } from './ctype';
 import { each, SymbolKind } from './model';
 import { exact } from './scalars';
-import { typesOf, type CType } from './types';
+import { typesOf } from './types';
 
+/** dbgmodel.h's UDTKind. */
 const UDT_KINDS = ['struct', 'class', 'union', 'interface'];
 
 function listTypes(target: Target, pattern: string): string[] {
@@ -27,63 +30,53 @@ function listTypes(target: Target, pattern: string): string[] {
   return [...names].sort();
 }
 
-function padding(type: CType): { offset: number; size: number }[] {
-  const used = type
-    .members!.filter(({ address, virtual }) => address === undefined && !virtual)
-    .map(
-      ({ offset, type: { size, members }, base }) => [offset, offset + (base && members?.length === 0 && size <= 1 ? 0 : size)] as const,
-    );
+/** An empty base takes no room. */
+const bytesUsedBy = ({ type, base }: Member): number => (base && type.members?.length === 0 && type.size <= 1 ? 0 : type.size);
+
+function padding(size: number, members: Member[]): { offset: number; size: number }[] {
+  const placed = members.filter(({ virtual }) => !virtual).toSorted((a, b) => a.offset - b.offset);
   const gaps: { offset: number; size: number }[] = [];
-  // What precedes the first member is the pointer to the virtual table, and virtual bases follow the last.
-  let end = Math.min(type.size, ...used.map(([start]) => start));
-  const last = type.members!.some(({ virtual }) => virtual) ? [] : [[type.size, type.size] as const];
-  for (const [start, stop] of [...used.toSorted(([a], [b]) => a - b), ...last]) {
-    if (start > end) gaps.push({ offset: end, size: start - end });
-    end = Math.max(end, stop);
+  // What precedes the first member is the pointer to the virtual table.
+  let end = Math.min(size, placed[0]?.offset ?? size);
+  for (const member of placed) {
+    if (member.offset > end) gaps.push({ offset: end, size: member.offset - end });
+    end = Math.max(end, member.offset + bytesUsedBy(member));
   }
+  // Virtual bases follow the last member.
+  const hasVirtualBases = placed.length < members.length;
+  if (size > end && !hasVirtualBases) gaps.push({ offset: end, size: size - end });
   return gaps;
 }
 
-export function typeLayout(target: Target, args: Args<'type_layout'>): TypeLayout {
-  // A star may also belong to a template argument.
-  const type = /^[^<]*[*?]|[*?][^>]*$/.test(args.name) ? undefined : typesOf(target).find(args.name);
-  if (!type && /[*?]/.test(args.name)) {
-    const types = listTypes(target, args.name);
-    return { types: pageOf(types, args), total: types.length };
-  }
-  if (!type) throw noSuchType(args.name);
-  const { name, size, kind } = type;
-  if (kind === 'enum')
-    return {
-      name,
-      kind,
-      size,
-      values: pageOf([...type.enumerators!], args).map(([label, value]) => ({ name: label, value: exact(value) })),
-      total: type.enumerators!.size,
-    };
-  if (kind !== 'struct') return { name, kind, size, fields: [], total: 0 };
+function fieldOf({ name, type, offset, bits }: Member): Field {
+  return { name, type: type.name, offset, size: type.size, bit_offset: bits?.offset, bit_length: bits?.length };
+}
+
+function structLayout(type: CType, args: Args<'type_layout'>): TypeLayout {
+  const { name, size, host } = type;
   const members = type.members!.filter(({ address }) => address === undefined);
-  const fields = members
-    .filter(({ base }) => !base)
-    .map(({ name, type, offset, bits }): Field => ({
-      name,
-      type: type.name,
-      offset,
-      size: type.size,
-      bit_offset: bits?.offset,
-      bit_length: bits?.length,
-    }));
+  const fields = members.filter(({ base }) => !base).map(fieldOf);
   const bases = members
     .filter(({ base }) => base)
     .map(({ type, offset, virtual }) => ({ type: type.name, size: type.size, ...(virtual ? { virtual: true } : { offset }) }));
-  using newer = type.host && attempt(() => query(type.host!, 'IDebugHostType4'));
-  return {
-    name,
-    kind: UDT_KINDS[attempt(() => newer?.GetUDTKind()) ?? 0],
-    size,
-    fields: pageOf(fields, args),
-    bases,
-    padding: padding(type),
-    total: fields.length,
-  };
+  using withKind = host && attempt(() => query(host, 'IDebugHostType4'));
+  const kind = UDT_KINDS[attempt(() => withKind?.GetUDTKind()) ?? 0];
+  return { name, kind, size, fields: pageOf(fields, args), bases, padding: padding(size, members), total: fields.length };
+}
+
+function enumLayout({ name, kind, size, enumerators }: CType, args: Args<'type_layout'>): TypeLayout {
+  const values = [...enumerators!].map(([label, value]) => ({ name: label, value: exact(value) }));
+  return { name, kind, size, values: pageOf(values, args), total: values.length };
+}
+
+export function typeLayout(target: Target, args: Args<'type_layout'>): TypeLayout {
+  // Between angle brackets a star may be a pointer's, as in `Holder<int *>`, so such a name is tried as it stands.
+  const isSurelyPattern = /^[^<]*[*?]|[*?][^>]*$/.test(args.name);
+  const type = isSurelyPattern ? undefined : typesOf(target).find(args.name);
+  if (type?.kind === 'struct') return structLayout(type, args);
+  if (type?.kind === 'enum') return enumLayout(type, args);
+  if (type) return { name: type.name, kind: type.kind, size: type.size, fields: [], total: 0 };
+  if (!/[*?]/.test(args.name)) throw noSuchType(args.name);
+  const types = listTypes(target, args.name);
+  return { types: pageOf(types, args), total: types.length };
 }

@@ -1,13 +1,18 @@
 // The data model's COM interfaces, with the lifetimes of what they hand out.
 import { wrongTarget } from '../../common/errors/target';
-import { attempt, iidOf, query, takeString, wrap } from '../com/call';
+import { attempt, iidOf, POINTER_SIZE, query, takeString, wrap } from '../com/call';
 import type * as I from '../com/interfaces.generated';
-import type { ComObject } from '../com/types';
+import { VARIANT } from '../com/structures';
+import type { ComObject, Location } from '../com/types';
 import type { Engine } from '../engine';
 
 /** Stands for the engine's current process, thread and frame. */
 export const CURRENT_CONTEXT = 2n ** 64n - 1n;
 
+/** Of an address in the target's memory, in the engine's form. */
+export const locationOf = (offset: bigint): Location => ({ hostDefined: 0n, offset });
+
+/** From dbgmodel.h's ModelObjectKind and SymbolKind. */
 export const ObjectKind = { target: 2, targetReference: 3, synthetic: 4, noValue: 5, error: 6, intrinsic: 7, method: 8 };
 export const SymbolKind = { type: 2, field: 3, baseClass: 6 };
 
@@ -69,8 +74,12 @@ export class Arena implements Disposable {
 }
 
 export function conceptOf<Name extends keyof I.Interfaces>(object: I.IModelObject, name: Name): I.Interfaces[Name] | undefined {
-  const out = Buffer.alloc(8);
-  return attempt(() => (object.GetConcept(iidOf(name), out)?.release(), wrap(name, out.readBigUInt64LE())));
+  const out = Buffer.alloc(POINTER_SIZE);
+  return attempt(() => {
+    const metadata = object.GetConcept(iidOf(name), out);
+    metadata?.release();
+    return wrap(name, out.readBigUInt64LE());
+  });
 }
 
 export function displayOf(object: I.IModelObject): string | undefined {
@@ -80,44 +89,52 @@ export function displayOf(object: I.IModelObject): string | undefined {
 
 export type Scalar = bigint | number | boolean | string;
 
+/** VARENUM, without the prefix `VT_`. */
+export const VariantType = {
+  I2: 2,
+  I4: 3,
+  R4: 4,
+  R8: 5,
+  BSTR: 8,
+  ERROR: 10,
+  BOOL: 11,
+  I1: 16,
+  UI1: 17,
+  UI2: 18,
+  UI4: 19,
+  I8: 20,
+  UI8: 21,
+  INT: 22,
+  UINT: 23,
+};
+
+const VARIANT_READERS: Record<number, (value: Buffer) => Scalar> = {
+  [VariantType.I1]: (value) => BigInt(value.readInt8()),
+  [VariantType.I2]: (value) => BigInt(value.readInt16LE()),
+  [VariantType.I4]: (value) => BigInt(value.readInt32LE()),
+  [VariantType.INT]: (value) => BigInt(value.readInt32LE()),
+  [VariantType.ERROR]: (value) => BigInt(value.readInt32LE()),
+  [VariantType.I8]: (value) => value.readBigInt64LE(),
+  [VariantType.UI1]: (value) => BigInt(value.readUInt8()),
+  [VariantType.UI2]: (value) => BigInt(value.readUInt16LE()),
+  [VariantType.UI4]: (value) => BigInt(value.readUInt32LE()),
+  [VariantType.UINT]: (value) => BigInt(value.readUInt32LE()),
+  [VariantType.UI8]: (value) => value.readBigUInt64LE(),
+  [VariantType.R4]: (value) => value.readFloatLE(),
+  [VariantType.R8]: (value) => value.readDoubleLE(),
+  [VariantType.BOOL]: (value) => value.readInt16LE() !== 0,
+  [VariantType.BSTR]: (value) => takeString(value.readBigUInt64LE()) ?? '',
+};
+
 /** Fills a VARIANT through `fill` and reads it. Integers of every size are bigints. */
 export function readVariant(fill: (variant: Buffer) => unknown): Scalar | undefined {
-  const variant = Buffer.alloc(24);
+  const variant = VARIANT.encode();
   if (attempt(() => fill(variant)) === undefined) return undefined;
-  switch (variant.readUInt16LE()) {
-    case 2:
-      return BigInt(variant.readInt16LE(8));
-    case 3:
-    case 10:
-    case 22:
-      return BigInt(variant.readInt32LE(8));
-    case 4:
-      return variant.readFloatLE(8);
-    case 5:
-      return variant.readDoubleLE(8);
-    case 8:
-      return takeString(variant.readBigUInt64LE(8)) ?? '';
-    case 11:
-      return variant.readInt16LE(8) !== 0;
-    case 16:
-      return BigInt(variant.readInt8(8));
-    case 17:
-      return BigInt(variant.readUInt8(8));
-    case 18:
-      return BigInt(variant.readUInt16LE(8));
-    case 19:
-    case 23:
-      return BigInt(variant.readUInt32LE(8));
-    case 20:
-      return variant.readBigInt64LE(8);
-    case 21:
-      return variant.readBigUInt64LE(8);
-    default:
-      return undefined;
-  }
+  const { vt, Value } = VARIANT.decode(variant);
+  return VARIANT_READERS[vt]?.(Value);
 }
 
 /** The items of an enumerator, which ends by failing. */
 export function* each<T>(next: () => T): Generator<T, void> {
-  for (let item; (item = attempt(next)) !== undefined;) yield item;
+  for (let item = attempt(next); item !== undefined; item = attempt(next)) yield item;
 }

@@ -1,6 +1,6 @@
 // Which natvis files the engine has: an installed debugger's, ours, and the user's.
 import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { attempt } from '../com/call';
 import type { Args, VisualizerProblem } from '../../protocol';
 import { quoted } from '../target/operands';
@@ -10,32 +10,43 @@ import { engineFolder } from '../win32/load-engine';
 const load = ({ engine }: Target, path: string): boolean =>
   /Successfully/.test(attempt(() => engine.command(`.nvload ${quoted(path)}`)) ?? '');
 
-function inside(folder: string | undefined): string[] {
+function pathsIn(folder: string): string[] {
   try {
-    return folder ? readdirSync(folder).map((name) => join(folder, name)) : [];
+    return readdirSync(folder).map((name) => join(folder, name));
   } catch {
     return [];
   }
 }
 
-/** Of the developer prompt's Visual Studio, else of the newest. Folders are named by year up to 2022, and by version since. */
-function visualStudioFiles({ VSINSTALLDIR, ProgramFiles, 'ProgramFiles(x86)': older } = process.env): string[] {
-  const age = (folder: string): number => (/\\\d\d$/.test(folder) ? 0 : 9999 - (Number(folder.slice(-4)) || 0));
-  const releases = [ProgramFiles, older].flatMap((root) => inside(root && join(root, 'Microsoft Visual Studio')));
-  const editions = [...(VSINSTALLDIR ? [VSINSTALLDIR] : []), ...releases.sort((a, b) => age(a) - age(b)).flatMap(inside)];
-  const found = editions.map((edition) =>
-    inside(join(edition, 'Common7', 'Packages', 'Debugger', 'Visualizers')).filter((path) => /\.natvis$/i.test(path)),
-  );
-  return found.find((files) => files.length > 0) ?? [];
+/** Higher is newer. Visual Studio's folders are named by year up to 2022, and by version since, from 18. */
+function releaseRank(folder: string): number {
+  const number = Number(basename(folder)) || 0;
+  const isVersion = number > 0 && number < 100;
+  return isVersion ? 10_000 + number : number;
+}
+
+/** The developer prompt's Visual Studio, and then those that are installed, newest first. */
+function visualStudioFolders(): string[] {
+  const { VSINSTALLDIR, ProgramFiles, 'ProgramFiles(x86)': programFilesX86 } = process.env;
+  const releases = [ProgramFiles, programFilesX86].flatMap((root) => (root ? pathsIn(join(root, 'Microsoft Visual Studio')) : []));
+  const editions = releases.sort((a, b) => releaseRank(b) - releaseRank(a)).flatMap(pathsIn);
+  return VSINSTALLDIR ? [VSINSTALLDIR, ...editions] : editions;
+}
+
+function visualStudioFiles(): string[] {
+  for (const folder of visualStudioFolders()) {
+    const files = pathsIn(join(folder, 'Common7', 'Packages', 'Debugger', 'Visualizers')).filter((path) => /\.natvis$/i.test(path));
+    if (files.length > 0) return files;
+  }
+  return [];
 }
 
 /** WinDbg's engine loads its own by itself. Returns whether Microsoft's standard library is covered. */
 export function loadInstalledVisualizers(target: Target): boolean {
   return target.untilClosed('installed visualizers', () => {
     if (existsSync(join(engineFolder, 'Visualizers', 'stl.natvis'))) return true;
-    return visualStudioFiles()
-      .filter((path) => load(target, path))
-      .some((path) => /\\stl\.natvis$/i.test(path));
+    const loaded = visualStudioFiles().filter((path) => load(target, path));
+    return loaded.some((path) => basename(path).toLowerCase() === 'stl.natvis');
   });
 }
 
@@ -47,6 +58,13 @@ export function loadStandardVisualizers(target: Target): void {
   });
 }
 
+/** The engine writes `file(12,3): …` or `… line 12`. */
+function lineIn(complaint: string): number | undefined {
+  const [, inParentheses, afterWord] = /\((\d+)[,)]|line (\d+)/i.exec(complaint) ?? [];
+  return Number(inParentheses ?? afterWord) || undefined;
+}
+
+/** Replaces the user's visualizers. The engine is given a copy of each file; problems name the original. */
 export function setVisualizers(target: Target, { files }: Args<'set_visualizers'>): VisualizerProblem[] {
   const { engine } = target;
   const loaded = target.untilClosed('visualizers', (): string[] => []);
@@ -59,7 +77,7 @@ export function setVisualizers(target: Target, { files }: Args<'set_visualizers'
     const complaints = output.split('\n').filter((line) => line.trim() && !/^Successfully loaded/.test(line));
     return complaints.map((text) => ({
       file,
-      line: Number(/\((\d+)[,)]|line (\d+)/i.exec(text)?.slice(1).find(Boolean)) || undefined,
+      line: lineIn(text),
       message: text.replaceAll(copy, '').trim(),
     }));
   });

@@ -1,16 +1,19 @@
 // Natvis: the engine reads the files and evaluates them; this turns its objects into views.
 import { attempt, ComError, E_BOUNDS, pointerArray } from '../com/call';
 import type { IModelObject } from '../com/interfaces.generated';
+import { VARIANT } from '../com/structures';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import type { Child, View } from './containers/view';
 import { Datum } from './datum';
-import { conceptOf, CURRENT_CONTEXT, dataModel, displayOf, ObjectKind, type Arena } from './model';
+import { conceptOf, CURRENT_CONTEXT, dataModel, displayOf, locationOf, ObjectKind, VariantType, type Arena } from './model';
 import { loadInstalledVisualizers, loadStandardVisualizers } from './natvis-files';
 
+// A visualizer runs on whatever is in memory, so it may never end. Each element takes the engine microseconds or more.
 const MOST_ITEMS = 500;
-const MOST_WALKED = 2_000_000;
-const [VT_UI8, INTRINSIC] = [21, ObjectKind.intrinsic];
+const MOST_ELEMENTS = 2_000_000;
+/** No array is this long: a visualizer that gives such an element checks no bounds. */
+const IMPOSSIBLE_INDEX = 2 ** 31;
 
 function itemsOf(target: Target, object: IModelObject, arena: Arena, view: View): Child[] {
   const items: Child[] = [];
@@ -29,62 +32,84 @@ function itemsOf(target: Target, object: IModelObject, arena: Arena, view: View)
   return items;
 }
 
-function addElements(target: Target, object: IModelObject, arena: Arena, view: View): void {
+function* walkElements(target: Target, object: IModelObject, arena: Arena, view: View): Generator<Datum, void> {
   const iterable = arena.keep(conceptOf(object, 'IIterableConcept'));
-  if (!iterable) return;
-  view.walk = function* () {
-    const iterator = arena.keep(attempt(() => iterable.GetIterator(object)));
-    for (let count = 0; iterator; count++) {
-      link.checkCancelled();
-      const element = attempt(() => arena.first(iterator.GetNext(0n, null)));
-      if (!element) return;
-      if (count === MOST_WALKED)
-        return void (view.warning = `Its visualizer gives more than ${MOST_WALKED} elements; the rest are left out.`);
-      yield Datum.from(target, element);
+  const iterator = arena.keep(attempt(() => iterable?.GetIterator(object)));
+  if (!iterator) return;
+  for (let count = 0; ; count++) {
+    link.checkCancelled();
+    const element = attempt(() => arena.first(iterator.GetNext(0n, null)));
+    if (!element) return;
+    if (count === MOST_ELEMENTS) {
+      view.warning = `Its visualizer gives more than ${MOST_ELEMENTS} elements; the rest are left out.`;
+      return;
     }
-  };
+    yield Datum.from(target, element);
+  }
+}
+
+/** The data model does not tell an array's size, but refuses an index past it. So the size is searched for. */
+function countElements(has: (index: number) => boolean): number {
+  let atLeast = 0;
+  let tooMany = 1;
+  while (has(tooMany - 1)) {
+    atLeast = tooMany;
+    tooMany *= 2;
+  }
+  while (atLeast + 1 < tooMany) {
+    const middle = Math.floor((atLeast + tooMany) / 2);
+    if (has(middle - 1)) atLeast = middle;
+    else tooMany = middle;
+  }
+  return atLeast;
+}
+
+/** For a visualizer whose elements can be reached by their index. */
+function randomAccess(target: Target, object: IModelObject, arena: Arena): Pick<View, 'count' | 'at'> | undefined {
   const indexable = arena.keep(conceptOf(object, 'IIndexableConcept'));
-  if (!indexable || attempt(() => indexable.GetDimensionality(object)) !== 1n) return;
-  const at = (index: number): IModelObject | undefined => {
-    const variant = Buffer.alloc(24);
-    variant.writeUInt16LE(VT_UI8);
-    variant.writeBigUInt64LE(BigInt(index), 8);
-    using key = dataModel(target.engine).manager.CreateIntrinsicObject(INTRINSIC, variant);
+  if (!indexable || attempt(() => indexable.GetDimensionality(object)) !== 1n) return undefined;
+  const elementAt = (index: number): IModelObject | undefined => {
+    const variant = VARIANT.encode({ vt: VariantType.UI8, ullVal: BigInt(index) });
+    using key = dataModel(target.engine).manager.CreateIntrinsicObject(ObjectKind.intrinsic, variant);
     return attempt(() => arena.first(indexable.GetAt(object, 1n, pointerArray([key]))));
   };
-  // The model does not tell an array's size, but refuses an index past it.
-  if (at(2 ** 31)) return;
-  let [low, high] = [0, 1];
-  while (at(high - 1)) [low, high] = [high, high * 2];
-  while (low + 1 < high) {
-    const middle = Math.floor((low + high) / 2);
-    if (at(middle - 1)) low = middle;
-    else high = middle;
-  }
-  if (low > 0)
-    Object.assign(view, { count: low, at: (index: number) => (at(index) ? Datum.from(target, at(index)!) : Datum.text(target, '')) });
+  const count = elementAt(IMPOSSIBLE_INDEX) ? 0 : countElements((index) => elementAt(index) !== undefined);
+  if (count === 0) return undefined;
+  return {
+    count,
+    at(index) {
+      const element = elementAt(index);
+      return element ? Datum.from(target, element) : Datum.text(target, '');
+    },
+  };
+}
+
+/** The data model's object for a structure, if its type has a visualizer. */
+function visualizedObject({ target, type, address }: Datum, arena: Arena): IModelObject | undefined {
+  const { host } = type;
+  if (type.kind !== 'struct' || !host || address === undefined) return undefined;
+  const { manager } = dataModel(target.engine);
+  const location = locationOf(target.memory.toEngine(address));
+  const create = (): IModelObject | undefined => arena.keep(attempt(() => manager.CreateTypedObject(CURRENT_CONTEXT, location, host)));
+  loadInstalledVisualizers(target);
+  // Making an object is what has the engine look for a visualizer, in the PDB too.
+  const hasVisualizer = target.whileLoaded(`visualized ${type.name}`, () => Boolean(create()?.GetNumberOfParentModels()));
+  if (!hasVisualizer) return undefined;
+  loadStandardVisualizers(target);
+  return create();
 }
 
 export function natvisView(datum: Datum, arena: Arena): View | undefined {
-  const { target, type, address } = datum;
-  let { object } = datum.storage;
-  if (!object) {
-    if (type.kind !== 'struct' || !type.host || address === undefined) return undefined;
-    const { manager } = dataModel(target.engine);
-    const create = (): IModelObject | undefined =>
-      arena.keep(
-        attempt(() => manager.CreateTypedObject(CURRENT_CONTEXT, { hostDefined: 0n, offset: target.memory.toEngine(address) }, type.host!)),
-      );
-    loadInstalledVisualizers(target);
-    // Making an object is what has the engine look for a visualizer, in the PDB too.
-    if (!target.whileLoaded(`visualized ${type.name}`, () => Boolean(create()?.GetNumberOfParentModels()))) return undefined;
-    loadStandardVisualizers(target);
-    object = create();
-  }
+  const { target } = datum;
+  const object = datum.storage.object ?? visualizedObject(datum, arena);
   if (!object) return undefined;
   const view: View = { display: displayOf(object) };
   const named = itemsOf(target, object, arena, view);
-  addElements(target, object, arena, view);
-  if (named.length || view.walk) view.named = named;
+  using iterable = conceptOf(object, 'IIterableConcept');
+  if (iterable) {
+    view.walk = () => walkElements(target, object, arena, view);
+    Object.assign(view, randomAccess(target, object, arena));
+  }
+  if (named.length || iterable) view.named = named;
   return view.display !== undefined || view.named || view.warning ? view : undefined;
 }

@@ -14,17 +14,35 @@ export interface Shown {
   truncated?: boolean;
 }
 
+interface Text {
+  text: string;
+  truncated: boolean;
+}
+
+const LAST_CODE_POINT = 0x10ffff;
+/** By the size of a character. */
+const STRING_PREFIXES: Record<number, string> = { 2: 'L', 4: 'U' };
+const RADIX_PREFIXES = { 2: '0b', 8: '0', 16: '0x' };
+/** Nine digits tell any two floats apart. */
+const FLOAT_DIGITS = 9;
+/** An enum of flags may also name a few combinations, such as `ReadWrite` or `All`: up to three for ten flags. */
+const MOST_VALUES_PER_FLAG = 1.3;
+
+/** A JSON number where that loses nothing, and else decimal digits. */
 export const exact = (integer: bigint): number | string => (Number.isSafeInteger(Number(integer)) ? Number(integer) : String(integer));
 
-function decode(bytes: Buffer, charSize: number, cut: boolean): string {
+/** A `char` string is any bytes. Those that are not UTF-8 are shown one character for each byte, so that none is lost. */
+function decodeNarrow(bytes: Buffer, truncated: boolean): string {
+  // The limit may have cut up to three bytes into a character.
+  const candidates = (truncated ? [0, 1, 2, 3] : [0]).map((cut) => bytes.subarray(0, bytes.length - cut));
+  return candidates.find((candidate) => isUtf8(candidate))?.toString() ?? bytes.toString('latin1');
+}
+
+function decode(bytes: Buffer, charSize: number, truncated: boolean): string {
   if (charSize === 2) return bytes.toString('utf16le');
-  if (charSize === 4)
-    return Array.from({ length: bytes.length >> 2 }, (_, index) =>
-      String.fromCodePoint(Math.min(bytes.readUInt32LE(index * 4), 0x10ffff)),
-    ).join('');
-  // A cut may fall inside a character.
-  const whole = (cut ? [0, 1, 2, 3] : [0]).map((count) => bytes.subarray(0, bytes.length - count)).find((candidate) => isUtf8(candidate));
-  return whole ? whole.toString() : bytes.toString('latin1');
+  if (charSize !== 4) return decodeNarrow(bytes, truncated);
+  const codePoints = Array.from({ length: bytes.length / 4 }, (_, index) => Math.min(bytes.readUInt32LE(index * 4), LAST_CODE_POINT));
+  return codePoints.map((codePoint) => String.fromCodePoint(codePoint)).join('');
 }
 
 /** `terminated`: even a range of known length ends at a zero, as a character array does. */
@@ -33,60 +51,86 @@ export function readText(
   { address, length, charSize }: TextRange,
   limit: number,
   terminated = length === undefined,
-): { text: string; truncated: boolean } {
+): Text {
   const wanted = Math.min(length ?? Infinity, limit);
   const bytes = memory.read(address, wanted * charSize);
   if (bytes.length === 0 && wanted > 0) throw new Unavailable('memory-missing', `the text at ${hex(address)} cannot be read`);
-  let count = terminated ? 0 : Math.floor(bytes.length / charSize);
-  while (terminated && (count + 1) * charSize <= bytes.length && bytes.readUIntLE(count * charSize, charSize) !== 0) count++;
-  const truncated = (count + 1) * charSize > bytes.length && count !== length;
+  const available = Math.floor(bytes.length / charSize);
+  let count = terminated ? 0 : available;
+  while (count < available && bytes.readUIntLE(count * charSize, charSize) !== 0) count++;
+  const truncated = count === available && count !== length;
   return { text: decode(bytes.subarray(0, count * charSize), charSize, truncated), truncated };
 }
 
-export function showText({ text, truncated }: { text: string; truncated: boolean }, charSize = 1): Shown {
-  return {
-    value: text,
-    display: `${{ 2: 'L', 4: 'U' }[charSize] ?? ''}${JSON.stringify(text)}${truncated ? '…' : ''}`,
-    truncated: truncated || undefined,
-  };
+export function showText({ text, truncated }: Text, charSize = 1): Shown {
+  const literal = (STRING_PREFIXES[charSize] ?? '') + JSON.stringify(text);
+  return { value: text, display: truncated ? `${literal}…` : literal, truncated: truncated || undefined };
 }
 
+const isPowerOfTwo = (value: bigint): boolean => value > 0n && (value & (value - 1n)) === 0n;
+
+/** An enumerator's name, or those of the flags that make up the value. */
 function enumName({ type }: Datum, value: bigint): string | undefined {
-  const entries = [...(type.enumerators ?? [])];
-  const same = entries.find(([, candidate]) => candidate === value)?.[0];
-  const flags = entries.filter(([, bit]) => bit > 0n && (bit & (bit - 1n)) === 0n);
+  const enumerators = [...(type.enumerators ?? [])].map(([name, number]) => ({ name, number }));
+  const same = enumerators.find(({ number }) => number === value);
+  if (same) return same.name;
+  const flags = enumerators.filter(({ number }) => isPowerOfTwo(number));
   // Consecutive numbers are no flags, though some of them are powers of two.
-  if (same || value <= 0n || entries.filter(([, candidate]) => candidate > 0n).length > flags.length * 1.3) return same;
-  const set = flags.filter(([, bit]) => value & bit);
-  return set.reduce((sum, [, bit]) => sum | bit, 0n) === value ? set.map(([name]) => name).join(' | ') : undefined;
+  const positive = enumerators.filter(({ number }) => number > 0n);
+  if (value <= 0n || positive.length > flags.length * MOST_VALUES_PER_FLAG) return undefined;
+  const set = flags.filter(({ number }) => value & number);
+  const covered = set.reduce((bits, { number }) => bits | number, 0n);
+  return covered === value ? set.map(({ name }) => name).join(' | ') : undefined;
 }
 
-function shortest(value: number, size: number): number {
-  for (let digits = 1; size === 4 && digits <= 9; digits++)
-    if (Math.fround(Number(value.toPrecision(digits))) === value) return Number(value.toPrecision(digits));
+/** The shortest decimal that gives this float: 0.1, not 0.10000000149011612. */
+function shortestFloat(value: number): number {
+  for (let digits = 1; digits <= FLOAT_DIGITS; digits++) {
+    const rounded = Number(value.toPrecision(digits));
+    if (Math.fround(rounded) === value) return rounded;
+  }
   return value;
 }
 
-export function showScalar(datum: Datum, { radix, character }: Format): Shown {
-  const { kind, size, inner } = datum.type;
-  if (kind === 'float') {
-    const number = shortest(datum.number, size);
-    return { value: Number.isFinite(number) ? number : String(number), display: String(number) };
-  }
-  const integer = kind === 'function' ? (datum.address ?? 0n) : datum.integer;
-  if (kind === 'bool') return { value: integer !== 0n, display: String(integer !== 0n) };
-  if (kind === 'pointer' || kind === 'function') {
-    const { function: name, displacement } = kind === 'function' || inner?.kind === 'function' ? placeOf(datum.target, integer) : {};
-    return { value: hex(integer), display: integer ? `${hex(integer)}${name && !displacement ? ` {${name}}` : ''}` : 'nullptr' };
-  }
-  const inRadix =
-    radix && radix !== 10
-      ? { 2: '0b', 8: '0', 16: '0x' }[radix] + BigInt.asUintN(datum.storage.bits?.length ?? size * 8, integer).toString(radix)
-      : undefined;
+function showFloat(datum: Datum): Shown {
+  const number = datum.type.size === 4 ? shortestFloat(datum.number) : datum.number;
+  return { value: Number.isFinite(number) ? number : String(number), display: String(number) };
+}
+
+function showAddress({ target, type }: Datum, address: bigint): Shown {
+  const value = hex(address);
+  if (address === 0n) return { value, display: 'nullptr' };
+  const isCode = type.kind === 'function' || type.inner?.kind === 'function';
+  const { function: name, displacement } = isCode ? placeOf(target, address) : {};
+  return { value, display: name && !displacement ? `${value} {${name}}` : value };
+}
+
+function showInteger(datum: Datum, { radix, character }: Format): Shown {
+  const { type, storage, integer } = datum;
+  const unsigned = BigInt.asUintN(storage.bits?.length ?? type.size * 8, integer);
+  const inRadix = radix && radix !== 10 ? RADIX_PREFIXES[radix] + unsigned.toString(radix) : undefined;
   const digits = inRadix ?? String(integer);
-  const name = kind === 'enum' ? enumName(datum, integer) : undefined;
-  if (name) return { value: radix ? (inRadix ?? exact(integer)) : name, display: `${name} (${digits})` };
-  if (kind !== 'char' && !character) return { value: inRadix ?? exact(integer), display: digits };
-  const char = String.fromCodePoint(Number(BigInt.asUintN(Math.min(20, size * 8), integer)));
-  return { value: inRadix ?? (radix ? exact(integer) : char), display: `${digits} '${JSON.stringify(char).slice(1, -1)}'` };
+  const number = inRadix ?? exact(integer);
+
+  // Whoever names a radix wants the number, not what it stands for.
+  const name = type.kind === 'enum' ? enumName(datum, integer) : undefined;
+  if (name) return { value: radix ? number : name, display: `${name} (${digits})` };
+  if (type.kind !== 'char' && !character) return { value: number, display: digits };
+  const char = String.fromCodePoint(Math.min(Number(unsigned), LAST_CODE_POINT));
+  return { value: radix ? number : char, display: `${digits} '${JSON.stringify(char).slice(1, -1)}'` };
+}
+
+export function showScalar(datum: Datum, format: Format): Shown {
+  switch (datum.type.kind) {
+    case 'float':
+      return showFloat(datum);
+    case 'bool':
+      return { value: datum.integer !== 0n, display: String(datum.integer !== 0n) };
+    case 'pointer':
+      return showAddress(datum, datum.integer);
+    case 'function':
+      return showAddress(datum, datum.address ?? 0n);
+    default:
+      return showInteger(datum, format);
+  }
 }

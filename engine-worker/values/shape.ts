@@ -3,11 +3,11 @@ import type { Format } from '../../analysis/expression/parse';
 import { hex } from '../../common/hex';
 import { viewOf } from './containers';
 import type { Child, View } from './containers/view';
+import type { CType, Member } from './ctype';
 import { Datum, Unavailable } from './datum';
 import { mostDerived } from './dynamic-type';
 import type { Arena } from './model';
 import { readText, showScalar, showText, type Shown } from './scalars';
-import type { CType } from './types';
 
 export interface Shape {
   /** Of a scalar, a pointer or a text. */
@@ -33,17 +33,24 @@ export interface ShapeOptions {
   textLimit: number;
 }
 
+/** No real class has this many levels of bases; a damaged PDB can make one its own base. */
+const DEEPEST_BASE = 32;
+
+const isTablePointer = (name: string): boolean => /^(__vfptr|__vbptr|_vptr\W)/.test(name);
+
+/** Whether a member's fields are listed as its owner's. */
+function isFlattened(owner: CType, member: Member): boolean {
+  if (!member.base) return !member.name;
+  // A standard base, such as a container that a class extends, is only readable whole.
+  return !member.name.startsWith('std::') || owner.name.startsWith('std::');
+}
+
 /** Its own fields, after those of its bases. */
 export function fieldsOf(datum: Datum, depth = 0): Child[] {
-  return (datum.type.members ?? []).flatMap((member): Child[] => {
-    if (member.address !== undefined || /^(__vfptr|__vbptr|_vptr\W)/.test(member.name)) return [];
+  const members = (datum.type.members ?? []).filter(({ name, address }) => address === undefined && !isTablePointer(name));
+  return members.flatMap((member): Child[] => {
     const field = orUnavailable(datum, member.type, () => datum.of(member));
-    // A standard base, such as a container that a class extends, is only readable whole.
-    return (member.base && !member.name.startsWith('std::') && depth < 32) ||
-      !member.name ||
-      (member.base && datum.type.name.startsWith('std::'))
-      ? fieldsOf(field, depth + 1)
-      : [[member.name, field]];
+    return depth < DEEPEST_BASE && isFlattened(datum.type, member) ? fieldsOf(field, depth + 1) : [[member.name, field]];
   });
 }
 
@@ -58,14 +65,17 @@ export function orUnavailable(near: Datum, type: CType, get: () => Datum): Datum
 }
 
 function pointerShape(datum: Datum, options: ShapeOptions): Shape {
-  const [shown, { inner }] = [showScalar(datum, options.format), datum.type];
+  const shown = showScalar(datum, options.format);
+  const { inner } = datum.type;
   if (datum.integer === 0n || !inner || inner.kind === 'void' || inner.kind === 'function') return { shown, named: [] };
   if (inner.kind !== 'struct') return { shown, named: [['*', datum.pointee]], indirect: true };
   const whole = mostDerived(datum.pointee);
   const dynamicType = whole.type.name === inner.name ? undefined : whole.type;
   try {
     const under = shapeOf(whole, options);
-    return under.shown ? { shown, dynamicType, named: [['*', whole]], indirect: true } : { ...under, shown, dynamicType, indirect: true };
+    // The members are shown right under the pointer, unless the object has a value of its own, as a string does.
+    const contents: Shape = under.shown ? { named: [['*', whole]] } : under;
+    return { ...contents, shown, dynamicType, indirect: true };
   } catch (problem) {
     if (!(problem instanceof Unavailable)) throw problem;
     return { shown, dynamicType, named: [['*', new Datum(datum.target, inner, { problem })]], indirect: true };
@@ -75,8 +85,8 @@ function pointerShape(datum: Datum, options: ShapeOptions): Shape {
 function textShape(datum: Datum, { format, textLimit }: ShapeOptions): Shape | undefined {
   const { type, target, storage } = datum;
   if (storage.text !== undefined) return { shown: showText({ text: storage.text, truncated: false }), named: [] };
-  const natural = (type.kind === 'pointer' || type.kind === 'array') && type.inner?.kind === 'char' && !format.radix && !format.raw;
-  const charSize = format.text ?? (natural ? type.inner!.size : undefined);
+  const isCString = (type.kind === 'pointer' || type.kind === 'array') && type.inner?.kind === 'char' && !format.radix && !format.raw;
+  const charSize = format.text ?? (isCString ? type.inner!.size : undefined);
   if (!charSize || !['pointer', 'array', 'int'].includes(type.kind)) return undefined;
   const address = type.kind === 'array' ? datum.address : datum.integer;
   if (!address) return undefined;
@@ -85,28 +95,34 @@ function textShape(datum: Datum, { format, textLimit }: ShapeOptions): Shape | u
   return { shown: type.kind === 'pointer' ? { ...shown, display: `${hex(address)} ${shown.display}` } : shown, named: [] };
 }
 
-/** Throws `Unavailable` when the value itself cannot be read. */
-export function shapeOf(given: Datum, options: ShapeOptions): Shape {
-  if (given.storage.problem) throw given.storage.problem;
-  if (given.type.reference) {
-    const whole = mostDerived(given.pointee);
-    return { ...shapeOf(whole, options), dynamicType: whole.type.name === given.type.inner?.name ? undefined : whole.type };
-  }
-  const { type, storage } = given;
-  const text = textShape(given, options);
-  if (text) return text;
-  if (type.kind === 'pointer') return pointerShape(given, options);
-  if (type.kind === 'void' && !storage.object) return { shown: { value: null, display: 'void' }, named: [] };
-  if (!['struct', 'array', 'void'].includes(type.kind)) return { shown: showScalar(given, options.format), named: [] };
-  const view = options.format.raw && type.kind === 'struct' ? undefined : viewOf(given, options.arena);
-  if (!view) return { named: fieldsOf(given), warning: type.size === 0 ? 'The PDB does not hold the definition of this type.' : undefined };
-  const common = { visualized: type.kind === 'struct', warning: view.warning };
-  if (view.text) return { ...common, shown: showText(readText(given.target, view.text, options.textLimit), view.text.charSize), named: [] };
+function referenceShape({ type, pointee }: Datum, options: ShapeOptions): Shape {
+  const whole = mostDerived(pointee);
+  return { ...shapeOf(whole, options), dynamicType: whole.type.name === type.inner?.name ? undefined : whole.type };
+}
+
+function viewShape(datum: Datum, view: View, options: ShapeOptions): Shape {
+  const common = { visualized: datum.type.kind === 'struct', warning: view.warning };
+  if (view.text) return { ...common, shown: showText(readText(datum.target, view.text, options.textLimit), view.text.charSize), named: [] };
   if (view.empty) return { ...common, shown: { value: null, display: view.empty }, named: [] };
   if (view.same) {
     const inner = shapeOf(view.same, options);
     return { ...inner, visualized: true, summary: inner.shown ? view.display || undefined : inner.summary };
   }
-  const elements = view.at || view.walk ? { view, owner: given } : undefined;
-  return { ...common, summary: view.display, named: view.named ?? (elements ? [] : fieldsOf(given)), elements };
+  if (view.at || view.walk) return { ...common, summary: view.display, named: view.named ?? [], elements: { view, owner: datum } };
+  return { ...common, summary: view.display, named: view.named ?? fieldsOf(datum) };
+}
+
+/** Throws `Unavailable` when the value itself cannot be read. */
+export function shapeOf(datum: Datum, options: ShapeOptions): Shape {
+  const { type, storage } = datum;
+  if (storage.problem) throw storage.problem;
+  if (type.reference) return referenceShape(datum, options);
+  const text = textShape(datum, options);
+  if (text) return text;
+  if (type.kind === 'pointer') return pointerShape(datum, options);
+  if (type.kind === 'void' && !storage.object) return { shown: { value: null, display: 'void' }, named: [] };
+  if (!['struct', 'array', 'void'].includes(type.kind)) return { shown: showScalar(datum, options.format), named: [] };
+  const view = options.format.raw && type.kind === 'struct' ? undefined : viewOf(datum, options.arena);
+  if (view) return viewShape(datum, view, options);
+  return { named: fieldsOf(datum), warning: type.size === 0 ? 'The PDB does not hold the definition of this type.' : undefined };
 }

@@ -1,38 +1,60 @@
 // A debug server offers no data model, so its types and globals come from the engine's older calls.
 // Those know no bit fields, and list a base's members as the class's own.
 import { attempt } from '../com/call';
-import type { Target } from '../target/target';
-import type { CType, Member, Types } from './types';
+import type { IDebugSymbols5 } from '../com/interfaces.generated';
+import type { CType, Member } from './ctype';
 
+interface TypeFinder {
+  find(name: string): CType | undefined;
+  arrayOf(element: CType, count: number): CType;
+}
+
+/** Each field costs two trips to the server. The kernel's largest structures have a few hundred. */
 const MOST_FIELDS = 2000;
 
-export function plainType({ engine: { symbols } }: Target, types: Types, module: bigint, name: string): CType | undefined {
+function fieldNames(symbols: IDebugSymbols5, module: bigint, id: number): string[] {
+  const names: string[] = [];
+  while (names.length < MOST_FIELDS) {
+    const name = attempt(() => symbols.GetFieldNameWide(module, id, names.length));
+    if (!name) break;
+    names.push(name);
+  }
+  return names;
+}
+
+export function typeByName(symbols: IDebugSymbols5, types: TypeFinder, module: bigint, name: string): CType | undefined {
   const id = attempt(() => symbols.GetTypeIdWide(module, name));
   if (id === undefined) return undefined;
   const size = attempt(() => symbols.GetTypeSize(module, id)) ?? 0;
-  const fields: string[] = [];
-  for (let field; fields.length < MOST_FIELDS && (field = attempt(() => symbols.GetFieldNameWide(module, id, fields.length)));)
-    fields.push(field);
-  const places = fields.map((field) => attempt(() => symbols.GetFieldTypeAndOffsetWide(module, id, field)));
-  const isEnum = size <= 8 && fields.length > 0 && [0n, 1n].some((value) => attempt(() => symbols.GetConstantNameWide(module, id, value)));
-  if (isEnum) return { name, kind: 'int', size, signed: true };
+  const fields = fieldNames(symbols, module, id);
+  // These calls do not give a type's kind. Nearly every enum has a name for 0 or for 1.
+  const hasNameFor = (value: bigint): boolean => Boolean(attempt(() => symbols.GetConstantNameWide(module, id, value)));
+  if (size <= 8 && fields.length > 0 && (hasNameFor(0n) || hasNameFor(1n))) return { name, kind: 'int', size, signed: true };
+
+  const memberNamed = (field: string): Member[] => {
+    const place = attempt(() => symbols.GetFieldTypeAndOffsetWide(module, id, field));
+    if (!place) return [];
+    const [typeId, offset] = place;
+    const type = typeById(symbols, types, module, typeId);
+    return type ? [{ name: field, type, offset }] : [];
+  };
   let members: Member[] | undefined;
   return {
     name,
     kind: 'struct',
     size,
+    // Read late, because a member may point to this very type.
     get members(): Member[] {
-      return (members ??= places.flatMap((place, index) => {
-        const type = place && typeById(symbols, types, module, place[0]);
-        return type ? [{ name: fields[index]!, type, offset: place[1] }] : [];
-      }));
+      members ??= fields.flatMap(memberNamed);
+      return members;
     },
   };
 }
 
-export function typeById(symbols: Target['engine']['symbols'], types: Types, module: bigint, id: number): CType | undefined {
+export function typeById(symbols: IDebugSymbols5, types: TypeFinder, module: bigint, id: number): CType | undefined {
   const name = attempt(() => symbols.GetTypeNameWide(module, id));
+  if (!name) return undefined;
   // An array's name lacks its bound.
-  const element = name?.endsWith('[]') ? types.find(name.slice(0, -2)) : undefined;
-  return element ? types.arrayOf(element, symbols.GetTypeSize(module, id) / element.size) : name ? types.find(name) : undefined;
+  const element = name.endsWith('[]') ? types.find(name.slice(0, -2)) : undefined;
+  return element ? types.arrayOf(element, symbols.GetTypeSize(module, id) / element.size) : types.find(name);
 }

@@ -1,36 +1,34 @@
+// Finds the view of a value, and pages through a view's elements.
 import { splitTemplate } from '../../../analysis/expression/type-names';
 import type { Datum } from '../datum';
 import type { Arena } from '../model';
 import { natvisView } from '../natvis';
 import { GNU } from './gnu';
 import { MICROSOFT } from './microsoft';
-import { argumentOf, indexed, type View, type Visualizer } from './view';
+import { argumentOf, arrayView, type View, type Visualizer } from './view';
 
 const adaptor: Visualizer = (datum) => {
   const container = datum.member('c');
   return container && standardView(container);
 };
 
+function pair(datum: Datum): View | undefined {
+  const first = datum.member('first');
+  const second = datum.member('second');
+  return first && second && { named: Object.entries({ first, second }) };
+}
+
+function atomic(datum: Datum): View | undefined {
+  const type = argumentOf(datum, 0);
+  // An atomic smart pointer has a layout of its own.
+  if (!type || type.size > datum.type.size || /^std::(shared|weak)_ptr/.test(type.name)) return undefined;
+  return { same: (datum.member('_Storage') ?? datum).part(0, type) };
+}
+
 /** The same in both libraries. */
 const COMMON: Record<string, Visualizer> = {
-  pair: (datum) => {
-    const [first, second] = [datum.member('first'), datum.member('second')];
-    return (
-      first &&
-      second && {
-        named: [
-          ['first', first],
-          ['second', second],
-        ],
-      }
-    );
-  },
-  atomic: (datum) => {
-    const type = argumentOf(datum, 0);
-    return type && type.size <= datum.type.size && !/^std::(shared|weak)_ptr/.test(type.name)
-      ? { same: datum.member('_Storage')?.part(0, type) ?? datum.part(0, type) }
-      : undefined;
-  },
+  pair,
+  atomic,
   stack: adaptor,
   queue: adaptor,
   priority_queue: adaptor,
@@ -46,40 +44,54 @@ function standardView(datum: Datum): View | undefined {
 /** Ours come first for the standard types, since they can page and search; natvis covers the rest. */
 export function viewOf(datum: Datum, arena: Arena): View | undefined {
   const { type } = datum;
-  if (type.kind === 'array')
-    return indexed(BigInt(type.inner!.size && Math.floor(type.size / type.inner!.size)), (index) =>
-      datum.part(index * type.inner!.size, type.inner!),
-    );
+  if (type.kind === 'array') return arrayView(datum);
   return (type.kind === 'struct' ? standardView(datum) : undefined) ?? natvisView(datum, arena);
 }
 
+interface Page {
+  /** Each is read when it is called, so one that cannot be read does not cost the others. */
+  items: (() => Datum)[];
+  more: boolean;
+}
+
+/** A walk through a linked container. `position` counts the elements that it has passed. */
 interface Walk {
   view: View;
   rest: Generator<Datum, void>;
   position: number;
 }
 
-/** Elements from `start` on. A linked container is walked on from where its last page ended. */
-export function elementsOf(datum: Datum, view: View, start: number, limit: number): { items: (() => Datum)[]; more: boolean } {
-  if (view.at && view.count !== undefined) {
-    const length = Math.max(0, Math.min(limit, view.count - start));
-    return { items: Array.from({ length }, (_, index) => () => view.at!(start + index)), more: start + length < view.count };
-  }
-  const walks = datum.target.whileStopped('walks', () => new Map<string, Walk>());
-  const key = view.count === undefined ? undefined : `${datum.address} ${datum.type.name}`;
-  const earlier = key === undefined ? undefined : walks.get(key);
+/** A shorter walk is as soon done again, and those for a value's one line are many. */
+const SHORTEST_KEPT_WALK = 50;
+
+/** The walk goes on from where the container's last page ended, so paging through it takes linear time. */
+function pageByWalking(datum: Datum, view: View, start: number, limit: number): Page {
+  const kept = datum.target.whileStopped('walks', () => new Map<string, Walk>());
+  const key = `${datum.address} ${datum.type.name}`;
+  const earlier = kept.get(key);
+  kept.delete(key);
   const walk = earlier && earlier.position <= start ? earlier : { view, rest: view.walk!(), position: 0 };
-  if (key !== undefined) walks.delete(key);
-  const items: (() => Datum)[] = [];
+
+  const items: Page['items'] = [];
   let more = true;
   while (more && items.length < limit) {
     const { value } = walk.rest.next();
-    if (!value) more = false;
-    else if (walk.position++ >= start) items.push(() => value);
+    more = value !== undefined;
+    if (value && walk.position >= start) items.push(() => value);
+    walk.position++;
   }
-  // One step past the size finds links that should have ended.
-  if (more && (view.count === undefined || walk.position >= view.count)) more = !walk.rest.next().done;
-  else if (more && key !== undefined && start + limit > 50) walks.set(key, walk);
+
+  const sizePromisesMore = view.count !== undefined && walk.position < view.count;
+  // Otherwise only one more step can tell. Past the size, it finds links that should have ended.
+  if (more && !sizePromisesMore) more = !walk.rest.next().done;
+  else if (more && walk.position > SHORTEST_KEPT_WALK) kept.set(key, walk);
   view.warning ??= walk.view.warning;
   return { items, more };
+}
+
+/** At most `limit` elements, from `start` on. */
+export function elementsOf(datum: Datum, view: View, start: number, limit: number): Page {
+  if (!view.at || view.count === undefined) return pageByWalking(datum, view, start, limit);
+  const length = Math.max(0, Math.min(limit, view.count - start));
+  return { items: Array.from({ length }, (_, index) => () => view.at!(start + index)), more: start + length < view.count };
 }

@@ -1,122 +1,123 @@
 // Microsoft's standard library, from Visual Studio 2015 on.
 import type { Datum } from '../datum';
-import {
-  alternative,
-  between,
-  bitsAt,
-  chain,
-  contiguous,
-  corrupt,
-  indexed,
-  linked,
-  maybe,
-  numberArgument,
-  numbered,
-  pointerAt,
-  smartPointer,
-  textAt,
-  tree,
-  tupleMembers,
-  type View,
-  type Visualizer,
-} from './view';
+import * as views from './view';
+import { numberArgument, pointerAt, type View, type Visualizer } from './view';
 
+/** A string keeps text of fewer bytes than this inside itself. */
 const SMALL_STRING_BYTES = 16n;
+/** A deque's block holds as many elements as fit in this, rounded down to a power of two, and at least one. */
+const DEQUE_BLOCK_BYTES = 16;
 
-const dataOf = (datum: Datum): Datum => datum.find('_Mypair._Myval2._Myval2', '_Mypair._Myval2') ?? datum;
+/** A container's own fields. It keeps them in a pair with its allocator, and a tree does so again with its comparator. */
+const fieldsOf = (datum: Datum): Datum => datum.find('_Mypair._Myval2._Myval2', '_Mypair._Myval2') ?? datum;
 
-const offsetIn = (pointer: Datum, name: string): number => pointer.type.inner?.members?.find((member) => member.name === name)?.offset ?? 0;
+// `head` is a pointer to a node, and is how the nodes' type is known.
 
-const nodeValue =
-  (head: Datum) =>
-  (node: bigint): Datum =>
-    head.at(node, head.type.inner!).member('_Myval')!;
+const offsetInNode = (head: Datum, name: string): number => head.type.inner?.members?.find((member) => member.name === name)?.offset ?? 0;
 
-const hasNodes = (head: Datum | undefined): head is Datum => head?.type.inner?.members?.some(({ name }) => name === '_Myval') ?? false;
+const hasNodeType = (head: Datum | undefined): head is Datum => head?.type.inner?.members?.some(({ name }) => name === '_Myval') ?? false;
+
+function nodeValue(head: Datum): (node: bigint) => Datum {
+  return (node) => head.at(node, head.type.inner!).member('_Myval')!;
+}
 
 function string(datum: Datum): View | undefined {
-  const data = dataOf(datum);
-  const [buffer, pointer, size, capacity] = ['_Bx._Buf', '_Bx._Ptr', '_Mysize', '_Myres'].map((path) => data.find(path));
+  const fields = fieldsOf(datum);
+  const buffer = fields.find('_Bx._Buf');
+  const pointer = fields.find('_Bx._Ptr');
+  const size = fields.member('_Mysize');
+  const capacity = fields.member('_Myres');
   const char = buffer?.type.inner;
   if (!char || !pointer || !size || !capacity || buffer.address === undefined) return undefined;
-  if (size.integer > capacity.integer) return { empty: '<corrupt>', warning: corrupt('its length is above its capacity').warning };
-  return textAt(capacity.integer < SMALL_STRING_BYTES / BigInt(char.size) ? buffer.address : pointer.integer, size.integer, char);
+  if (size.integer > capacity.integer) return views.corruptText('its length is above its capacity');
+  const isSmall = capacity.integer < SMALL_STRING_BYTES / BigInt(char.size);
+  return views.textAt(isSmall ? buffer.address : pointer.integer, size.integer, char);
 }
 
 function vector(datum: Datum): View | undefined {
+  // A vector<bool> is a vector of words, and a count of bits.
   const words = datum.member('_Myvec');
-  const [first, last, end] = ['_Myfirst', '_Mylast', '_Myend'].map((name) => dataOf(words ?? datum).member(name));
-  return words ? first && bitsAt(datum, first.integer, datum.member('_Mysize')?.integer ?? 0n) : between(first, last, end);
+  const fields = fieldsOf(words ?? datum);
+  const first = fields.member('_Myfirst');
+  if (!words) return views.between(first, fields.member('_Mylast'), fields.member('_Myend'));
+  return first && views.bitsAt(datum, first.integer, datum.member('_Mysize')?.integer ?? 0n);
 }
 
+/** A ring of blocks. */
 function deque(datum: Datum): View | undefined {
-  const [map, blocks, offset, size] = ['_Map', '_Mapsize', '_Myoff', '_Mysize'].map((name) => dataOf(datum).member(name));
+  const fields = fieldsOf(datum);
+  const map = fields.member('_Map');
+  const blockCount = fields.member('_Mapsize');
+  const start = fields.member('_Myoff');
+  const size = fields.member('_Mysize');
   const element = map?.type.inner?.inner;
-  if (!element?.size || !blocks || !offset || !size) return undefined;
-  const perBlock = element.size <= 1 ? 16n : element.size <= 2 ? 8n : element.size <= 4 ? 4n : element.size <= 8 ? 2n : 1n;
-  if (size.integer > blocks.integer * perBlock) return corrupt(`its size is ${size.integer}`);
-  return indexed(size.integer, (index) => {
-    const position = offset.integer + BigInt(index);
-    const block = pointerAt(datum, map!.integer + ((position / perBlock) % blocks.integer) * BigInt(map!.type.size));
+  if (!map || !element?.size || !blockCount || !start || !size) return undefined;
+  const perBlock = BigInt([16, 8, 4, 2].find((count) => count * element.size <= DEQUE_BLOCK_BYTES) ?? 1);
+  if (size.integer > blockCount.integer * perBlock) return views.corrupt(`its size is ${size.integer}`);
+  return views.indexed(size.integer, (index) => {
+    const position = start.integer + BigInt(index);
+    const block = pointerAt(datum, map.integer + ((position / perBlock) % blockCount.integer) * BigInt(map.type.size));
     return datum.at(block + (position % perBlock) * BigInt(element.size), element);
   });
 }
 
+/** A ring through a node that holds no element. */
 function list(datum: Datum): View | undefined {
-  const [head, size] = ['_Myhead', '_Mysize'].map((name) => dataOf(datum).member(name));
-  return hasNodes(head) && size ? linked(size.integer, () => chain(datum, head.integer, head.integer), nodeValue(head)) : undefined;
+  const head = fieldsOf(datum).member('_Myhead');
+  const size = fieldsOf(datum).member('_Mysize');
+  if (!hasNodeType(head) || !size) return undefined;
+  return views.linked(size.integer, () => views.chain(datum, head.integer, head.integer), nodeValue(head));
 }
 
 function forwardList(datum: Datum): View | undefined {
-  const head = dataOf(datum).member('_Myhead');
-  return hasNodes(head) && head.address !== undefined
-    ? linked(undefined, () => chain(datum, head.address!, 0n), nodeValue(head))
-    : undefined;
+  const head = fieldsOf(datum).member('_Myhead');
+  const address = head?.address;
+  if (!hasNodeType(head) || address === undefined) return undefined;
+  return views.linked(undefined, () => views.chain(datum, address, 0n), nodeValue(head));
 }
 
+/** The head node's parent is the root, and leaves point back at the head. */
 function ordered(datum: Datum): View | undefined {
-  const [head, size] = ['_Myhead', '_Mysize'].map((name) => dataOf(datum).member(name));
-  if (!hasNodes(head) || !size) return undefined;
-  const root = pointerAt(datum, head.integer + BigInt(offsetIn(head, '_Parent')));
-  return tree(
-    datum,
-    size.integer,
-    { root, nil: head.integer, left: offsetIn(head, '_Left'), right: offsetIn(head, '_Right') },
-    nodeValue(head),
-  );
+  const head = fieldsOf(datum).member('_Myhead');
+  const size = fieldsOf(datum).member('_Mysize');
+  if (!hasNodeType(head) || !size) return undefined;
+  const root = pointerAt(datum, head.integer + BigInt(offsetInNode(head, '_Parent')));
+  const shape = { root, nil: head.integer, left: offsetInNode(head, '_Left'), right: offsetInNode(head, '_Right') };
+  return views.tree(datum, size.integer, shape, nodeValue(head));
 }
 
-const unordered =
-  (keyed: View['keyed']): Visualizer =>
-  (datum) => {
-    const elements = datum.member('_List');
-    const view = elements && list(elements);
-    return view && Object.assign(view, { keyed });
-  };
+/** All of a hash table's elements are in one list. */
+function unordered(datum: Datum, keyed: View['keyed']): View | undefined {
+  const elements = datum.member('_List');
+  const view = elements && list(elements);
+  if (view) view.keyed = keyed;
+  return view;
+}
 
 function array(datum: Datum): View | undefined {
   const elements = datum.member('_Elems');
-  return elements && indexed(numberArgument(datum, 1), (index) => elements.part(index * elements.type.inner!.size, elements.type.inner!));
+  return elements && views.arrayView(elements, numberArgument(datum, 1));
 }
 
 function span(datum: Datum): View | undefined {
   const data = datum.member('_Mydata');
-  const size = datum.type.size > (data?.type.size ?? 0) ? datum.member('_Mysize')?.integer : numberArgument(datum, 1);
-  return data?.type.inner && size !== undefined ? contiguous(datum, data.integer, size, data.type.inner) : undefined;
+  if (!data?.type.inner) return undefined;
+  const hasFixedExtent = datum.type.size <= data.type.size;
+  const size = hasFixedExtent ? numberArgument(datum, 1) : datum.member('_Mysize')?.integer;
+  return size === undefined ? undefined : views.contiguous(datum, data.integer, size, data.type.inner);
 }
 
-function sharedPointer(datum: Datum): View | undefined {
-  const counts = datum.member('_Rep');
-  const uses = counts?.integer && datum.target.memory.uint32(counts.integer + BigInt(counts.type.size));
-  return uses === 0 ? { empty: 'expired' } : smartPointer(datum.member('_Ptr'), () => (uses ? `use_count ${uses}` : ''));
+function tuple(datum: Datum): View | undefined {
+  if (!datum.member('_Myfirst')) return undefined;
+  const elements = views.tupleElements(datum, '_Myfirst').map((wrapper) => wrapper.member('_Val') ?? wrapper);
+  return { named: views.numbered(elements) };
 }
+
+const sharedPointer: Visualizer = (datum) => views.sharedPointer(datum.member('_Ptr'), datum.member('_Rep'));
 
 export const MICROSOFT: Record<string, Visualizer> = {
   basic_string: string,
-  basic_string_view: (datum) => {
-    const [data, size] = [datum.member('_Mydata'), datum.member('_Mysize')];
-    return data && size && textAt(data.integer, size.integer, data.type.inner);
-  },
+  basic_string_view: (datum) => views.stringView(datum.member('_Mydata'), datum.member('_Mysize')),
   vector,
   array,
   span,
@@ -127,17 +128,14 @@ export const MICROSOFT: Record<string, Visualizer> = {
   multimap: ordered,
   set: ordered,
   multiset: ordered,
-  unordered_map: unordered('map'),
-  unordered_multimap: unordered('map'),
-  unordered_set: unordered('set'),
-  unordered_multiset: unordered('set'),
-  tuple: (datum) =>
-    datum.member('_Myfirst')
-      ? { named: numbered(tupleMembers(datum, (name) => name === '_Myfirst').map((item) => item.member('_Val') ?? item)) }
-      : undefined,
-  optional: (datum) => maybe(datum.member('_Has_value'), datum.member('_Value')),
-  variant: (datum) => alternative(datum, datum.member('_Which')),
-  unique_ptr: (datum) => smartPointer(datum.find('_Mypair._Myval2', '_Myptr')),
+  unordered_map: (datum) => unordered(datum, 'map'),
+  unordered_multimap: (datum) => unordered(datum, 'map'),
+  unordered_set: (datum) => unordered(datum, 'set'),
+  unordered_multiset: (datum) => unordered(datum, 'set'),
+  tuple,
+  optional: (datum) => views.optional(datum.member('_Has_value'), datum.member('_Value')),
+  variant: (datum) => views.variant(datum, datum.member('_Which')),
+  unique_ptr: (datum) => views.smartPointer(datum.find('_Mypair._Myval2', '_Myptr')),
   shared_ptr: sharedPointer,
   weak_ptr: sharedPointer,
 };

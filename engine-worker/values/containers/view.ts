@@ -2,8 +2,9 @@
 import { splitTemplate } from '../../../analysis/expression/type-names';
 import { hex } from '../../../common/hex';
 import { link } from '../../io/link';
+import { alignmentOf, alignUp, builtInType, type CType } from '../ctype';
 import { Datum, Unavailable } from '../datum';
-import { alignmentOf, alignUp, builtInType, typesOf, type CType } from '../types';
+import { typesOf } from '../types';
 
 export type Child = [name: string, datum: Datum];
 
@@ -40,8 +41,13 @@ export interface View {
 /** `undefined` when the value does not have the layout that the visualizer knows. */
 export type Visualizer = (datum: Datum) => View | undefined;
 
+// Larger sizes than these are taken for garbage, as in a variable whose constructor has not run.
 const MOST_ELEMENTS = 2 ** 32;
+const LONGEST_TEXT = 2 ** 31;
+/** A red-black tree of n nodes is at most 2·log2(n) deep, and n is below 2^64. */
 const DEEPEST_TREE = 128;
+/** Windows maps nothing below this. */
+const LOWEST_ADDRESS = 0x10000n;
 
 export const argumentOf = ({ target, type }: Datum, index: number): CType | undefined => typesOf(target).argument(type, index);
 
@@ -54,16 +60,26 @@ export function pointerAt({ target }: Datum, address: bigint): bigint {
   return value;
 }
 
-export function corrupt(why: string): View {
-  return { count: 0, walk: function* () {}, warning: `The container is corrupt or not constructed yet: ${why}.` };
-}
+const corruptWarning = (why: string): string => `The container is corrupt or not constructed yet: ${why}.`;
+
+export const corrupt = (why: string): View => ({ count: 0, walk: function* () {}, warning: corruptWarning(why) });
+
+export const corruptText = (why: string): View => ({ empty: '<corrupt>', warning: corruptWarning(why) });
 
 export function indexed(count: bigint, at: (index: number) => Datum): View {
   return count < 0n || count > MOST_ELEMENTS ? corrupt(`its size is ${count}`) : { count: Number(count), at };
 }
 
+/** Of a built-in array. `count` is for one whose type says otherwise, as in an empty `std::array`. */
+export function arrayView(array: Datum, count?: bigint): View {
+  const element = array.type.inner!;
+  const bySize = element.size ? Math.floor(array.type.size / element.size) : 0;
+  return indexed(count ?? BigInt(bySize), (index) => array.part(index * element.size, element));
+}
+
+/** `near` is any value of the same target, here and below. */
 export function contiguous(near: Datum, first: bigint, count: bigint, element: CType): View {
-  if (first < 0x10000n && count !== 0n) return corrupt(`it has ${count} elements at ${hex(first)}`);
+  if (first < LOWEST_ADDRESS && count !== 0n) return corrupt(`it has ${count} elements at ${hex(first)}`);
   const view = indexed(count, (index) => near.at(first + BigInt(index * element.size), element));
   const { memory } = near.target;
   if (view.count && memory.exact(first, 1) && !memory.exact(first + count * BigInt(element.size) - 1n, 1))
@@ -80,32 +96,37 @@ export function between(first: Datum | undefined, last: Datum | undefined, end: 
   return contiguous(first, first.integer, bytes / BigInt(element.size), element);
 }
 
-export function bitsAt(near: Datum, words: bigint, count: bigint): View {
-  return indexed(
-    count,
-    (index) =>
-      new Datum(near.target, builtInType('bool'), {
-        address: words + BigInt(Math.floor(index / 8)),
-        bits: { offset: index % 8, length: 1 },
-      }),
-  );
+/** The elements of a `vector<bool>`. */
+export function bitsAt({ target }: Datum, first: bigint, count: bigint): View {
+  return indexed(count, (index) => {
+    const address = first + BigInt(Math.floor(index / 8));
+    return new Datum(target, builtInType('bool'), { address, bits: { offset: index % 8, length: 1 } });
+  });
 }
 
 export function textAt(address: bigint, length: bigint, char: CType | undefined): View | undefined {
   if (!char) return undefined;
-  return length > 2n ** 31n || (address === 0n && length > 0n)
-    ? { empty: '<corrupt>', warning: corrupt(`its length is ${length}`).warning }
-    : { text: { address, length: Number(length), charSize: char.size } };
+  if (length > LONGEST_TEXT || (address === 0n && length > 0n)) return corruptText(`its length is ${length}`);
+  return { text: { address, length: Number(length), charSize: char.size } };
 }
 
-export function smartPointer(pointer: Datum | undefined, counts?: () => string): View | undefined {
+export function stringView(data: Datum | undefined, size: Datum | undefined): View | undefined {
+  return data && size && textAt(data.integer, size.integer, data.type.inner);
+}
+
+export function smartPointer(pointer: Datum | undefined, display?: string): View | undefined {
   if (pointer?.type.kind !== 'pointer') return undefined;
-  return pointer.integer === 0n
-    ? { empty: 'nullptr', pointee: pointer.pointee }
-    : { same: pointer, pointee: pointer.pointee, display: counts?.() };
+  return pointer.integer === 0n ? { empty: 'nullptr', pointee: pointer.pointee } : { same: pointer, pointee: pointer.pointee, display };
 }
 
-export function maybe(engaged: Datum | undefined, value: Datum | undefined): View | undefined {
+/** In both libraries the control block starts with a pointer to its virtual table, and then the use count. */
+export function sharedPointer(pointer: Datum | undefined, controlBlock: Datum | undefined): View | undefined {
+  const uses = controlBlock?.integer ? controlBlock.target.memory.uint32(controlBlock.integer + BigInt(controlBlock.type.size)) : undefined;
+  if (uses === 0) return { empty: 'expired' };
+  return smartPointer(pointer, uses ? `use_count ${uses}` : undefined);
+}
+
+export function optional(engaged: Datum | undefined, value: Datum | undefined): View | undefined {
   if (!engaged || !value) return undefined;
   return engaged.integer ? { same: value, pointee: value } : { empty: 'nullopt' };
 }
@@ -117,7 +138,9 @@ export function linked(count: bigint | undefined, nodes: () => Iterable<bigint>,
     count: count === undefined ? undefined : Number(count),
     *walk() {
       const seen = new Set<bigint>();
-      const stop = (why: string): void => void (view.warning = corrupt(why).warning);
+      const stop = (why: string): void => {
+        view.warning = corruptWarning(why);
+      };
       try {
         for (const node of nodes()) {
           link.checkCancelled();
@@ -136,7 +159,7 @@ export function linked(count: bigint | undefined, nodes: () => Iterable<bigint>,
   return view;
 }
 
-/** Nodes whose first field points to the next. */
+/** Nodes whose first field points to the next, from the one that `head` points to, up to `end`. */
 export function* chain(near: Datum, head: bigint, end: bigint): Generator<bigint, void> {
   for (let node = pointerAt(near, head); node !== end; node = pointerAt(near, node)) yield node;
 }
@@ -145,23 +168,33 @@ export interface TreeShape {
   root: bigint;
   /** What stands for no child. */
   nil: bigint;
+  /** The offsets of a node's pointers to its children. */
   left: number;
   right: number;
 }
+
+const isMap = ({ type }: Datum): boolean => splitTemplate(type.name).template.endsWith('map');
 
 export function tree(datum: Datum, count: bigint, shape: TreeShape, elementOf: (node: bigint) => Datum): View {
   const child = (node: bigint, side: number): bigint => pointerAt(datum, node + BigInt(side));
   const tooDeep = (): Unavailable => new Unavailable('error', 'the tree is corrupt, and its links form a cycle');
   function* inOrder(): Generator<bigint, void> {
     const path: bigint[] = [];
-    for (let node = shape.root; node !== shape.nil || path.length; node = child(node, shape.right)) {
-      for (; node !== shape.nil; node = child(node, shape.left)) if (path.push(node) > DEEPEST_TREE) throw tooDeep();
-      yield (node = path.pop()!);
+    let node = shape.root;
+    while (node !== shape.nil || path.length > 0) {
+      while (node !== shape.nil) {
+        if (path.length === DEEPEST_TREE) throw tooDeep();
+        path.push(node);
+        node = child(node, shape.left);
+      }
+      const next = path.pop()!;
+      yield next;
+      node = child(next, shape.right);
     }
   }
-  const { template, args } = splitTemplate(datum.type.name);
-  const keyed = template.endsWith('map') ? 'map' : 'set';
-  const direction = /^std::(less|greater)</.exec(args[keyed === 'map' ? 2 : 1] ?? '')?.[1];
+  const keyed = isMap(datum) ? 'map' : 'set';
+  const comparator = splitTemplate(datum.type.name).args[keyed === 'map' ? 2 : 1] ?? '';
+  const direction = /^std::(less|greater)</.exec(comparator)?.[1];
   const descend: View['descend'] = (compare) => {
     let found: Datum | undefined;
     for (let node = shape.root, depth = 0; node !== shape.nil; depth++) {
@@ -178,8 +211,10 @@ export function tree(datum: Datum, count: bigint, shape: TreeShape, elementOf: (
 
 /** The element type of a set or map, from its template arguments alone: node types are often left out of a PDB. */
 export function keyedElement(datum: Datum): CType | undefined {
-  const [first, second] = [argumentOf(datum, 0), splitTemplate(datum.type.name).template.endsWith('map') ? argumentOf(datum, 1) : null];
-  if (!first || !second) return second === null ? first : undefined;
+  const first = argumentOf(datum, 0);
+  if (!isMap(datum)) return first;
+  const second = argumentOf(datum, 1);
+  if (!first || !second) return undefined;
   const offset = alignUp(first.size, alignmentOf(second));
   const size = alignUp(offset + second.size, Math.max(alignmentOf(first), alignmentOf(second)));
   return {
@@ -199,25 +234,22 @@ export const afterLinks =
   (node: bigint): Datum =>
     near.at(node + BigInt(alignUp(header, alignmentOf(element))), element);
 
-/** The members of a tuple: `name` in it, and in each of its bases in turn. */
-export function tupleMembers(datum: Datum, isElement: (member: string) => boolean): Datum[] {
+/** A tuple is a chain of classes, each of which adds one element in a member called `field`. */
+export function tupleElements(datum: Datum, field: string): Datum[] {
   const members = datum.type.members ?? [];
-  const own = members.filter(({ name, base }) => !base && isElement(name)).map((member) => datum.of(member));
-  // A level's own element is in its last base, and the rest of the tuple in its first.
-  return [
-    ...own,
-    ...members
-      .filter(({ base }) => base)
-      .toReversed()
-      .flatMap((member) => tupleMembers(datum.of(member), isElement)),
-  ];
+  const own = members.filter(({ name, base }) => !base && name === field).map((member) => datum.of(member));
+  // In libstdc++ a level's own element is in its last base, and the rest of the tuple in its first.
+  const bases = members.filter(({ base }) => base).toReversed();
+  return [...own, ...bases.flatMap((member) => tupleElements(datum.of(member), field))];
 }
 
 export const numbered = (items: Datum[]): Child[] => items.map((item, index) => [`[${index}]`, item]);
 
 /** Both libraries keep the alternatives at the start of the object. */
-export function alternative(datum: Datum, index: Datum | undefined): View | undefined {
+export function variant(datum: Datum, index: Datum | undefined): View | undefined {
   if (!index) return undefined;
   const type = index.integer >= 0n ? argumentOf(datum, Number(index.integer)) : undefined;
-  return type ? { same: datum.part(0, type), pointee: datum.part(0, type), display: `index ${index.integer}` } : { empty: 'valueless' };
+  if (!type) return { empty: 'valueless' };
+  const value = datum.part(0, type);
+  return { same: value, pointee: value, display: `index ${index.integer}` };
 }

@@ -1,0 +1,87 @@
+// C++ types as plain objects, and those that the language itself has.
+import type { IDebugHostType } from '../com/interfaces.generated';
+
+export type TypeKind = 'void' | 'bool' | 'char' | 'int' | 'float' | 'enum' | 'pointer' | 'array' | 'struct' | 'function';
+
+export interface Member {
+  name: string;
+  type: CType;
+  offset: number;
+  bits?: { offset: number; length: number };
+  base?: boolean;
+  /** A virtual base. The pointer at offset `table` leads to a table, whose entry of `size` bytes at `slot` has the base's offset. */
+  virtual?: { table: number; slot: number; size: number };
+  /** Of a static member. */
+  address?: bigint;
+}
+
+export interface CType {
+  name: string;
+  kind: TypeKind;
+  size: number;
+  signed?: boolean;
+  reference?: boolean;
+  /** What a pointer points to, an array holds, or a function returns. */
+  readonly inner?: CType;
+  readonly members?: Member[];
+  readonly enumerators?: Map<string, bigint>;
+  /** The data model's own object for it. */
+  host?: IDebugHostType;
+}
+
+const BUILT_IN_TYPES: (Omit<CType, 'name'> & { names: string[] })[] = [
+  { kind: 'void', size: 0, signed: false, names: ['void'] },
+  { kind: 'bool', size: 1, signed: false, names: ['bool'] },
+  { kind: 'char', size: 1, signed: true, names: ['char'] },
+  { kind: 'char', size: 1, signed: false, names: ['char8_t'] },
+  { kind: 'char', size: 2, signed: false, names: ['wchar_t', 'char16_t'] },
+  { kind: 'char', size: 4, signed: false, names: ['char32_t'] },
+  { kind: 'int', size: 1, signed: true, names: ['signed char', 'int8_t'] },
+  { kind: 'int', size: 1, signed: false, names: ['unsigned char', 'uint8_t', 'BYTE'] },
+  { kind: 'int', size: 2, signed: true, names: ['short', 'int16_t'] },
+  { kind: 'int', size: 2, signed: false, names: ['unsigned short', 'uint16_t', 'WORD'] },
+  { kind: 'int', size: 4, signed: true, names: ['int', 'long', 'int32_t', 'signed int'] },
+  { kind: 'int', size: 4, signed: false, names: ['unsigned', 'unsigned int', 'unsigned long', 'uint32_t', 'DWORD'] },
+  { kind: 'int', size: 8, signed: true, names: ['__int64', 'long long', 'int64_t'] },
+  { kind: 'int', size: 8, signed: false, names: ['unsigned __int64', 'unsigned long long', 'uint64_t'] },
+  { kind: 'float', size: 4, signed: true, names: ['float'] },
+  { kind: 'float', size: 8, signed: true, names: ['double'] },
+];
+
+export const BUILT_IN = new Map<string, CType>(
+  BUILT_IN_TYPES.flatMap(({ names, ...type }) => names.map((name) => [name, { name, ...type }] as const)),
+);
+
+export const builtInType = (name: string): CType => BUILT_IN.get(name)!;
+
+/** For a value of which no more is known than its type's name, if that. */
+export const opaqueType = (name = ''): CType => ({ name, kind: 'void', size: 0 });
+
+/** Cuts an integer to a number of bits, and gives it the type's sign. */
+export function truncate({ signed }: CType, bits: number, value: bigint): bigint {
+  return signed ? BigInt.asIntN(bits, value) : BigInt.asUintN(bits, value);
+}
+
+/** A PDB does not record it, so it is worked out as a compiler does by default. */
+export function alignmentOf(type: CType): number {
+  if (type.kind === 'array') return alignmentOf(type.inner!);
+  if (type.kind !== 'struct') return Math.max(1, type.size);
+  const fields = type.members!.filter(({ address }) => address === undefined);
+  // A class with a size and no fields lacks its definition, or holds only a pointer to its virtual table.
+  const widest = fields.length || type.size <= 1 ? Math.max(1, ...fields.map((member) => alignmentOf(member.type))) : 8;
+  // A size is a multiple of the alignment, which gives packed structures away.
+  const largestPowerOfTwoInSize = type.size & -type.size || 1;
+  return Math.min(widest, largestPowerOfTwoInSize);
+}
+
+export const alignUp = (offset: number, alignment: number): number => Math.ceil(offset / alignment) * alignment;
+
+/** The offset of a base within a class, where no virtual inheritance is in the way. */
+export function baseOffset(derived: CType, base: CType): number | undefined {
+  if (derived.name === base.name) return 0;
+  for (const member of derived.members ?? []) {
+    const inner = member.base && !member.virtual ? baseOffset(member.type, base) : undefined;
+    if (inner !== undefined) return member.offset + inner;
+  }
+  return undefined;
+}
