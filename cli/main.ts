@@ -3,6 +3,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { asFirstChanceError } from '../common/errors/error';
 import { VERSION } from '../common/version';
+import { expandPath, withoutStrayQuote } from '../host/windows/arguments';
 import { ACCESS_LEVELS } from '../sessions/access/actor';
 import { notice } from './terminal';
 import { TERMINAL_WORDING } from './wording';
@@ -12,6 +13,8 @@ const EXIT = { input: 1, usage: 2, engine: 3, interrupted: 130 };
 let status = 0;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const collectPaths = (value: string, earlier?: string[]): string[] => collect(withoutStrayQuote(value), earlier);
 
 function positive(text: string): number {
   if (!/^(0x[\da-f]+|\d+)$/i.test(text) || !(Number(text) > 0 && Number(text) < 2 ** 32))
@@ -47,7 +50,7 @@ function command<A extends unknown[]>(
     });
 }
 
-const symbols = (): Option => new Option('--symbols <path>', 'a symbol folder or srv* element; may be repeated').argParser(collect);
+const symbols = (): Option => new Option('--symbols <path>', 'a symbol folder or srv* element; may be repeated').argParser(collectPaths);
 const access = (): Option => new Option('--access <level>', 'what agents may do (default: debug)').choices(ACCESS_LEVELS);
 
 /** Operator commands work on a target of their own, on an editor window's sessions, or on a service's. */
@@ -78,7 +81,8 @@ command(program, 'doctor', 'say what works, and the remedy for each gap', async 
   'print JSON',
 );
 
-command(program, 'triage <path...>', 'explain one dump, or group many into buckets', async () => (await import('./commands/triage')).triage)
+command(program, 'triage', 'explain one dump, or group many into buckets', async () => (await import('./commands/triage')).triage)
+  .argument('<path...>', '', (path, earlier: string[] = []) => [...earlier, ...expandPath(path)])
   .addOption(symbols())
   .addOption(new Option('--json', 'print JSON').conflicts(['markdown', 'html']))
   .addOption(new Option('--markdown', 'print Markdown').conflicts('html'))

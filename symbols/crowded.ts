@@ -15,6 +15,12 @@ const MOST = { folders: 200, entries: 20_000 };
 /** Judged: a few folders for each open session. */
 const LISTINGS_KEPT = 16;
 
+/** The engine finds no file whose path passes MAX_PATH, 260. Judged: few files have a name of more than 60 characters. */
+const LONGEST_FOLDER = 200;
+
+/** A folder that the engine cannot read for its length is searched here too. */
+export const isTooLong = (enginePath: string): boolean => enginePath.length > LONGEST_FOLDER;
+
 export function isCrowded(folder: string): boolean {
   let count = 0;
   const folders = [folder];

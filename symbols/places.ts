@@ -8,7 +8,7 @@ import type { Launcher } from '../host/launcher';
 import { removeQuietly } from '../host/scratch';
 import type { FilesFound, ModuleIdentity, SymbolAnswer, SymbolSetup, TargetKind } from '../protocol';
 import type { Warning } from '../reports/schema';
-import { isCrowded, searchIn, type Search } from './crowded';
+import { isCrowded, isTooLong, searchIn, type Search } from './crowded';
 import { isSafe, isStore, pathInStore } from './layout';
 import { isRemote, isShare, isUrl, MICROSOFT_SERVER, parseSymbolPath, withoutPassword, type SymbolSource } from './path';
 import { SharedTasks } from './shared-tasks';
@@ -135,7 +135,7 @@ export class SymbolPlaces implements Disposable {
     const stores = local.filter(isStore);
     this.stores = stores.filter((store) => this.folders.includes(store));
     // Other targets have their images in memory, so the engine searches for none.
-    this.crowded = kind === 'dump' ? local.filter(isCrowded) : [];
+    this.crowded = kind === 'dump' ? local.filter((folder) => isTooLong(paths.toEngine(folder)) || isCrowded(folder)) : [];
     if (this.crowded.length) this.view ??= new SymbolView();
     return {
       folders: folders.map(paths.toEngine),

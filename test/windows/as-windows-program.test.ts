@@ -2,12 +2,13 @@ import assert from 'node:assert/strict';
 import { runAsWindowsProgram, SUITE_LIMIT } from './run';
 
 /**
- * The suites that run as Windows programs. All but the first two also run here, so `only` and `skip` leave out what
+ * The suites that run as Windows programs. All but those of this folder also run here, so `only` and `skip` leave out what
  * takes long and meets nothing that differs on Windows.
  */
 const SUITES = {
   'windows/electron.suite.ts': {},
   'windows/engine.suite.ts': {},
+  'windows/paths.suite.ts': {},
   'access/levels.test.ts': {},
   'adapter/dump.test.ts': {},
   'adapter/live.test.ts': {},
