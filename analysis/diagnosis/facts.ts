@@ -28,13 +28,13 @@ export interface ExceptionFacts {
   address: Hex;
   parameters: Hex[];
   pointerSize: number;
-  /** The program's handlers have not seen it yet. A dump does not record this. */
+  /** The program's handlers have not seen it yet. Only our own dumps record this. */
   firstChance?: boolean;
   /** Of a C++ exception. */
   thrown?: Thrown;
   /** What the faulting instruction really touched, where the record does not say. */
   operand?: { address: Hex; access: Access };
-  /** Of a breakpoint: the program's code has no breakpoint instruction there, so a debugger had put it in. */
+  /** Of a breakpoint: the thread is at no breakpoint instruction of the program's, so a debugger stopped it. */
   planted?: boolean;
 }
 
@@ -48,8 +48,8 @@ export interface BugcheckFacts {
 export interface Facts {
   kind: 'user' | 'kernel';
   arch: Architecture;
-  /** A running target that has stopped, not a dump. */
-  live?: boolean;
+  /** At a breakpoint, a step or a pause, with no exception. Other tools' dumps do not say; see `planted`. */
+  stoppedByDebugger?: boolean;
   os?: string;
   /** In seconds since 1970. */
   time?: number;

@@ -5,11 +5,6 @@ import { ENDING_CALLS, FATAL_CALLS, findCall } from './failure-calls';
 import { BREAK_IN_FUNCTIONS } from './function-names';
 import { isProgram } from './ownership';
 
-/** A breakpoint, a step or a pause. */
-function isDebuggerStop({ exception, live }: Facts): boolean {
-  return exception ? exception.planted === true : live === true;
-}
-
 /** The loader also calls a DLL's own start-up code, which may fail like any other. */
 function isSystemBreakIn({ frames }: Facts): boolean {
   const at = frames.findIndex((frame) => BREAK_IN_FUNCTIONS.includes(frame.function ?? ''));
@@ -21,7 +16,7 @@ export function hasFailed(facts: Facts): boolean {
   const [top] = frames;
   if (exception && !isBreakIn(exception)) return true;
   if (facts.kind === 'kernel' || isSystemBreakIn(facts)) return false;
-  if (isDebuggerStop(facts)) {
+  if (facts.stoppedByDebugger || exception?.planted) {
     // Someone who stops in a handler of their own may see it return, unless the program is ending already.
     return findCall(top && isProgram(top) ? ENDING_CALLS : FATAL_CALLS, frames) !== undefined;
   }

@@ -31,9 +31,11 @@ function unreportedOperand(reader: TargetReader, record: ExceptionRecord, contex
 }
 
 /** A debugger takes its breakpoints out before it writes a dump, so the code shows whose a breakpoint was. */
-function wasPlanted(reader: TargetReader, { code, address, parameters }: ExceptionRecord): boolean {
+function wasPlanted(reader: TargetReader, { code, address, parameters }: ExceptionRecord, context: Context | undefined): boolean {
   // The system gives a real trap a parameter. A record that a program raised or made up is the program's own.
   if (!isBreakpoint(code) || parameters.length === 0 || (reader.arch !== 'x86' && reader.arch !== 'x64')) return false;
+  // At a breakpoint of its own, the engine writes the record of the system's last break-in with the registers of the present.
+  if (context && reader.moduleAt(address)?.system && reader.moduleAt(context.ip)?.system === false) return true;
   const [opcode] = reader.readCode(address, 1);
   if (opcode === undefined || opcode === INT3 || opcode === INT) return false;
   // The address of a two-byte form is that of its second byte.
@@ -45,6 +47,6 @@ export function exceptionFacts(reader: TargetReader, record: ExceptionRecord, co
     ...recordFacts(record, pointerSizeOf(reader)),
     thrown: thrownBy(reader, record),
     operand: unreportedOperand(reader, record, context),
-    planted: wasPlanted(reader, record) || undefined,
+    planted: wasPlanted(reader, record, context) || undefined,
   };
 }

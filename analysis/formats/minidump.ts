@@ -1,5 +1,5 @@
 // What the engine does not tell about a minidump: damage, the writer's system, Breakpad's streams and PDB identities.
-import { parsed, wideString, type ReadBytes } from './bytes';
+import { cString, parsed, wideString, type ReadBytes } from './bytes';
 import { parseExceptionRecord, type ExceptionRecord } from './exception-record';
 import * as L from './minidump-layouts';
 import { parseCodeView, type PdbReference } from './pe';
@@ -28,6 +28,15 @@ const LARGEST_CONTEXT = 64 << 10;
 const LARGEST_CODEVIEW = 4096;
 const LONGEST_THREAD_NAME = 256;
 
+/**
+ * The comments of the dumps that we write. The format has no field for an exception's chance, and at a stop that is no exception
+ * the engine writes an earlier one's record.
+ */
+export const DUMP_COMMENTS = {
+  firstChance: 'Written at a first-chance exception.',
+  noException: "Written at a debugger's stop, with no exception.",
+};
+
 export interface Assertion {
   expression: string;
   function: string;
@@ -46,6 +55,7 @@ export interface Minidump {
   /** What the engine cannot do without. */
   missing: string[];
   time: number;
+  comment?: string;
   pid?: number;
   processStart?: number;
   exception?: ExceptionRecord & { thread: number; context: Buffer };
@@ -139,6 +149,18 @@ const STREAM_PARSERS: StreamParser[] = [
       const { ThreadId, ExceptionRecord, ThreadContext } = L.MINIDUMP_EXCEPTION_STREAM.decode(bytes);
       const record = parseExceptionRecord(ExceptionRecord, 8);
       dump.exception = record && { ...record, thread: ThreadId, context: file.contents(ThreadContext, LARGEST_CONTEXT) };
+    },
+  },
+  {
+    type: L.CommentStreamA,
+    parse(bytes, dump) {
+      dump.comment = cString(bytes);
+    },
+  },
+  {
+    type: L.CommentStreamW,
+    parse(bytes, dump) {
+      dump.comment = wideString(bytes);
     },
   },
   {

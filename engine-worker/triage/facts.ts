@@ -5,6 +5,7 @@ import { underlyingCrash } from '../../analysis/facts/crash';
 import { exceptionFacts } from '../../analysis/facts/exception';
 import { waitOf } from '../../analysis/facts/waits';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
+import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
 import { foldRecursion } from '../../analysis/stack/fold';
 import { attempt } from '../com/call';
 import { readerOf } from '../target/reader';
@@ -26,6 +27,7 @@ interface Subject {
   record?: ExceptionRecord;
   outer?: ExceptionRecord;
   firstChance?: boolean;
+  stoppedByDebugger?: boolean;
   stack: Frame[];
   /** The frames above `stack`, which belong to a handler. */
   skipped: number;
@@ -74,25 +76,29 @@ function beneathHandler(target: Target, { record, stack: [top] }: Subject): Subj
 }
 
 function subjectOf(target: Target, firstChance: boolean | undefined): Subject {
-  const { crash, stoppedAt } = target;
+  const { crash, stoppedAt, minidump } = target;
   const stack = target.stacks.take(DEEPEST_WALK);
-  if (crash) return { record: crash.record, outer: crash.outer, stack, skipped: 0 };
-  const stop = { record: stoppedAt?.exception, firstChance, stack, skipped: 0 };
-  const mayBeEnding = target.isLive && !target.isKernel && (!firstChance || !stop.record || isBreakIn(stop.record));
+  if (crash?.outer) return { record: crash.record, outer: crash.outer, stack, skipped: 0 };
+  if (minidump?.comment === DUMP_COMMENTS.noException) return { stoppedByDebugger: true, stack, skipped: 0 };
+  if (crash || minidump) return { record: crash?.record, firstChance: minidump?.comment === DUMP_COMMENTS.firstChance, stack, skipped: 0 };
+
+  const record = stoppedAt?.exception;
+  const stop = { record, firstChance, stoppedByDebugger: !record && (target.isLive || stoppedAt !== undefined), stack, skipped: 0 };
+  const mayBeEnding = target.isLive && !target.isKernel && (!firstChance || !record || isBreakIn(record));
   return (mayBeEnding && beneathHandler(target, stop)) || stop;
 }
 
 export function gatherFacts(target: Target, options: { allThreads?: boolean; firstChance?: boolean }): Facts {
   const { minidump, modules, threads } = target;
   const bugcheck = bugcheckFacts(target);
-  const { record, outer, firstChance, stack, skipped } = subjectOf(target, options.firstChance);
+  const { record, outer, firstChance, stoppedByDebugger, stack, skipped } = subjectOf(target, options.firstChance);
   const thread = threads.current;
   const mayBeHang = !target.isKernel && !minidump?.assertion && (!record || isBreakIn(record));
   const time = minidump?.time || (target.isLive ? undefined : attempt(() => target.engine.control.GetCurrentTimeDate()));
   return {
     kind: target.isKernel ? 'kernel' : 'user',
     arch: target.arch,
-    live: target.isLive || target.stoppedAt !== undefined,
+    stoppedByDebugger,
     os: systemVersion(target),
     time,
     process: processOf(target),
