@@ -25,6 +25,7 @@ const SCHEMA = z
     console: z.enum(['internalConsole', 'integratedTerminal', 'externalTerminal', 'newExternalWindow']),
     externalConsole: z.boolean(),
     enableDebugHeap: z.boolean(),
+    outputEncoding: z.string(),
     childProcesses: z.boolean(),
     dumpPath: z.string(),
     tracePath: z.string(),
@@ -106,7 +107,16 @@ function commonOf(configuration: Configuration): { symbols: SymbolRequest; visua
 }
 
 export async function launchRequest(configuration: Configuration): Promise<OpenRequest> {
-  const { dumpPath, tracePath, program, cwd, noDebug, enableDebugHeap: debugHeap, childProcesses: children } = configuration;
+  const {
+    dumpPath,
+    tracePath,
+    program,
+    cwd,
+    noDebug,
+    enableDebugHeap: debugHeap,
+    childProcesses: children,
+    outputEncoding,
+  } = configuration;
   const common = commonOf(configuration);
   const path = dumpPath ?? tracePath;
   if (path) {
@@ -116,7 +126,7 @@ export async function launchRequest(configuration: Configuration): Promise<OpenR
   }
   if (!program) throw badArgument('The launch configuration names nothing to debug.', 'Give `program`, `dumpPath` or `tracePath`.');
   const env = await environmentOf(configuration);
-  return { kind: 'launch', commandLine: commandLineOf(configuration), cwd, env, noDebug, debugHeap, children, ...common };
+  return { kind: 'launch', commandLine: commandLineOf(configuration), cwd, env, noDebug, debugHeap, children, outputEncoding, ...common };
 }
 
 export async function attachRequest(configuration: Configuration, registry: Registry): Promise<OpenRequest> {

@@ -1,5 +1,6 @@
 // Session events as DAP events, whoever caused them.
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
+import { wordAdvice } from '../common/errors/remedy';
 import { hex } from '../common/hex';
 import { stripEscapes } from '../common/text';
 import type { OutputCategory, Stop, StopReason } from '../protocol';
@@ -53,8 +54,9 @@ function showExit(client: Client, { exit_code: code }: EventOf<'exited'>): void 
   client.channel.event('terminated');
 }
 
-function showOutput(client: Client, { category, text }: EventOf<'output'>): void {
-  if (client.terminal && (category === 'stdout' || category === 'stderr')) client.terminal.write(text);
+function showOutput(client: Client, { category, text, next = [] }: EventOf<'output'>): void {
+  if (category === 'notice') client.say(wordAdvice([text, next].flat(), client.wording));
+  else if (client.terminal && (category === 'stdout' || category === 'stderr')) client.terminal.write(text);
   else if (category === 'log' || client.logs('programOutput'))
     client.channel.event('output', { category: CATEGORIES[category], output: stripEscapes(text) });
 }

@@ -13,5 +13,6 @@ export const DEBUGGER_WORDING: Wording = {
   'list-frames': 'Pick a frame in the Call Stack view.',
   'add-symbols': (module) => `Add the folder or server that has the PDB of ${module} to symbolSearchPath.`,
   'map-source': 'Map its folder with sourceFileMap.',
+  'name-output-encoding': 'Name it in the launch configuration, as in "outputEncoding": "windows1252".',
   disassemble: 'The Disassembly view works without it.',
 };

@@ -26,7 +26,7 @@ function serve(request: Request): void {
   link.takeOutput();
   const reply = replyTo(request);
   // Before the reply: whoever gets it may start a build at once.
-  slot.target?.symbolFiles.closeFiles();
+  slot.target?.releaseFiles();
   link.send(reply);
   const cancelled = link.isCancelled();
   link.serving(0);
@@ -40,7 +40,7 @@ for (;;) {
   // A running target keeps the thread until it stops or a request needs the engine.
   if (slot.runner?.wantsToRun && !link.hasRequest()) {
     slot.runner.run();
-    slot.target?.symbolFiles.closeFiles();
+    slot.target?.releaseFiles();
   } else {
     const request = link.nextRequest(slot.plain ? EXIT_POLL : Infinity);
     if (request) serve(request);

@@ -4,6 +4,7 @@
 import { connect } from 'node:net';
 import type { MessagePort, Worker } from 'node:worker_threads';
 import { messageOf } from '../common/errors/error';
+import type { Advice } from '../common/errors/remedy';
 import { readLines } from '../common/lines';
 import { attempt, wrap } from './com/call';
 import {
@@ -14,14 +15,16 @@ import {
 } from './com/constants.generated';
 import { implement } from './com/implement';
 import type { IDebugControl7 } from './com/interfaces.generated';
-import { Cell, type Callbacks, type Internal, type ThreadData, type Wake } from './io/shared';
+import { Cell, type Answer, type Callbacks, type Internal, type Question, type ThreadData, type Wake } from './io/shared';
 import { TargetStreams } from './io/streams';
 import { PORT_VARIABLE, type FromWorker, type OutputCategory, type ToWorker } from '../protocol';
 import { exitNow } from './win32/library';
 import { prepareThread, wake } from './wine';
 
-/** How long the engine thread gets to release its target once nobody is listening. */
+/** How long the engine thread gets to release its target once nobody is listening. The supervisor allows the same at its shutdown. */
 const GRACE = 5000;
+/** Judged: ample for a line to cross the loopback. */
+const LAST_WORDS_LIMIT = 500;
 /** How often a request that waits, or has been cancelled, is looked at again: too short for a person to notice. */
 const POLL = 50;
 /** A break-in takes a few milliseconds; one that has not worked after this long may have been lost. */
@@ -36,13 +39,16 @@ const EVENT_NOTICE = /^(ModLoad:|Breakpoint \d+ hit|\(\w+\.\w+\): )/;
 
 export function serve(thread: Worker, { cells, requests, answers, output }: ThreadData, token: string): void {
   const channel = connect({ port: Number(process.env[PORT_VARIABLE]), host: '127.0.0.1', noDelay: true });
-  const send = (message: FromWorker): void => void channel.write(`${JSON.stringify(message)}\n`);
-  const sendOutput = (category: OutputCategory, text: string): void => send({ event: { type: 'output', category, text } });
+  const send = (message: FromWorker): boolean => channel.write(`${JSON.stringify(message)}\n`);
+  const sendOutput = (category: OutputCategory, text: string, next?: Advice): boolean =>
+    send({ event: { type: 'output', category, text, next } });
   const streams = new TargetStreams(sendOutput);
   let control: IDebugControl7 | undefined;
   let reminder: NodeJS.Timeout | undefined;
   let watchdog: NodeJS.Timeout | undefined;
   let waker: Wake | undefined;
+  /** The question that the supervisor has yet to answer. */
+  let openQuestion: number | undefined;
 
   function interrupt(): void {
     attempt(() => control?.SetInterrupt(DEBUG_INTERRUPT_ACTIVE));
@@ -54,13 +60,28 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
 
   function fail(error: unknown): void {
     channel.end(`${JSON.stringify({ id: 0, output: messageOf(error) })}\n`, () => exitNow(1));
-    setTimeout(() => exitNow(1), 500);
+    setTimeout(() => exitNow(1), LAST_WORDS_LIMIT);
   }
 
   function post(to: MessagePort, message: unknown): void {
     to.postMessage(message);
     Atomics.add(cells, Cell.sent, 1);
     Atomics.notify(cells, Cell.sent);
+  }
+
+  function answer(to: number, value: unknown): void {
+    post(answers, { to, value } satisfies Answer);
+  }
+
+  async function onQuestion(id: number, question: Question): Promise<void> {
+    if ('pipes' in question) answer(id, await streams.serve(question.pipes));
+    else if ('drain' in question) answer(id, await streams.drained());
+    // With the supervisor gone, the engine thread must not wait: it has a target to release.
+    else if (channel.destroyed) answer(id, undefined);
+    else {
+      openQuestion = id;
+      send({ question: id, wanted: question.wanted });
+    }
   }
 
   /** An interrupt that comes just before the engine starts to wait is lost, so it is repeated for as long as it is needed. */
@@ -87,7 +108,7 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
 
   function receive(message: ToWorker): void {
     if ('input' in message) return streams.write(message.input);
-    if ('symbols' in message) return post(answers, message.symbols);
+    if ('answer' in message) return answer(message.answer, message.symbols);
     if ('cancel' in message) Atomics.store(cells, Cell.cancelled, message.cancel);
     else {
       Atomics.add(cells, Cell.waiting, 1);
@@ -111,8 +132,7 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
     if (typeof message === 'string') channel.write(message);
     else if ('control' in message) control = wrap('IDebugControl7', message.control);
     else if ('wake' in message) waker = message.wake;
-    else if ('pipes' in message) post(answers, await streams.serve(message.pipes.input));
-    else if ('drain' in message) post(answers, await streams.drained());
+    else if ('question' in message) await onQuestion(message.id, message.question);
     else if ('watchdog' in message) {
       clearTimeout(watchdog);
       if (message.watchdog) breakInAfter(message.watchdog);
@@ -137,6 +157,7 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
   channel
     .on('error', () => undefined)
     .on('close', () => {
+      if (openQuestion) answer(openQuestion, undefined);
       receive({ cancel: Atomics.load(cells, Cell.current) });
       receive({ id: -1, op: 'close', args: {} });
       setTimeout(() => exitNow(1), GRACE);

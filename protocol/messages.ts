@@ -1,4 +1,5 @@
 import type { ErrorData } from '../common/errors/error';
+import type { Advice } from '../common/errors/remedy';
 import type { Progress } from '../common/progress';
 import type { Breakpoint, Guard, Stop } from './live';
 import type { ModuleIdentity, SymbolAnswer } from './target';
@@ -12,7 +13,7 @@ export type WorkerEvent =
   | { type: 'running' }
   | { type: 'stopped'; stop: Stop }
   | { type: 'exited'; exit_code?: number }
-  | { type: 'output'; category: OutputCategory; text: string }
+  | { type: 'output'; category: OutputCategory; text: string; /** For a notice. */ next?: Advice }
   | { type: 'module'; change: 'loaded' | 'unloaded'; name: string; base: string; image_path?: string }
   | { type: 'thread'; change: 'started' | 'exited'; thread: number; exit_code?: number }
   | { type: 'process'; change: 'started' | 'exited'; pid: number; name?: string; exit_code?: number }
@@ -30,7 +31,8 @@ export interface Request {
 export type ToWorker =
   | Request
   | { cancel: number }
-  | { symbols: SymbolAnswer }
+  /** `answer` is the question's id: the worker may have given up on it, and asked another. */
+  | { answer: number; symbols: SymbolAnswer }
   /** For the target's standard input. */
   | { input: string };
 
@@ -41,5 +43,5 @@ export type FromWorker =
   | { id: number; output: string }
   | { id: number; progress: Progress }
   | { event: WorkerEvent }
-  /** The engine thread waits until `symbols` answers. */
-  | { wanted: ModuleIdentity[] };
+  /** The engine thread waits for the answer. */
+  | { question: number; wanted: ModuleIdentity[] };

@@ -54,6 +54,7 @@ const PLAIN_WORDS = {
   'add-symbols': (module: string) => `Add the folder or server that has the PDB of ${module} to the symbol path.`,
   'map-source': 'Put the file beside the dump or the program.',
   'name-encoding': 'Name its encoding (--encoding, or files.encoding in the editor), or save it as UTF-8 with a byte order mark.',
+  'name-output-encoding': 'Name its output encoding when you launch it, such as windows1252, cp850 or gbk.',
   disassemble: 'Disassembly works without it.',
 
   // What does the job of a refused command

@@ -1,22 +1,28 @@
 import { parentPort, receiveMessageOnPort, workerData, type MessagePort } from 'node:worker_threads';
 import { interrupted } from '../../common/errors/session';
 import type { FromWorker, Request, WorkerEvent } from '../../protocol';
-import { Cell, type Callbacks, type Internal, type ThreadData } from './shared';
+import { Cell, type Answer, type Callbacks, type Internal, type Question, type ThreadData } from './shared';
+
+/** A cancellation does not wake a sleeper, so one with a limit looks this often. Judged: sooner than a person notices. */
+const POLL_INTERVAL = 50;
 
 const { cells, requests, answers, output } = workerData as ThreadData;
+let lastQuestion = 0;
 
-function waitOn(port: MessagePort, limit: number, giveUp: () => boolean): { message: unknown } | undefined {
-  for (const end = Date.now() + limit; ;) {
+/** The port's next message; `undefined` at `deadline`, or when `giveUp` says so. */
+function receive<Message>(port: MessagePort, deadline = Infinity, giveUp = (): boolean => false): Message | undefined {
+  for (;;) {
     const seen = Atomics.load(cells, Cell.sent);
     const received = receiveMessageOnPort(port);
-    if (received || Date.now() >= end || giveUp()) return received;
-    Atomics.wait(cells, Cell.sent, seen, limit === Infinity ? Infinity : 50);
+    if (received) return received.message as Message;
+    if (Date.now() >= deadline || giveUp()) return undefined;
+    Atomics.wait(cells, Cell.sent, seen, deadline === Infinity ? Infinity : POLL_INTERVAL);
   }
 }
 
 /** The engine thread's side of the worker. That thread has no event loop: it sleeps here or inside the engine. */
 export const link = {
-  callbacks: waitOn(answers, Infinity, () => false)!.message as Callbacks,
+  callbacks: receive<Callbacks>(answers)!,
 
   tell(message: Internal): void {
     parentPort?.postMessage(message);
@@ -35,15 +41,19 @@ export const link = {
     link.send({ id: Atomics.load(cells, Cell.current), output: text });
   },
 
-  /** Runs `question`, then waits for the I/O thread's answer; `undefined` on cancellation or after `limit`. */
-  ask<Answer>(question: () => void, limit: number): Answer | undefined {
-    while (receiveMessageOnPort(answers));
-    question();
-    return waitOn(answers, limit, link.isCancelled)?.message as Answer | undefined;
+  /** Waits for the answer; `undefined` on cancellation or after `limit`. Late answers to earlier questions are dropped. */
+  ask<Value>(question: Question, limit: number): Value | undefined {
+    lastQuestion++;
+    link.tell({ id: lastQuestion, question });
+    const deadline = Date.now() + limit;
+    for (;;) {
+      const answer = receive<Answer>(answers, deadline, link.isCancelled);
+      if (!answer || answer.to === lastQuestion) return answer?.value as Value | undefined;
+    }
   },
 
   nextRequest(limit = Infinity): Request | undefined {
-    const request = waitOn(requests, limit, () => false)?.message as Request | undefined;
+    const request = receive<Request>(requests, Date.now() + limit);
     if (request) Atomics.sub(cells, Cell.waiting, 1);
     return request;
   },

@@ -1,4 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
+import type { ModuleIdentity } from '../../protocol';
 
 /** The cells of the memory that the two threads share. */
 export const Cell = {
@@ -8,6 +9,7 @@ export const Cell = {
   waiting: 1,
   /** The id of the request being served. */
   current: 2,
+  /** The id of the request that was cancelled last. */
   cancelled: 3,
   /** 1 while the engine waits for the target. */
   running: 4,
@@ -21,12 +23,12 @@ export const Cell = {
 export interface ThreadData {
   cells: Int32Array;
   requests: MessagePort;
-  /** Answers to what the engine thread asked, while it waits for them. */
+  /** Carries the `Callbacks`, and after them each `Answer`. */
   answers: MessagePort;
   output: MessagePort;
 }
 
-/** The I/O thread's IDebugOutputCallbacksWide and IDebugInputCallbacks. They are the first of the answers. */
+/** The I/O thread's IDebugOutputCallbacksWide and IDebugInputCallbacks. */
 export interface Callbacks {
   output: bigint;
   input: bigint;
@@ -38,16 +40,28 @@ export interface Wake {
   start: bigint;
 }
 
+/** What the engine thread asks and waits for. */
+export type Question =
+  /** For the supervisor; answered with a `SymbolAnswer`. */
+  | { wanted: ModuleIdentity[] }
+  /** Serve the target's standard streams; answered with the pipes' names. */
+  | { pipes: { input: boolean; encoding?: string } }
+  /** Answered once the target's output has been sent on. */
+  | { drain: true };
+
+export interface Answer {
+  /** The question's id. */
+  to: number;
+  value: unknown;
+}
+
 /** From the engine thread to the I/O thread. */
 export type Internal =
   /** A line for the supervisor. */
   | string
   /** The IDebugControl to interrupt. */
   | { control: bigint }
-  /** Serve the target's standard streams; answered with the pipes' names. */
-  | { pipes: { input: boolean } }
-  /** Answered once the target's output has been sent on. */
-  | { drain: true }
+  | { id: number; question: Question }
   /** Break in after this many milliseconds; 0 calls that off. */
   | { watchdog: number }
   | { wake: Wake | undefined }

@@ -1,58 +1,69 @@
-import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
+import { remedy, type Advice } from '../../common/errors/remedy';
 import { within } from '../../common/time';
 import type { OutputCategory } from '../../protocol';
 
-/** UTF-8 where the bytes are that, else the usual Western code page. A character may be split between chunks. */
-function decoder(): (chunk: Buffer) => string {
-  let held = Buffer.alloc(0);
-  return (chunk) => {
-    const bytes = Buffer.concat([held, chunk]);
-    const cut = [0, 1, 2, 3].find(
-      (count) =>
-        count <= bytes.length && (count === 0 || bytes[bytes.length - count]! >= 0xc2) && isUtf8(bytes.subarray(0, bytes.length - count)),
-    );
-    held = bytes.subarray(bytes.length - (cut ?? 0));
-    return cut === undefined ? bytes.toString('latin1') : bytes.toString('utf8', 0, bytes.length - cut);
-  };
+/** A child of the program may hold the pipes open for ever. Judged: ample for what is already in them. */
+const DRAIN_LIMIT = 500;
+const REPLACEMENT_CHARACTER = '\ufffd';
+
+/** Serves one client on a new pipe, and returns the pipe's name. */
+async function servePipe(use: (socket: Socket) => void): Promise<string> {
+  const name = `\\\\.\\pipe\\firstchance-${randomUUID()}`;
+  const server = createServer((socket) => {
+    server.close();
+    use(socket.on('error', () => undefined));
+  });
+  await once(server.listen(name), 'listening');
+  return name;
 }
 
 /** A launched program's standard streams, as named pipes: it must not share the worker's own. */
 export class TargetStreams {
   private input?: Socket;
-  private closed: Promise<unknown>[] = [];
+  private readonly closed: Promise<unknown>[] = [];
+  private warned = false;
 
-  constructor(private readonly onOutput: (category: OutputCategory, text: string) => void) {}
+  constructor(private readonly onOutput: (category: OutputCategory, text: string, next?: Advice) => void) {}
 
-  /** Returns the names for stdin, stdout and stderr. */
-  serve(keepInput: boolean): Promise<string[]> {
-    const read = (category: OutputCategory) => (socket: Socket) => {
-      const decode = decoder();
-      socket.on('data', (chunk) => this.onOutput(category, decode(chunk)));
-      this.closed.push(new Promise((resolve) => socket.on('close', resolve)));
-    };
-    const write = (socket: Socket): void => void (keepInput ? (this.input = socket) : socket.destroy());
-    return Promise.all(
-      [write, read('stdout'), read('stderr')].map(async (use) => {
-        const name = `\\\\.\\pipe\\firstchance-${randomUUID()}`;
-        const server = createServer((socket) => {
-          server.close();
-          use(socket.on('error', () => undefined));
-        });
-        await once(server.listen(name), 'listening');
-        return name;
+  private pass(category: OutputCategory, text: string, encoding: string): void {
+    if (text) this.onOutput(category, text);
+    if (this.warned || !text.includes(REPLACEMENT_CHARACTER)) return;
+    this.warned = true;
+    const notice = `Some of the program's output is not valid in the encoding ${encoding}, and is shown as ${REPLACEMENT_CHARACTER}.`;
+    this.onOutput('notice', notice, remedy('name-output-encoding'));
+  }
+
+  private async read(socket: Socket, category: OutputCategory, encoding: string): Promise<void> {
+    const closed = new Promise((resolve) => socket.on('close', resolve));
+    const { default: iconv } = await import('iconv-lite');
+    // It keeps a character that is split between two chunks.
+    const decoder = iconv.getDecoder(encoding);
+    socket.on('data', (chunk) => this.pass(category, decoder.write(chunk), encoding));
+    await closed;
+    this.pass(category, decoder.end() ?? '', encoding);
+  }
+
+  /** Returns the names for stdin, stdout and stderr. Without `input`, the program finds its stdin at its end. */
+  serve({ input, encoding = 'utf8' }: { input: boolean; encoding?: string }): Promise<string[]> {
+    return Promise.all([
+      servePipe((socket) => {
+        if (input) this.input = socket;
+        else socket.destroy();
       }),
-    );
+      servePipe((socket) => this.closed.push(this.read(socket, 'stdout', encoding))),
+      servePipe((socket) => this.closed.push(this.read(socket, 'stderr', encoding))),
+    ]);
   }
 
   write(text: string): void {
     this.input?.write(text);
   }
 
-  /** After an exit. A child of the program may hold the pipes open, so the wait is short. */
+  /** After an exit: waits until what the program wrote has been passed on. */
   async drained(): Promise<void> {
-    await within(500, Promise.all(this.closed.splice(0)));
+    await within(DRAIN_LIMIT, Promise.all(this.closed.splice(0)));
   }
 }

@@ -74,7 +74,8 @@ export class EventNotes {
         base: hex(target.memory.fromEngine(BigInt(base))),
         image_path: path ?? undefined,
       });
-      return vote(this.wantsModules);
+      const mustRelease = change === 'unloaded' && target.noteUnload();
+      return vote(this.wantsModules || mustRelease);
     };
     const callbacks = implement(
       'IDebugEventCallbacksWide',
@@ -99,6 +100,7 @@ export class EventNotes {
         ExitProcess: (code: number) => {
           if (pid() === this.firstProcess || this.firstProcess === undefined) this.exitCode = code;
           this.modulesChanged = true;
+          target.noteUnload();
           link.emit({ type: 'process', change: 'exited', pid: pid(), exit_code: code });
         },
         LoadModule: (_file: never, base: bigint, _size: never, name: string | null, path: string | null) =>

@@ -5,6 +5,6 @@ const DRAIN_MS = 2000;
 
 /** After the program's last output. */
 export function reportExit(code: number | undefined): void {
-  link.ask(() => link.tell({ drain: true }), DRAIN_MS);
+  link.ask({ drain: true }, DRAIN_MS);
   link.emit({ type: 'exited', exit_code: code });
 }

@@ -63,6 +63,7 @@ export class Runner {
     this.request = undefined;
     this.stop = undefined;
     this.target.resumed();
+    this.target.releaseFiles();
     reportExit(this.exitCode);
   }
 

@@ -74,11 +74,11 @@ function shareConsoleOf(pid: number): boolean {
   return attachConsole(pid) !== 0;
 }
 
-function standardHandles({ console = 'pipes', input = false }: LaunchSpec): bigint[] {
+function standardHandles({ console = 'pipes', input = false, outputEncoding: encoding }: LaunchSpec): bigint[] {
   if (console === 'window') return [];
   if (typeof console === 'number' && shareConsoleOf(console))
     return ['CONIN$', 'CONOUT$', 'CONOUT$'].map((name) => openInheritable(name, (GENERIC_READ | GENERIC_WRITE) >>> 0));
-  const pipes = link.ask<string[]>(() => link.tell({ pipes: { input } }), PIPES_LIMIT_MS);
+  const pipes = link.ask<string[]>({ pipes: { input, encoding } }, PIPES_LIMIT_MS);
   if (!pipes) throw interrupted();
   return pipes.map((name, index) => openInheritable(name, index === 0 ? GENERIC_READ : GENERIC_WRITE));
 }

@@ -144,8 +144,7 @@ export class SymbolFiles implements Disposable {
 
   /** Puts what the supervisor finds on the engine's path. */
   private ask(modules: LoadedModule[], describe: (module: LoadedModule) => ModuleIdentity, limit: number): Map<LoadedModule, FilesFound> {
-    const wanted = modules.map(describe);
-    const answer = link.ask<SymbolAnswer>(() => link.send({ wanted }), limit);
+    const answer = link.ask<SymbolAnswer>({ wanted: modules.map(describe) }, limit);
     link.checkCancelled();
     const found = new Map(modules.map((module) => [module, answer?.[hex(module.base)] ?? { arrived: false }]));
     this.path.add([...found.values()].flatMap(({ folders = [] }) => folders));

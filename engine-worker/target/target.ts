@@ -26,6 +26,10 @@ class Cache {
     return value;
   }
 
+  get isEmpty(): boolean {
+    return this.entries.size === 0;
+  }
+
   clear(): void {
     for (const value of this.entries.values()) if (isDisposable(value)) value[Symbol.dispose]();
     this.entries.clear();
@@ -51,7 +55,14 @@ export class Target implements Disposable {
   /** While a target that can run is stopped. */
   stoppedAt?: { thread: number; hiddenFrames: number; exception?: ExceptionRecord };
   private process?: number;
-  private readonly caches = { contents: new Cache(), symbols: new Cache(), stop: new Cache(), target: new Cache() };
+  private unloadSeen = false;
+  private readonly caches = {
+    contents: new Cache(),
+    symbols: new Cache(),
+    stop: new Cache(),
+    references: new Cache(),
+    target: new Cache(),
+  };
 
   constructor(
     readonly engine: Engine,
@@ -92,6 +103,28 @@ export class Target implements Disposable {
   /** Kept until the target is resumed: what callers hold handles to. */
   untilResumed<T>(key: string, compute: () => T): T {
     return this.caches.stop.get(key, compute);
+  }
+
+  /** For references to the engine's types and symbols. Each keeps its PDB open, so they go when a module or a process does. */
+  untilUnloaded<T>(key: string, compute: () => T): T {
+    return this.caches.references.get(key, compute);
+  }
+
+  /** A module or a process has gone. True when we may be keeping its PDB open, until `releaseFiles` is called. */
+  noteUnload(): boolean {
+    this.unloadSeen = !this.caches.references.isEmpty;
+    return this.unloadSeen;
+  }
+
+  /** Lets the user rebuild what the target no longer uses. It must not be called while a value is being read. */
+  releaseFiles(): void {
+    this.symbolFiles.closeFiles();
+    if (!this.unloadSeen) return;
+    this.unloadSeen = false;
+    // These caches hold values and types, which are built on the references.
+    this.resumed();
+    this.symbolsChanged();
+    this.caches.references.clear();
   }
 
   untilClosed<T>(key: string, compute: () => T): T {
@@ -149,6 +182,7 @@ export class Target implements Disposable {
   [Symbol.dispose](): void {
     this.resumed();
     this.symbolsChanged();
+    this.caches.references.clear();
     this.caches.target.clear();
     this.symbolFiles[Symbol.dispose]();
   }

@@ -59,13 +59,15 @@ export const liveTools = [
       cwd: s.text.optional(),
       env: z.union([z.record(z.string(), z.string()), z.array(z.string())]).optional(),
       children: s.flag,
+      output_encoding: z.string().optional(),
       symbol_path: z.string().optional(),
     },
     output: s.opened,
-    run: ({ command_line: commandLine, symbol_path: symbols, env, ...rest }, context) =>
+    run: ({ command_line: commandLine, symbol_path: symbols, output_encoding: outputEncoding, env, ...rest }, context) =>
       open(context, {
         kind: 'launch',
         commandLine,
+        outputEncoding,
         ...rest,
         env: Array.isArray(env) ? s.variablesFrom(env) : env,
         symbols: { paths: symbols ? [symbols] : [] },

@@ -1,6 +1,7 @@
 // Resuming, waiting and interrupting.
+import { wordAdvice } from '../../common/errors/remedy';
 import { onAbort } from '../../common/time';
-import type { Resume, Stop } from '../../protocol';
+import type { Resume, Stop, WorkerEvent } from '../../protocol';
 import type { Handle } from '../handle';
 import { sessionOf } from '../session';
 import type { SessionView, State } from '../view';
@@ -33,13 +34,18 @@ export async function untilStopped(session: SessionView, limit: number, signal?:
   clearTimeout(timer);
 }
 
+/** A notice of ours is set apart from what the program wrote. */
+function textOf({ category, text, next = [] }: Extract<WorkerEvent, { type: 'output' }>): string {
+  return category === 'notice' ? `\n[${wordAdvice([text, next].flat())}]\n` : text;
+}
+
 export function runResult(handle: Handle): RunResult {
   const { actor } = handle;
   const session = sessionOf(handle.session);
   if (session.failure) throw session.failure;
   const { events } = session.journal.since(session.seen.get(actor.id) ?? 0);
   session.seen.set(actor.id, session.journal.last);
-  const text = events.map((event) => (event.type === 'output' ? event.text : '')).join('');
+  const text = events.map((event) => (event.type === 'output' ? textOf(event) : '')).join('');
   const output =
     text.length > LONGEST_OUTPUT
       ? `[${text.length - LONGEST_OUTPUT} earlier characters are in events]\n${text.slice(-LONGEST_OUTPUT)}`

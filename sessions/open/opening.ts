@@ -1,6 +1,7 @@
 // What each kind of target needs before a worker can open it.
 import { existsSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { checkEncoding } from '../../host/files/text';
 import { FirstChanceError } from '../../common/errors/error';
 import { notADump } from '../../common/errors/files';
 import { remedy } from '../../common/errors/remedy';
@@ -144,7 +145,7 @@ function partsOf(request: TargetRequest, task: TaskOptions): Parts | Promise<Par
     case 'file':
       return fileParts(request, task);
     case 'launch':
-      return launchParts(request);
+      return checkEncoding(request.outputEncoding).then(() => launchParts(request));
     case 'attach':
       return attachParts(request);
     case 'remote': {

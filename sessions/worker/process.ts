@@ -7,11 +7,27 @@ import { readLines } from '../../common/lines';
 import { sameSecret } from '../../common/secret';
 import { mapStrings } from '../../common/text';
 import { within } from '../../common/time';
-import { PORT_VARIABLE, TOKEN_VARIABLE, type Args, type FromWorker, type Operation, type Result, type ToWorker } from '../../protocol';
+import {
+  PORT_VARIABLE,
+  TOKEN_VARIABLE,
+  type Args,
+  type FromWorker,
+  type ModuleIdentity,
+  type Operation,
+  type Result,
+  type ToWorker,
+} from '../../protocol';
 import type { Launcher, WindowsProcess } from '../../host/launcher';
 import { WorkerGone, type CallListener, type PendingCall, type Worker } from './worker';
 
+/** Judged: Wine's first start, or a virus scanner's first look at the engine, can take tens of seconds. */
 const START_LIMIT = 60_000;
+/** Judged: a killed process goes at once, unless it is stuck in the kernel; then waiting is no help. */
+const KILL_LIMIT = 5000;
+/** Judged: a worker that closes its channel is usually exiting, and its own exit status says more than a kill's. */
+const EXIT_LIMIT = 1000;
+/** Room for the line that holds the token. */
+const LONGEST_GREETING = 256;
 
 class WorkerProcess implements Worker {
   readonly exited: Promise<string>;
@@ -48,17 +64,28 @@ class WorkerProcess implements Worker {
     this.channel?.write(`${JSON.stringify(message)}\n`);
   }
 
+  /** Turns the engine's paths into this computer's. */
   private localised<T>(value: T): T {
     return mapStrings(value, (text, key) => (key === 'file' || key.endsWith('_path') ? this.launcher.paths.fromEngine(text) : text));
   }
 
+  /** The engine thread is waiting, so even a failed search is answered. */
+  private async answer(question: number, wanted: ModuleIdentity[]): Promise<void> {
+    const symbols = await this.onWanted?.(wanted).catch(() => undefined);
+    this.send({ answer: question, symbols: symbols ?? {} });
+  }
+
   receive(message: FromWorker): void {
-    if ('event' in message) return this.onEvent?.(this.localised(message.event));
-    if ('wanted' in message)
-      return void (this.onWanted?.(message.wanted) ?? Promise.resolve({})).catch(() => ({})).then((symbols) => this.send({ symbols }));
-    if ('token' in message) return;
+    if ('event' in message) this.onEvent?.(this.localised(message.event));
+    else if ('question' in message) void this.answer(message.question, message.wanted);
+    // Output that belongs to no request is what a failing worker says last.
+    else if ('output' in message && message.id === 0) this.lastWords = message.output;
+    else if ('id' in message) this.receiveForCall(message);
+  }
+
+  private receiveForCall(message: Extract<FromWorker, { id: number }>): void {
     const call = this.calls.get(message.id);
-    if ('output' in message) return message.id ? call?.onOutput?.(message.output) : void (this.lastWords = message.output);
+    if ('output' in message) return call?.onOutput?.(message.output);
     if ('progress' in message) return call?.onProgress?.(message.progress);
     this.calls.delete(message.id);
     if ('error' in message) call?.reject(new FirstChanceError(message.error));
@@ -80,7 +107,7 @@ class WorkerProcess implements Worker {
 
   async kill(): Promise<void> {
     this.process.child.kill('SIGKILL');
-    await within(5000, this.exited);
+    await within(KILL_LIMIT, this.exited);
   }
 }
 
@@ -98,13 +125,19 @@ export async function startWorker(launcher: Launcher, script: string): Promise<W
         strangers.add(socket.on('error', () => undefined));
         const onLine = (line: string): void => {
           if (worker.channel === socket) return worker.receive(JSON.parse(line) as FromWorker);
-          if (worker.channel || !sameSecret(line, JSON.stringify({ token }))) return void socket.destroy();
+          if (worker.channel || !sameSecret(line, JSON.stringify({ token }))) {
+            socket.destroy();
+            return;
+          }
           strangers.delete(socket);
           // A worker without its channel is of no use, whatever it is doing.
-          worker.channel = socket.on('close', () => void within(1000, worker.exited).then(() => worker.kill()));
+          worker.channel = socket.on('close', () => void within(EXIT_LIMIT, worker.exited).then(() => worker.kill()));
           resolve(true);
         };
-        readLines(socket, onLine, { limit: () => (worker.channel === socket ? Infinity : 256), onTooLong: () => socket.destroy() });
+        readLines(socket, onLine, {
+          limit: () => (worker.channel === socket ? Infinity : LONGEST_GREETING),
+          onTooLong: () => socket.destroy(),
+        });
       });
     });
     const outcome = await within(START_LIMIT, Promise.race([connected, worker.exited]));
