@@ -12,7 +12,7 @@ import { typeByName } from './without-model';
 
 export { builtInType, type CType } from './ctype';
 
-/** The types of one target. Values hold on to them, so they last as long as it does. */
+/** The types of one target. Values hold on to them, so they last until a module is unloaded. */
 export class Types implements Disposable {
   private readonly arena = new Arena();
 
@@ -130,4 +130,4 @@ export class Types implements Disposable {
   }
 }
 
-export const typesOf = (target: Target): Types => target.untilClosed('types', () => new Types(target));
+export const typesOf = (target: Target): Types => target.untilUnloaded('types', () => new Types(target));
