@@ -6,6 +6,7 @@ import { hex } from '../../common/hex';
 import type { CodeAddress, Device, DeviceObject, DriverObject, IrpStack } from '../../protocol';
 import { symbolAt } from '../target/places';
 import { refuse } from '../values/arithmetic';
+import type { Datum } from '../values/datum';
 import { findObject, objectName } from './objects';
 import type { Walk } from './walk';
 
@@ -32,18 +33,23 @@ const CHARACTERISTICS = {
   FILE_DEVICE_SECURE_OPEN: 0x100,
 };
 /** The value of the Type field that each structure starts with. */
-const KINDS = { _DEVICE_OBJECT: 3n, _DRIVER_OBJECT: 4n, _IRP: 6n };
-const [DEVICE_CONTROL, INTERNAL_DEVICE_CONTROL, MOST_DEVICES] = [14, 15, 24];
+const IO_TYPES = { _DEVICE_OBJECT: 3n, _DRIVER_OBJECT: 4n, _IRP: 6n };
+const IRP_MJ_DEVICE_CONTROL = 14;
+const IRP_MJ_INTERNAL_DEVICE_CONTROL = 15;
+/** So many, with a driver's dispatch table, fit into the 8 KiB of a result. */
+const MOST_DEVICES = 24;
 
 const flagNames = (names: Record<string, number>, value: bigint): string[] =>
   Object.keys(names).filter((name) => value & BigInt(names[name]!));
-const code = (walk: Walk, address: bigint): CodeAddress | undefined =>
+
+const codeAt = (walk: Walk, address: bigint): CodeAddress | undefined =>
   address ? { address: hex(address), symbol: symbolAt(walk.target, address) } : undefined;
 
-function checked(walk: Walk, type: keyof typeof KINDS, address: bigint): ReturnType<Walk['at']> {
+/** Refuses an address that holds something else. */
+function checked(walk: Walk, type: keyof typeof IO_TYPES, address: bigint): Datum {
   const datum = walk.at(type, address);
   const kind = walk.part(`The ${type}`, () => walk.number(datum, 'Type'));
-  if (kind !== undefined && kind !== KINDS[type])
+  if (kind !== undefined && kind !== IO_TYPES[type])
     throw badArgument(`${hex(address)} is not a ${type}: its Type field is ${kind}.`, 'Check the address.');
   return datum;
 }
@@ -67,14 +73,14 @@ export function driverObject(walk: Walk, name: string): DriverObject {
       index,
       major,
       address: '0x0',
-      ...code(walk, walk.pointer(table + BigInt(index * walk.target.memory.pointerSize))),
+      ...codeAt(walk, walk.pointer(table + BigInt(index * walk.target.memory.pointerSize))),
     })),
   );
   const image = walk.part("The driver's image", () => ({
     start: hex(walk.number(driver, 'DriverStart')),
     size: Number(walk.number(driver, 'DriverSize')),
-    entry: code(walk, walk.number(driver, 'DriverInit')),
-    unload: code(walk, walk.number(driver, 'DriverUnload')),
+    entry: codeAt(walk, walk.number(driver, 'DriverInit')),
+    unload: codeAt(walk, walk.number(driver, 'DriverUnload')),
   }));
   const devices = walk.chain(
     'the device list',
@@ -123,6 +129,32 @@ export function deviceObject(walk: Walk, name: string): DeviceObject {
   };
 }
 
+/** The locations follow the IRP itself, and are numbered from 1. */
+function stackLocation(walk: Walk, irp: Datum, index: number, current: number): IrpStack['locations'][number] {
+  const offset = irp.type.size + (index - 1) * walk.type('_IO_STACK_LOCATION').size;
+  const location = walk.at('_IO_STACK_LOCATION', irp.address! + BigInt(offset));
+  const major = Number(walk.number(location, 'MajorFunction'));
+  const owner = walk.number(location, 'DeviceObject');
+  const file = walk.number(location, 'FileObject');
+  const described = {
+    index,
+    current: index === current || undefined,
+    major: MAJOR_FUNCTIONS[major] ?? hex(major),
+    minor: Number(walk.number(location, 'MinorFunction')),
+    device: owner ? device(walk, owner) : undefined,
+    file_object: file ? hex(file) : undefined,
+    completion: codeAt(walk, walk.number(location, 'CompletionRoutine')),
+  };
+  if (major !== IRP_MJ_DEVICE_CONTROL && major !== IRP_MJ_INTERNAL_DEVICE_CONTROL) return described;
+  const parameter = (name: string): number => Number(walk.number(location, `Parameters.DeviceIoControl.${name}`));
+  return {
+    ...described,
+    code: hex(parameter('IoControlCode')),
+    input_length: parameter('InputBufferLength'),
+    output_length: parameter('OutputBufferLength'),
+  };
+}
+
 export function irpStack(walk: Walk, address: bigint): IrpStack {
   const irp = checked(walk, '_IRP', address);
   const header = walk.part('The IRP', () => ({
@@ -130,34 +162,10 @@ export function irpStack(walk: Walk, address: bigint): IrpStack {
     stack_count: Number(walk.number(irp, 'StackCount')),
     current_location: Number(walk.number(irp, 'CurrentLocation')),
   }));
-  // The locations follow the IRP itself, and are numbered from 1.
-  const locations = Array.from(
-    { length: header?.stack_count ?? 0 },
-    (_, at) =>
-      walk.part(`Location ${at + 1}`, () => {
-        const location = walk.at('_IO_STACK_LOCATION', address + BigInt(irp.type.size + at * walk.type('_IO_STACK_LOCATION').size));
-        const [major, owner, file] = [
-          Number(walk.number(location, 'MajorFunction')),
-          walk.number(location, 'DeviceObject'),
-          walk.number(location, 'FileObject'),
-        ];
-        const parameter = (name: string): number => Number(walk.number(location, `Parameters.DeviceIoControl.${name}`));
-        const control = [DEVICE_CONTROL, INTERNAL_DEVICE_CONTROL].includes(major) && {
-          code: hex(parameter('IoControlCode')),
-          input_length: parameter('InputBufferLength'),
-          output_length: parameter('OutputBufferLength'),
-        };
-        return {
-          index: at + 1,
-          current: at + 1 === header!.current_location || undefined,
-          major: MAJOR_FUNCTIONS[major] ?? hex(major),
-          minor: Number(walk.number(location, 'MinorFunction')),
-          device: owner ? device(walk, owner) : undefined,
-          file_object: file ? hex(file) : undefined,
-          completion: code(walk, walk.number(location, 'CompletionRoutine')),
-          ...control,
-        };
-      }) ?? [],
-  );
-  return { address: hex(address), ...header, locations: locations.flat(), ...walk.remarks };
+  const locations: IrpStack['locations'] = [];
+  for (let index = 1; header && index <= header.stack_count; index++) {
+    const location = walk.part(`Location ${index}`, () => stackLocation(walk, irp, index, header.current_location));
+    if (location) locations.push(location);
+  }
+  return { address: hex(address), ...header, locations, ...walk.remarks };
 }

@@ -8,49 +8,33 @@ import { remedy } from '../../common/errors/remedy';
 import { badArgument } from '../../common/errors/session';
 import { noSuchModule, unreadable, wrongTarget } from '../../common/errors/target';
 import { hex } from '../../common/hex';
-import { attempt } from '../com/call';
 import { link } from '../io/link';
 import type { Args } from '../../protocol';
 import { addressOf } from '../target/operands';
-import { symbolAt } from '../target/places';
-import { functionAt } from '../target/stack-world';
+import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
 
 function programOf(target: Target): Program {
-  const { arch, memory, modules, symbolFiles } = target;
-  if (arch !== 'x86' && arch !== 'x64') throw wrongTarget('Following code', `x86 or x64, and this is ${arch}`, 'Use disassemble.');
-  const inImage = <T>(
-    address: bigint,
-    use: (image: NonNullable<ReturnType<typeof symbolFiles.image>>, rva: number, base: bigint) => T,
-  ): T | undefined => {
-    const module = modules.at(address);
-    const image = module && (symbolFiles.load(module), symbolFiles.image(module));
-    return image && use(image, Number(address - module.base), module.base);
+  const { arch } = target;
+  if (arch !== 'x86' && arch !== 'x64') throw wrongTarget('Following code', `x86 or x64, and this is ${arch}`, remedy('inspect-image'));
+  const reader = readerOf(target);
+  const holds = ({ rva, size }: { rva: number; size: number }, address: bigint): boolean => {
+    const offset = Number(address - reader.moduleAt(address)!.base);
+    return offset >= rva && offset < rva + size;
   };
-  const section = (address: bigint): Section | undefined =>
-    inImage(address, ({ sections }, rva) => sections.find((candidate) => rva >= candidate.rva && rva < candidate.rva + candidate.size));
-  const isImport = (address: bigint): boolean =>
-    inImage(
-      address,
-      ({ directory }, rva) =>
-        rva >= directory(Directory.importAddresses).rva &&
-        rva < directory(Directory.importAddresses).rva + directory(Directory.importAddresses).size,
-    ) ?? false;
-  const byUnwindData = (address: bigint): bigint | undefined => {
-    const entry = Buffer.alloc(64);
-    // A function in several pieces has several entries; the engine follows their chain to the first.
-    return arch === 'x64' && attempt(() => target.engine.symbols.GetFunctionEntryByOffset(address, 0, entry, entry.length))
-      ? entry.readBigUInt64LE()
-      : undefined;
+  const sectionAt = (address: bigint): Section | undefined => reader.imageAt(address)?.sections.find((section) => holds(section, address));
+  const isImport = (address: bigint): boolean => {
+    const imports = reader.imageAt(address)?.directory(Directory.importAddresses);
+    return imports !== undefined && holds(imports, address);
   };
   return {
     arch,
-    read: (address, size) => memory.read(address, size),
-    isExecutable: (address) => section(address)?.executable ?? false,
-    isConstant: (address) => section(address)?.writable === false && !isImport(address),
+    read: (address, size) => reader.read(address, size),
+    isExecutable: (address) => sectionAt(address)?.executable ?? false,
+    isConstant: (address) => sectionAt(address)?.writable === false && !isImport(address),
     isImport,
-    functionStart: (address) => functionAt(target, address)?.start ?? byUnwindData(address),
-    name: (address) => symbolAt(target, address),
+    functionStart: (address) => reader.functionStart(address),
+    name: (address) => reader.symbolAt(address),
     checkCancelled: link.checkCancelled,
   };
 }
@@ -85,15 +69,13 @@ export function reachability(
     throw badArgument('Either `address`, or `module` and `rva`, is needed.', 'Give the goal in one of these forms.');
   const module = name === undefined ? undefined : target.modules.named(name);
   if (address === undefined && !module) throw noSuchModule(name!);
-  const [from, to] = [
-    routineOf(target, operand),
-    address === undefined ? module!.base + addressOf(target, rva!) : addressOf(target, address),
-  ];
+  const from = routineOf(target, operand);
+  const to = address === undefined ? module!.base + addressOf(target, rva!) : addressOf(target, address);
   if (!target.modules.at(to)) throw badArgument(`${hex(to)} is in no module.`, 'Check the goal; bare numbers are decimal.');
   return reach(programOf(target), { from, to, maxFunctions, maxDepth, followImports: target.modules.at(from) !== target.modules.at(to) });
 }
 
-/** At a dispatch routine's first instruction. */
+/** The second argument, at a dispatch routine's first instruction. On x86 it lies above the return address and the first. */
 export function irpArgument({ arch, memory, threads }: Target): bigint | undefined {
   const context = threads.context();
   return arch === 'x86' ? memory.pointer(context.sp + 8n) : context.general.get({ x64: 'rdx', arm64: 'x1', arm: 'r1' }[arch]);
@@ -101,7 +83,8 @@ export function irpArgument({ arch, memory, threads }: Target): bigint | undefin
 
 export function logIoctl(target: Target): void {
   const { memory } = target;
-  const [offsets, irp = 0n] = [IRP_OFFSETS[memory.pointerSize], irpArgument(target)];
+  const offsets = IRP_OFFSETS[memory.pointerSize];
+  const irp = irpArgument(target) ?? 0n;
   const location = memory.pointer(irp + BigInt(offsets.location));
   const [code, input = 0, output = 0] = [offsets.code, offsets.inputLength, offsets.outputLength].map((offset) =>
     location ? memory.uint32(location + BigInt(offset)) : undefined,

@@ -1,35 +1,25 @@
-// Processes and their handle tables.
+// The kernel's list of processes.
 import { cString } from '../../analysis/formats/bytes';
 import { needsKernelSymbols, noSuchObject } from '../../common/errors/target';
 import { hex } from '../../common/hex';
-import { attempt } from '../com/call';
-import { link } from '../io/link';
 import { pageOf } from '../../common/page';
-import type { Args, Page, Result } from '../../protocol';
+import type { Page, Result } from '../../protocol';
+import { attempt } from '../com/call';
 import type { Target } from '../target/target';
 import type { Datum } from '../values/datum';
-import { bodyOffset, objectName, objectType } from './objects';
 import { Walk } from './walk';
-
-const PAGE = 4096n;
-const MOST_HANDLES = 1n << 22n;
 
 function processList(walk: Walk): Datum[] {
   const head = walk.global('PsActiveProcessHead');
   if (head === undefined) throw needsKernelSymbols('PsActiveProcessHead');
-  const links = walk.field(walk.at('_EPROCESS', 0n), 'ActiveProcessLinks').address!;
-  const listed = walk
-    .chain(
-      'the process list',
-      () => walk.pointer(head),
-      (entry) => walk.pointer(entry),
-      head,
-    )
-    .map((entry) => entry - links);
+  const linksOffset = walk.field(walk.at('_EPROCESS', 0n), 'ActiveProcessLinks').address!;
+  const flink = (entry: bigint): bigint => walk.pointer(entry);
+  const entries = walk.chain('the process list', () => flink(head), flink, head);
+  const { isKernel, engine, memory } = walk.target;
+  if (entries.length > 0 || !isKernel) return entries.map((entry) => walk.at('_EPROCESS', entry - linksOffset));
   // A small dump has no list, but does hold the process that was running.
-  const current =
-    listed.length || !walk.target.isKernel ? undefined : attempt(() => walk.target.engine.system.GetCurrentProcessDataOffset());
-  return (current ? [walk.target.memory.fromEngine(current)] : listed).map((address) => walk.at('_EPROCESS', address));
+  const current = attempt(() => engine.system.GetCurrentProcessDataOffset());
+  return current ? [walk.at('_EPROCESS', memory.fromEngine(current))] : [];
 }
 
 export function findProcess(walk: Walk, pid: number): Datum {
@@ -49,48 +39,4 @@ export function kernelProcesses(target: Target, page: Page): Result<'processes'>
       })) ?? [],
   );
   return { processes: pageOf(processes, page), total: processes.length, ...walk.remarks };
-}
-
-export function kernelHandles(target: Target, args: Args<'kernel_handles'>): Result<'kernel_handles'> {
-  const walk = new Walk(target);
-  const process = findProcess(walk, args.pid);
-  const [word, entrySize] = [BigInt(target.memory.pointerSize), BigInt(walk.type('_HANDLE_TABLE_ENTRY').size)];
-  const found: { handle: bigint; object: bigint; access: bigint }[] = [];
-  // The low bits of the table's address say how many levels of pages lie above the entries.
-  const visit = (page: bigint, level: bigint, first: bigint, end: bigint): void => {
-    const span = level ? (PAGE / entrySize) * (PAGE / word) ** (level - 1n) : 1n;
-    link.checkCancelled();
-    for (let index = 0n; index < PAGE / (level ? word : entrySize) && first + index * span < end; index++) {
-      if (level)
-        walk.part('A page of the handle table', () => visit(walk.pointer(page + index * word), level - 1n, first + index * span, end));
-      const entry = level ? undefined : walk.at('_HANDLE_TABLE_ENTRY', page + index * entrySize);
-      const packed = entry?.member('ObjectPointerBits')?.integer;
-      const header =
-        packed === undefined
-          ? (entry?.member('Object')?.integer ?? 0n) & ~7n
-          : word === 8n
-            ? BigInt.asUintN(64, BigInt.asIntN(48, packed << 4n))
-            : packed << 3n;
-      if (entry && header && index)
-        found.push({
-          handle: (first + index) * 4n,
-          object: header + bodyOffset(walk),
-          access: walk.number(entry, 'GrantedAccessBits', 'GrantedAccess'),
-        });
-    }
-  };
-  walk.part('The handle table', () => {
-    const address = walk.number(process, 'ObjectTable');
-    const table = walk.at('_HANDLE_TABLE', address);
-    const [code, end] = address ? [walk.number(table, 'TableCode'), walk.number(table, 'NextHandleNeedingPool') / 4n] : [0n, 0n];
-    visit(code & ~7n, code & 3n, 0n, end < MOST_HANDLES ? end : MOST_HANDLES);
-  });
-  const handles = pageOf(found, args).map(({ handle, object, access }) => {
-    const type = walk.part("An object's type", () => objectType(walk, object));
-    const name = walk.part("An object's name", () =>
-      type === 'File' ? walk.text(walk.field(walk.at('_FILE_OBJECT', object), 'FileName')) : objectName(walk, object),
-    );
-    return { handle: hex(handle), object: hex(object), type, name: name || undefined, access: hex(access) };
-  });
-  return { handles, total: found.length, ...walk.remarks };
 }

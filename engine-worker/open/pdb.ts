@@ -10,7 +10,9 @@ import { engineFolder } from '../win32/load-engine';
 import { openFileTarget } from './dump';
 
 const LOAD_ANYTHING = 0x40;
-const [BASE, SIZE] = [0x10000000n, 0x20000000];
+/** The made-up module lies clear of the engine's DLL, and is large enough for any program's addresses. */
+const BASE = 0x10000000n;
+const SIZE = 0x20000000;
 
 /** Any image will do as a target; this opens one of the engine's own DLLs. */
 export function openEngineImage(engine: Engine, folders: string[] = []): Target {

@@ -12,23 +12,34 @@ import { processOf } from '../target/summary';
 import type { Target } from '../target/target';
 import { triage } from '../triage/triage';
 import { complete } from '../values/complete';
-import { disassemble, lookupSymbol } from './code';
+import { disassemble } from './disassemble';
 import { pageOf } from '../../common/page';
 import { onTarget, type Handlers } from './handler';
+import { lookupSymbol } from './lookup-symbol';
 import { readRegisters } from '../target/registers';
 
+/** Judged: the editor lists them all in one view, which is of no use with more. */
+const MOST_SOURCE_FILES = 20_000;
+
+/** A byte that cannot be read is `??`. */
 function readMemory({ memory }: Target, start: bigint, size: number): Result<'read_memory'> {
   const gaps: { address: string; size: number }[] = [];
   let digits = '';
-  for (let done = 0, gapEnd = -1; done < size;) {
+  let done = 0;
+  while (done < size) {
     const address = start + BigInt(done);
     const bytes = memory.read(address, size - done);
-    const missing = bytes.length ? 0 : Math.min(size - done, Number(memory.nextReadable(address) - address));
-    digits += bytes.toString('hex') + '??'.repeat(missing);
-    if (missing && gapEnd === done) gaps.at(-1)!.size += missing;
-    else if (missing) gaps.push({ address: hex(address), size: missing });
-    done += bytes.length + missing;
-    if (missing) gapEnd = done;
+    if (bytes.length) {
+      digits += bytes.toString('hex');
+      done += bytes.length;
+      continue;
+    }
+    const missing = Math.min(size - done, Number(memory.nextReadable(address) - address));
+    const last = gaps.at(-1);
+    if (last && BigInt(last.address) + BigInt(last.size) === address) last.size += missing;
+    else gaps.push({ address: hex(address), size: missing });
+    digits += '??'.repeat(missing);
+    done += missing;
   }
   return { address: hex(start), size, hex: digits, unreadable: gaps.length ? gaps : undefined };
 }
@@ -109,6 +120,6 @@ export const inspectHandlers: Handlers<InspectOperations> = {
 
   source_files: onTarget((target) => {
     const files = target.modules.all.flatMap((module) => (module.system ? [] : (target.symbolFiles.pdb(module)?.sourceFiles() ?? [])));
-    return { sources: [...new Set(files)].slice(0, 20_000).map((file) => ({ file })) };
+    return { sources: [...new Set(files)].slice(0, MOST_SOURCE_FILES).map((file) => ({ file })) };
   }),
 };

@@ -5,7 +5,8 @@ import { attempt } from '../com/call';
 import { sweepTraces } from '../etw/session';
 import { deviceObject, driverObject, irpStack } from '../kernel/devices';
 import { ioctlMap, irpArgument, reachability } from '../kernel/ioctl';
-import { findProcess, kernelHandles } from '../kernel/processes';
+import { kernelHandles } from '../kernel/handles';
+import { findProcess } from '../kernel/processes';
 import { Walk } from '../kernel/walk';
 import type { KernelOperations } from '../../protocol';
 import { addressOf, quoted } from '../target/operands';
@@ -29,7 +30,9 @@ export const kernelHandlers: Handlers<KernelOperations> = {
 
   kernel_drivers: onTarget((target, page) => {
     requireKernel(target, 'Listing drivers');
-    const all = target.modules.all.filter(({ base }) => base >> BigInt(target.memory.pointerSize * 8 - 1));
+    // The kernel's half of the address space is the upper one.
+    const kernelSpace = 1n << BigInt(target.memory.pointerSize * 8 - 1);
+    const all = target.modules.all.filter(({ base }) => base >= kernelSpace);
     return {
       drivers: pageOf(all, page).map((module) => ({
         name: module.name,

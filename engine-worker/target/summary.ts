@@ -3,14 +3,20 @@ import type { Opened } from '../../protocol';
 import type { Target } from './target';
 
 export function systemVersion({ engine, isImage }: Target): string | undefined {
-  const [, major, minor, , build] = (!isImage && attempt(() => engine.control.GetSystemVersionValues())) || [];
+  if (isImage) return undefined;
+  const [_platform, major, minor, _kdMajor, build] = attempt(() => engine.control.GetSystemVersionValues()) ?? [];
   return major ? `${major}.${minor}.${build}` : undefined;
+}
+
+function processId({ engine, minidump, isImage }: Target): number | undefined {
+  if (minidump) return minidump.pid;
+  return isImage ? undefined : attempt(() => engine.system.GetCurrentProcessSystemId());
 }
 
 export function processOf(target: Target): { name?: string; id?: number; uptime_seconds?: number } | undefined {
   if (target.isKernel) return undefined;
   const { minidump } = target;
-  const id = minidump ? minidump.pid : target.isImage ? undefined : attempt(() => target.engine.system.GetCurrentProcessSystemId());
+  const id = processId(target);
   const uptime = minidump?.processStart && minidump.time >= minidump.processStart ? minidump.time - minidump.processStart : undefined;
   return { name: target.modules.main?.name, id, uptime_seconds: uptime };
 }

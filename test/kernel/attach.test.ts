@@ -48,7 +48,8 @@ onlyWithClang('attaching to a kernel, with a stand-in guest', () => {
   });
 
   it("serves a driver developer's loop in the editor", async () => {
-    const [driver, line] = [fixture('driver.c', { kind: 'driver' }), lineOf('driver.c', 'complete')];
+    const driver = fixture('driver.c', { kind: 'driver' });
+    const line = lineOf('driver.c', 'complete');
     const trapIn = (base) =>
       until(
         () => !guest.halted && [...guest.traps.values()].find((trap) => (trap - BASE) >> 20n === BigInt(base >> 20)),
