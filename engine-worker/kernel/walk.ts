@@ -1,5 +1,6 @@
 // Reading the kernel's structures through its own symbols, where any page may be missing.
 import { needsKernelSymbols } from '../../common/errors/target';
+import { hex } from '../../common/hex';
 import { link } from '../io/link';
 import type { Walked } from '../../protocol';
 import { tryAddress } from '../target/operands';
@@ -8,8 +9,14 @@ import type { CType } from '../values/ctype';
 import { Datum, Unavailable } from '../values/datum';
 import { typesOf } from '../values/types';
 
+/** Judged: no sound list of processes or devices comes near this, so a longer one is corrupt. */
 const LONGEST_LIST = 100_000;
+/** A small dump may lack hundreds of parts, and the first few make the point. */
+const MOST_WARNINGS = 8;
+/** In bytes: 1,024 characters hold any usual path, and bound the read of a corrupt string. */
+const LONGEST_TEXT = 2048;
 
+/** One answer's reading of the kernel's structures, with a note of each part that was not there. */
 export class Walk {
   private readonly warnings = new Set<string>();
   private readonly qualifier: string;
@@ -20,9 +27,9 @@ export class Walk {
     this.qualifier = kernel ? 'nt!' : '';
   }
 
-  /** For the result. */
+  /** What a result says about its missing parts. */
   get remarks(): Walked {
-    return this.warnings.size ? { partial: true, warnings: [...this.warnings].slice(0, 8) } : {};
+    return this.warnings.size ? { partial: true, warnings: [...this.warnings].slice(0, MOST_WARNINGS) } : {};
   }
 
   /** A part that cannot be read costs only itself. */
@@ -31,7 +38,8 @@ export class Walk {
       return read();
     } catch (problem) {
       if (!(problem instanceof Unavailable)) throw problem;
-      return void this.warnings.add(`${what} is missing: ${problem.why}.`);
+      this.warnings.add(`${what} is missing: ${problem.why}.`);
+      return undefined;
     }
   }
 
@@ -52,10 +60,11 @@ export class Walk {
 
   pointer(address: bigint): bigint {
     const value = this.target.memory.pointer(address);
-    if (value === undefined) throw new Unavailable('memory-missing', `the memory at 0x${address.toString(16)} is not there`);
+    if (value === undefined) throw new Unavailable('memory-missing', `the memory at ${hex(address)} is not there`);
     return value;
   }
 
+  /** The first of the members that exists: their names differ between versions of Windows. */
   field(datum: Datum, ...paths: string[]): Datum {
     const found = datum.find(...paths);
     if (!found) throw needsKernelSymbols(`${datum.type.name}.${paths[0]}`);
@@ -68,13 +77,11 @@ export class Walk {
 
   /** Of a UNICODE_STRING. */
   text(string: Datum): string {
-    return string
-      .at(this.number(string, 'Buffer'), string.type)
-      .bytes(Number(this.number(string, 'Length') & 0x7fen))
-      .toString('utf16le');
+    const size = Math.min(Number(this.number(string, 'Length')), LONGEST_TEXT);
+    return string.at(this.number(string, 'Buffer'), string.type).bytes(size).toString('utf16le');
   }
 
-  /** Follows `next` until it gives 0 or comes round. */
+  /** Follows `next` until it gives 0 or `end`. A list that is cut short gives what there is of it. */
   chain(what: string, first: () => bigint, next: (address: bigint) => bigint, end = 0n): bigint[] {
     const seen = new Set<bigint>();
     this.part(`The rest of ${what}`, () => {

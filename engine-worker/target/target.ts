@@ -1,10 +1,12 @@
 import type { Crash } from '../../analysis/facts/crash';
-import type { ExceptionRecord, Minidump } from '../../analysis/formats/minidump';
+import type { ExceptionRecord } from '../../analysis/formats/exception-record';
+import type { Minidump } from '../../analysis/formats/minidump';
 import type { Architecture, Warning } from '../../reports/schema';
 import { MACHINES } from '../../analysis/stack/context';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Engine } from '../engine';
+import { Cache } from './cache';
 import { Memory } from './memory';
 import { Modules } from './modules';
 import { Stacks } from './stacks';
@@ -12,29 +14,7 @@ import { SymbolFiles } from './symbol-files';
 import { Threads } from './threads';
 import type { Traits } from './traits';
 
-function isDisposable(value: unknown): value is Disposable {
-  return typeof value === 'object' && value !== null && Symbol.dispose in value;
-}
-
-class Cache {
-  private readonly entries = new Map<string, unknown>();
-
-  get<T>(key: string, compute: () => T): T {
-    if (this.entries.has(key)) return this.entries.get(key) as T;
-    const value = compute();
-    this.entries.set(key, value);
-    return value;
-  }
-
-  get isEmpty(): boolean {
-    return this.entries.size === 0;
-  }
-
-  clear(): void {
-    for (const value of this.entries.values()) if (isDisposable(value)) value[Symbol.dispose]();
-    this.entries.clear();
-  }
-}
+const IMAGE_FILE_MACHINE_I386 = 0x14c;
 
 /** One open target, and what has been learnt about it. */
 export class Target implements Disposable {
@@ -131,6 +111,7 @@ export class Target implements Disposable {
     return this.caches.target.get(key, compute);
   }
 
+  /** Memory or registers may have changed. */
   changed(): void {
     this.caches.contents.clear();
   }
@@ -147,12 +128,17 @@ export class Target implements Disposable {
 
   /** A raw command has put another target in this one's place. */
   forget(): void {
-    this.crash = this.minidump = this.threads.focus = this.threads.sole = this.process = undefined;
+    this.crash = undefined;
+    this.minidump = undefined;
+    this.process = undefined;
+    this.threads.focus = undefined;
+    this.threads.sole = undefined;
     this.warnings.length = 0;
     this.resumed();
     this.symbolsChanged();
   }
 
+  /** A thread of this process has become the current one. Each process has modules, and maybe an architecture, of its own. */
   entered(process: number | undefined): void {
     if (process === this.process || process === undefined) return;
     if (this.process !== undefined) this.caches.symbols.clear();
@@ -167,16 +153,22 @@ export class Target implements Disposable {
     this.isKernel = control.GetDebuggeeType()[0] === C.DEBUG_CLASS_KERNEL && !this.isImage;
     this.narrow = actual === 'x86' || actual === 'arm';
     this.arch = MACHINES[control.GetEffectiveProcessorType()] ?? 'x64';
-    if (this.narrow || this.isKernel || !this.modules.main) return;
+    if (this.narrow || this.isKernel || !this.isX86Program()) return;
+    if (attempt(() => control.SetEffectiveProcessorType(IMAGE_FILE_MACHINE_I386)) !== undefined) this.arch = 'x86';
+  }
+
+  private isX86Program(): boolean {
     const { main } = this.modules;
-    const machine = this.symbolFiles.image(main)?.machine ?? (this.modules.named('wow64cpu') && main.base < 1n << 32n ? 0x14c : undefined);
-    if (machine !== 0x14c || attempt(() => control.SetEffectiveProcessorType(machine)) === undefined) return;
-    this.arch = 'x86';
+    if (!main) return false;
+    const image = this.symbolFiles.image(main);
+    if (image) return image.machine === IMAGE_FILE_MACHINE_I386;
+    // A small dump lacks the program's headers.
+    return this.modules.named('wow64cpu') !== undefined && main.base < 1n << 32n;
   }
 
   /** The engine goes back to the host's architecture at every event. */
   keepMachine(): void {
-    if (this.arch === 'x86' && !this.narrow) attempt(() => this.engine.control.SetEffectiveProcessorType(0x14c));
+    if (this.arch === 'x86' && !this.narrow) attempt(() => this.engine.control.SetEffectiveProcessorType(IMAGE_FILE_MACHINE_I386));
   }
 
   [Symbol.dispose](): void {

@@ -40,18 +40,13 @@ onlyWithClang('running a kernel, with a stand-in guest', () => {
 
   it('runs on at the first resume, though a second break-in was pending', async () => {
     await attach();
-    assertHas(await agent.call('go', { timeout_ms: 1500 }), { state: 'running' });
+    assert.equal(guest.breakInPending, false, 'ending the session now would leave the guest frozen');
+    assertHas(await agent.call('go', { timeout_ms: 500 }), { state: 'running' });
     await until(() => !guest.halted);
     guest.stopWithStatus(DbgStatus.CONTROL_C);
     await until(() => !guest.halted, 'a break-in that nobody wants any more to be passed over');
     guest.stopWithStatus(DbgStatus.BUGCHECK_FIRST);
     assertHas(await agent.call('wait_for_stop'), { state: 'stopped', reason: 'exception' });
-  });
-
-  it('leaves no break-in pending for a guest that it only looked at', async () => {
-    await attach();
-    assertHas(await agent.call('end_session'), { outcome: 'resumed', confirmed: true });
-    await until(() => !guest.halted);
   });
 
   it('does not resume a guest that it finds at a bug check, until the session ends', async () => {
