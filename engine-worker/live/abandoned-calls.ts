@@ -1,6 +1,6 @@
 import type { Context } from '../../analysis/stack/context';
 import type { Target } from '../target/target';
-import type { Site } from './traps';
+import type { Site } from './engine-breakpoints';
 
 /**
  * Threads whose call was given up while they waited in the system. Such a thread's registers can be put back, but when its wait

@@ -10,7 +10,7 @@ import type { Target } from '../target/target';
 import { checkConditions, evaluating, fillInMessage, meetsHitCondition } from './breakpoint-conditions';
 import { levelOf } from './inline-frames';
 import { functionAddresses, lineAddresses } from './locations';
-import { siteKey, type Site, type Traps } from './traps';
+import { siteKey, type Site, type EngineBreakpoints } from './engine-breakpoints';
 import { watchedRange, watchPieces } from './watches';
 
 interface Entry {
@@ -53,7 +53,7 @@ export class Breakpoints {
 
   constructor(
     private readonly target: Target,
-    private readonly traps: Traps,
+    private readonly engineBreakpoints: EngineBreakpoints,
   ) {}
 
   get list(): Breakpoint[] {
@@ -163,7 +163,7 @@ export class Breakpoints {
 
   private remove(entry: Entry): void {
     this.entries = this.entries.filter((other) => other !== entry);
-    if (entry.rawId !== undefined) this.traps.removeForeign(entry.rawId);
+    if (entry.rawId !== undefined) this.engineBreakpoints.removeById(entry.rawId);
     announce('removed', entry.shown);
   }
 
@@ -209,14 +209,14 @@ export class Breakpoints {
    * `bc *` and `bd *` reach the engine's whole list, but other callers' are enabled again here, or placed again at the next resume.
    */
   reconcile(owner: Owner): void {
-    const { lost, foreign } = this.traps.survey();
+    const { lost, foreign } = this.engineBreakpoints.survey();
     const cleared = new Set(lost.map(siteKey));
     const isGone = ({ rawId, sites, shown }: Entry): boolean => {
       if (rawId !== undefined) return !foreign.some(({ id }) => id === rawId);
       return shown.owner === owner && sites.length > 0 && sites.every((site) => cleared.has(siteKey(site)));
     };
     for (const entry of this.entries.filter(isGone)) this.remove(entry);
-    this.traps.enable(this.entries.flatMap(({ shown, sites }) => (shown.owner === owner ? [] : sites)));
+    this.engineBreakpoints.enable(this.entries.flatMap(({ shown, sites }) => (shown.owner === owner ? [] : sites)));
     for (const { id: rawId, address, expression, data } of foreign) {
       // Only that it takes a debug register matters here; the engine keeps its size and access.
       const watch = data ? { size: 1, access: 0 } : undefined;
@@ -235,7 +235,7 @@ export class Breakpoints {
   }
 
   private entriesAt(engineId: number): Entry[] {
-    const site = this.traps.siteOf(engineId);
+    const site = this.engineBreakpoints.siteOf(engineId);
     if (!site) return this.entries.filter(({ rawId }) => rawId === engineId);
     const key = siteKey(site);
     return this.entries.filter(({ sites, rawId }) => rawId === undefined && sites.some((own) => siteKey(own) === key));

@@ -1,17 +1,17 @@
 // Calls a function in the target, for an expression.
 import { exceptionName } from '../../analysis/codes/names';
-import { STACK_OVERFLOW } from '../../analysis/diagnosis/exceptions';
-import { callEndedStop, callFailed, cannotCall, notLive, stackIsFull } from '../../common/errors/target';
+import { callEndedStop, callFailed, cannotCall, notLive } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import { functionAt } from '../target/stack-world';
+import type { LoadedModule } from '../target/modules';
 import { matchingSymbols, splitSymbol } from '../target/symbol-search';
 import type { Target } from '../target/target';
 import { addressOf, convert, refuse, scalar } from '../values/arithmetic';
 import { Datum } from '../values/datum';
 import { typesOf, type CType } from '../values/types';
 import { floatResult, integerResult, type CallFrame } from './calling-convention';
-import { CALL_LIMIT_MS, Detour, type Outcome } from './detour';
+import { CALL_LIMIT_MS, Detour, obstacleToDetour, type Outcome } from './detour';
 import type { Runner } from './runner';
 import { stopReason } from './stop-reason';
 
@@ -22,20 +22,26 @@ interface Callable {
   self?: Datum;
 }
 
+function functionTypeAt(target: Target, module: LoadedModule, address: bigint): Pick<Callable, 'returns' | 'parameters'> | undefined {
+  const types = typesOf(target);
+  using host = types.hostModule(module);
+  using symbol = attempt(() => host?.FindSymbolByRVA(address - module.base));
+  const type = symbol && attempt(() => types.adopt(symbol.GetType()));
+  if (!type) return undefined;
+  const length = Number(attempt(() => type.host?.GetFunctionParameterTypeCount()) ?? 0);
+  const parameters = Array.from({ length }, (_, index) => types.adopt(type.host!.GetFunctionParameterTypeAt(BigInt(index))));
+  return { returns: type.inner!, parameters };
+}
+
+/** Overloads are told apart by their number of parameters alone. */
 function findFunction(target: Target, qualified: string, count: number): Callable | undefined {
   const { modules, name } = splitSymbol(target, qualified);
-  const types = typesOf(target);
   for (const module of modules) {
-    using host = types.hostModule(module);
-    for (const { address } of matchingSymbols(target, module, name).filter(
-      (match) => functionAt(target, match.address)?.start === match.address,
-    )) {
-      using symbol = attempt(() => host?.FindSymbolByRVA(address - module.base));
-      const type = symbol && attempt(() => types.adopt(symbol.GetType()));
-      const parameters = Array.from({ length: Number(attempt(() => type?.host?.GetFunctionParameterTypeCount()) ?? 0) }, (_, index) =>
-        types.adopt(type!.host!.GetFunctionParameterTypeAt(BigInt(index))),
-      );
-      if (type && parameters.length === count) return { address, returns: type.inner!, parameters };
+    for (const { address } of matchingSymbols(target, module, name)) {
+      // The name also matches the places where it was inlined.
+      if (functionAt(target, address)?.start !== address) continue;
+      const type = functionTypeAt(target, module, address);
+      if (type?.parameters.length === count) return { address, ...type };
     }
   }
   return undefined;
@@ -64,14 +70,9 @@ function encodeArgument(frame: CallFrame, argument: Datum, type: CType): Buffer 
 /** The current thread, unless it is in the system's code: it may be waiting there, and would not run the call. */
 function threadFor({ target, pump }: Runner, name: string): number {
   const { threads, modules } = target;
-  const { lastEvent } = pump;
-  if (pump.abandoned.has(threads.current.id)) throw cannotCall(name, 'the thread is still waiting in a call that was abandoned');
-  // The system raises these events from inside a system call, whose result a call would overwrite.
-  if (lastEvent.type === 'notice' || lastEvent.type === 'exit' || (lastEvent.type === 'other' && !lastEvent.step))
-    throw cannotCall(name, 'the program has stopped inside the system, as it does when a module loads');
-  if (lastEvent.type === 'exception' && lastEvent.record.code === STACK_OVERFLOW) throw stackIsFull();
-  if (!pump.landmarks.ntdll('DbgBreakPoint') || !pump.landmarks.ntdll('NtRaiseException'))
-    throw cannotCall(name, "ntdll's functions, which lead back to this stop, were not found");
+  const isWaiting = pump.abandoned.has(threads.current.id);
+  const obstacle = isWaiting ? 'the thread is still waiting in a call that was abandoned' : obstacleToDetour(target, pump);
+  if (obstacle) throw cannotCall(name, obstacle);
   return modules.at(threads.context().ip)?.system ? pump.eventThread : threads.current.id;
 }
 
@@ -99,7 +100,6 @@ function failure(runner: Runner, name: string, outcome: Exclude<Outcome, { type:
 export function callInTarget(runner: Runner | undefined, name: string, self: Datum | undefined, args: Datum[]): Datum {
   if (!runner?.execution.canCall || runner.target.isKernel) throw notLive('A call');
   const { target } = runner;
-  if (target.arch !== 'x64' && target.arch !== 'x86') refuse(`calls are not supported on ${target.arch}`);
   const callable =
     (self ? findMethod(self, name, args.length) : findFunction(target, name, args.length)) ??
     refuse(`there is no code for ${name} with ${args.length} arguments; it may have been inlined`);
@@ -107,7 +107,7 @@ export function callInTarget(runner: Runner | undefined, name: string, self: Dat
   if (returns.kind === 'struct' || (returns.kind === 'float' && target.arch === 'x86'))
     refuse(`${name} returns ${returns.name} by value, which is not supported`);
 
-  const outcome = new Detour(target, runner.pump, threadFor(runner, name)).run((frame) => {
+  const outcome = new Detour(target, runner.pump, threadFor(runner, name)).call((frame) => {
     const slots = args.map((argument, index) => encodeArgument(frame, argument, callable.parameters[index]!));
     return frame.enter(callable.address, slots, callable.self && addressOf(callable.self).integer);
   });

@@ -3,7 +3,7 @@
 // Windows lets a process run only once its last debug event has been answered, and the engine takes its next resume as the
 // answer to whatever came last. So putting the registers back is not enough: the fault that ends a call would be passed to the
 // program, and an exception that the program had stopped at would be lost. A detour therefore ends with an event like the one it began at.
-import { BREAKPOINT } from '../../analysis/diagnosis/exceptions';
+import { BREAKPOINT, STACK_OVERFLOW } from '../../analysis/diagnosis/exceptions';
 import { EXCEPTION_RECORD } from '../../analysis/formats/exception-record';
 import { CONTEXTS, type Context } from '../../analysis/stack/context';
 import { stackIsFull } from '../../common/errors/target';
@@ -13,7 +13,7 @@ import { link } from '../io/link';
 import type { Target } from '../target/target';
 import { CallFrame, RETURN_ADDRESS } from './calling-convention';
 import type { ExceptionEvent } from './events';
-import { isStep, isTrap } from './exception-codes';
+import { isStep, isBreakpoint } from './exception-codes';
 import { isSignal } from './exceptions';
 import type { Pump } from './pump';
 
@@ -50,6 +50,18 @@ function withoutXState({ arch, bytes }: Context): Buffer {
   return copy;
 }
 
+/** Why the process cannot leave its present stop and come back, if it cannot. */
+export function obstacleToDetour({ arch }: Target, { lastEvent, wellKnown }: Pump): string | undefined {
+  if (arch !== 'x64' && arch !== 'x86') return `calls are not supported on ${arch}`;
+  // The system raises these events from inside a system call, whose result a call would overwrite.
+  if (lastEvent.type === 'notice' || lastEvent.type === 'exit' || (lastEvent.type === 'other' && !lastEvent.step))
+    return 'the program has stopped inside the system, as it does when a module loads';
+  if (lastEvent.type === 'exception' && lastEvent.record.code === STACK_OVERFLOW) return 'the stack has overflowed';
+  if (!wellKnown.ntdll('DbgBreakPoint') || !wellKnown.ntdll('NtRaiseException'))
+    return "ntdll's functions, which lead back to this stop, were not found";
+  return undefined;
+}
+
 export class Detour {
   /** The thread whose event the process is stopped at. */
   private readonly eventThread: number;
@@ -64,19 +76,28 @@ export class Detour {
     private readonly thread: number,
   ) {
     this.eventThread = pump.eventThread;
-    if (pump.passOn && pump.lastEvent.type === 'exception') this.pending = pump.lastEvent;
+    if (pump.passException && pump.lastEvent.type === 'exception') this.pending = pump.lastEvent;
     for (const id of [this.eventThread, thread]) this.saved.set(id, this.contextOf(id));
   }
 
   /** `enter` gives the registers with which the function starts. */
-  run(enter: (frame: CallFrame) => Context): Outcome {
+  call(enter: (frame: CallFrame) => Context): Outcome {
+    return this.awayFromStop(() => this.callAndComeBack(enter));
+  }
+
+  /** Calls nothing, and comes back to the stop with no exception pending. False if the process has gone. */
+  comeBackAtOnce(): boolean {
+    return this.awayFromStop(() => this.comeBack(false));
+  }
+
+  private awayFromStop<T>(work: () => T): T {
     const { target, pump, eventThread } = this;
     if (!target.memory.exact(this.saved.get(eventThread)!.sp - RAISE_ROOM, Number(RAISE_ROOM))) throw stackIsFull();
-    using _departures = pump.departures.keep();
+    using _stepOver = pump.stepOver.setAside();
     using _guarded = pump.guard.protectRegisters(this.saved, this.pending && eventThread);
-    pump.notes.passive = false;
+    pump.events.passive = false;
     try {
-      return this.callAndComeBack(enter);
+      return work();
     } catch (error) {
       // Also if the engine has refused to run the process at all.
       for (const id of this.saved.keys()) attempt(() => this.restore(id));
@@ -132,7 +153,7 @@ export class Detour {
   }
 
   private isWaiting(thread: number): boolean {
-    return this.pump.landmarks.isInSystemCall(this.contextOf(thread).ip);
+    return this.pump.wellKnown.isInSystemCall(this.contextOf(thread).ip);
   }
 
   /** The registers with which a thread carries on where it had stopped. */
@@ -157,7 +178,7 @@ export class Detour {
     const contextAddress = frame.push(withoutXState(context));
     const recordAddress = frame.push(bytes);
     const args = [recordAddress, contextAddress, BigInt(firstChance)].map((value) => frame.integer(value));
-    return frame.enter(this.pump.landmarks.ntdll('NtRaiseException')!, args);
+    return frame.enter(this.pump.wellKnown.ntdll('NtRaiseException')!, args);
   }
 
   /** Answers the last event, and stops again at once. Until then Wine keeps an exception's context below the stack pointer, where we write. */
@@ -167,7 +188,7 @@ export class Detour {
 
   /** A breakpoint exception: an event that no kind of resume passes to the program. */
   private raisingDebugBreak(): Context {
-    const address = this.pump.landmarks.ntdll('DbgBreakPoint')!;
+    const address = this.pump.wellKnown.ntdll('DbgBreakPoint')!;
     const context = this.saved.get(this.eventThread)!.with({ ip: address });
     return this.raising({ record: { code: BREAKPOINT, address, parameters: [0n] }, flags: 0, firstChance: true }, context);
   }
@@ -179,7 +200,7 @@ export class Detour {
     const leg = this.runThread(eventThread, pending ? this.goOnWith(eventThread) : this.raisingDebugBreak(), RETURN_LIMIT_MS);
     if (leg.type === 'exited') return false;
     this.restore(eventThread);
-    pump.passOn = pending !== undefined && leg.type === 'exception';
+    pump.passException = pending !== undefined && leg.type === 'exception';
     return true;
   }
 
@@ -210,19 +231,19 @@ export class Detour {
     let isAlone = true;
     this.setContext(thread, context);
     this.suspendOnly((id) => id !== thread);
-    pump.passOn = false;
+    pump.passException = false;
     for (let nextCheck = Date.now() + CHECK_INTERVAL_MS; ;) {
-      pump.arm([]);
+      pump.placeBreakpoints([]);
       pump.go();
       if (!pump.waitAtMost(CHECK_INTERVAL_MS)) return EXITED;
-      const event = pump.look();
+      const event = pump.takeLastEvent();
       if (event.type === 'exception' && !isStep(event.record)) {
         if (pump.eventThread === thread && !(isCall && isSignal(event.record))) return { type: 'exception', event };
         if (!event.firstChance) return { type: 'crashed', event };
-        pump.passOn = !isTrap(event.record);
+        pump.passException = !isBreakpoint(event.record);
       }
       // An exception of another thread's is passed on first.
-      if (pump.passOn || event.type === 'exit') continue;
+      if (pump.passException || event.type === 'exit') continue;
       if (!target.threads.all.some(({ id }) => id === thread)) return { type: 'thread-exited' };
       if (Date.now() >= deadline || (isCall && link.isCancelled())) return { type: 'timeout', waiting: this.isWaiting(thread) };
       if (!isAlone || Date.now() < nextCheck) continue;
@@ -232,4 +253,10 @@ export class Detour {
       this.suspendOnly((id) => id !== thread && id === this.eventThread);
     }
   }
+}
+
+/** Only `go` can tell the engine that an exception is handled: a step would pass it to the program. False if the process has gone. */
+export function discardException(target: Target, pump: Pump): boolean {
+  pump.passException = false;
+  return obstacleToDetour(target, pump) !== undefined || new Detour(target, pump, pump.eventThread).comeBackAtOnce();
 }

@@ -4,7 +4,7 @@ import type { Args, Result } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Target } from '../target/target';
-import { isStep, isTrap } from './exception-codes';
+import { isStep, isBreakpoint } from './exception-codes';
 import type { Pump } from './pump';
 import type { Runner } from './runner';
 import { reportExceptions } from './wine';
@@ -34,18 +34,18 @@ function clearTrapFlags({ threads, arch }: Target): void {
 
 /** Takes the event that has ended a wait. False at an unhandled exception, which must not be run past. */
 function takeEvent(pump: Pump): boolean {
-  const event = pump.look();
+  const event = pump.takeLastEvent();
   if (event.type !== 'exception') return true;
-  pump.passOn = !isTrap(event.record) && !isStep(event.record);
+  pump.passException = !isBreakpoint(event.record) && !isStep(event.record);
   return event.firstChance;
 }
 
 /** Runs the process while its threads may still be on their way from a breakpoint or a step, or need one of the worker's own. */
 function runPastBreakpoints(target: Target, pump: Pump, arrivalsEnd: number, deadline: number): boolean {
-  const isNeeded = (): boolean => Date.now() < arrivalsEnd || pump.dispatch.isNeeded(pump.passOn) || pump.abandoned.sites.length > 0;
+  const isNeeded = (): boolean => Date.now() < arrivalsEnd || pump.dispatch.isNeeded(pump.passException) || pump.abandoned.sites.length > 0;
   while (isNeeded() && Date.now() < deadline) {
     reportExceptions(target, true);
-    pump.goUnwatched();
+    pump.goWithoutBreakpoints();
     if (!pump.waitAtMost(QUIET_MS) || !takeEvent(pump)) return false;
   }
   return true;
@@ -58,30 +58,30 @@ function runPastBreakpoints(target: Target, pump: Pump, arrivalsEnd: number, dea
  */
 function runUntilQuiet(target: Target, pump: Pump): void {
   const deadline = Date.now() + LONGEST_MS;
-  const arrivalsEnd = pump.traps.wereUsed ? Date.now() + 2 * QUIET_MS : 0;
+  const arrivalsEnd = pump.engineBreakpoints.wereUsed ? Date.now() + 2 * QUIET_MS : 0;
   while (runPastBreakpoints(target, pump, arrivalsEnd, deadline)) {
     clearTrapFlags(target);
     reportExceptions(target, false);
     if (Date.now() >= deadline) break;
-    pump.goUnwatched();
+    pump.goWithoutBreakpoints();
     // Unlike a break-in, this leaves the process running. After it, the engine can do nothing but detach.
     if ((attempt(() => target.engine.control.WaitForEvent(0, QUIET_MS)) ?? S_FALSE) === S_FALSE) return;
     if (!takeEvent(pump)) break;
   }
-  pump.traps.clear();
+  pump.engineBreakpoints.clear();
 }
 
 /** False if the process may have been left the worse for its session. */
 function prepareToLeave({ target, pump, execution, stop }: Runner, terminate: boolean): boolean {
   if (target.isRemoteClient) {
-    pump.traps.place([]);
+    pump.engineBreakpoints.place([]);
     return true;
   }
-  pump.traps.clear();
+  pump.engineBreakpoints.clear();
   execution.prepareToEnd?.();
   if (terminate || target.isKernel || !execution.canRun || stop?.exception?.first_chance === false) return true;
   // An attach that was cut short has changed nothing, and the rest of its events need not be waited for.
-  if (pump.notes.attaching) return true;
+  if (pump.events.attaching) return true;
   const quiet = attempt(() => {
     runUntilQuiet(target, pump);
     return true;

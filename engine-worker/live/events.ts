@@ -1,7 +1,6 @@
 // The engine's event callbacks. They only take notes: everything is decided after the wait has returned.
 import koffi from 'koffi';
-import { parseExceptionRecord, type ExceptionRecord } from '../../analysis/formats/minidump';
-import { EXCEPTION_RECORD } from '../../analysis/formats/exception-record';
+import { EXCEPTION_RECORD, narrowed, parseExceptionRecord, type ExceptionRecord } from '../../analysis/formats/exception-record';
 import { layout, u32 } from '../../common/layout';
 import { hex } from '../../common/hex';
 import { baseName } from '../../common/text';
@@ -11,7 +10,6 @@ import { implement } from '../com/implement';
 import { link } from '../io/link';
 import type { Wake } from '../io/shared';
 import type { Target } from '../target/target';
-import { plainRecord } from '../triage/crash';
 
 export interface ExceptionEvent {
   type: 'exception';
@@ -25,24 +23,38 @@ export type LastEvent =
   | { type: 'breakpoint'; id: number }
   | ExceptionEvent
   | { type: 'exit' }
-  /** The wait has ended only so that we can look. */
+  /** The wait has ended for the worker's own ends: a break-in, or a step over a breakpoint. */
   | { type: 'wake' }
   /** A module or a process came or went, or nothing happened. */
   | { type: 'notice' }
   /** A step has ended, or the engine stopped for a reason of its own. */
   | { type: 'other'; step?: boolean };
 
-/** Exceptions, threads, processes, modules, the session's status and the engine's. */
-const INTEREST = 0xafe;
+const INTEREST =
+  C.DEBUG_EVENT_EXCEPTION |
+  C.DEBUG_EVENT_CREATE_THREAD |
+  C.DEBUG_EVENT_EXIT_THREAD |
+  C.DEBUG_EVENT_CREATE_PROCESS |
+  C.DEBUG_EVENT_EXIT_PROCESS |
+  C.DEBUG_EVENT_LOAD_MODULE |
+  C.DEBUG_EVENT_UNLOAD_MODULE |
+  C.DEBUG_EVENT_SESSION_STATUS |
+  C.DEBUG_EVENT_CHANGE_ENGINE_STATE;
+const NOTICES = [C.DEBUG_EVENT_LOAD_MODULE, C.DEBUG_EVENT_UNLOAD_MODULE, C.DEBUG_EVENT_CREATE_PROCESS];
 
+const DEBUG_LAST_EVENT_INFO_BREAKPOINT = layout(4, { Id: u32(0) });
 /** It begins with an EXCEPTION_RECORD64. */
 const DEBUG_LAST_EVENT_INFO_EXCEPTION = layout(160, { FirstChance: u32(152) });
 
-export class EventNotes {
+/** koffi gives a 64-bit integer as a number when it fits. */
+type Integer64 = bigint | number;
+
+export class EventCallbacks {
   /** Stop the wait when modules change, so that breakpoints can be bound before their code runs. */
   wantsModules = false;
   /** The engine's own filters decide, as in any other debugger. */
   passive = false;
+  /** The modules that have loaded since this was last emptied. */
   readonly loaded: string[] = [];
   modulesChanged = false;
   rebooted = false;
@@ -58,78 +70,101 @@ export class EventNotes {
   private firstProcess?: number;
 
   constructor(private readonly target: Target) {
-    const { system, client } = target.engine;
-    const vote = (stop: boolean): number => (stop && !this.passive ? C.DEBUG_STATUS_BREAK : C.DEBUG_STATUS_NO_CHANGE);
-    const [thread, pid] = [
-      (): number => attempt(() => system.GetCurrentThreadSystemId()) ?? 0,
-      (): number => attempt(() => system.GetCurrentProcessSystemId()) ?? 0,
-    ];
-    const module = (change: 'loaded' | 'unloaded', base: bigint | number, path: string | null): number => {
-      this.modulesChanged = true;
-      if (change === 'loaded') this.loaded.push(baseName(path ?? ''));
-      link.emit({
-        type: 'module',
-        change,
-        name: baseName(path ?? ''),
-        base: hex(target.memory.fromEngine(BigInt(base))),
-        image_path: path ?? undefined,
-      });
-      const mustRelease = change === 'unloaded' && target.noteUnload();
-      return vote(this.wantsModules || mustRelease);
-    };
     const callbacks = implement(
       'IDebugEventCallbacksWide',
       {
         GetInterestMask: (mask: bigint) => koffi.encode(mask, 'uint32', INTEREST),
-        Exception: () => vote(true),
-        CreateThread: (_handle: never, _data: never, start: bigint | number) => {
-          const woken = BigInt(start) === this.wake?.start;
-          if (woken || BigInt(start) === this.breakInStart) this.breakIns.add(thread());
-          else link.emit({ type: 'thread', change: 'started', thread: thread() });
-          return woken || (this.attaching && link.isCancelled()) ? C.DEBUG_STATUS_BREAK : C.DEBUG_STATUS_NO_CHANGE;
-        },
-        ExitThread: (code: number) => {
-          if (!this.breakIns.delete(thread())) link.emit({ type: 'thread', change: 'exited', thread: thread(), exit_code: code });
-        },
-        CreateProcess: (_file: never, _handle: never, base: bigint, _size: never, _name: never, path: string | null) => {
-          this.firstProcess ??= pid();
-          this.attaching?.onFirstEvent();
-          link.emit({ type: 'process', change: 'started', pid: pid(), name: baseName(path ?? '') });
-          return module('loaded', base, path);
-        },
-        ExitProcess: (code: number) => {
-          if (pid() === this.firstProcess || this.firstProcess === undefined) this.exitCode = code;
-          this.modulesChanged = true;
-          target.noteUnload();
-          link.emit({ type: 'process', change: 'exited', pid: pid(), exit_code: code });
-        },
-        LoadModule: (_file: never, base: bigint, _size: never, name: string | null, path: string | null) =>
-          module('loaded', base, path ?? name),
-        UnloadModule: (name: string | null, base: bigint) => module('unloaded', base, name),
-        ChangeEngineState: (flags: number, argument: bigint | number) => {
+        Exception: () => this.endWaitIf(true),
+        CreateThread: (_handle: never, _data: never, start: Integer64) => this.onCreateThread(BigInt(start)),
+        ExitThread: (code: number) => this.onExitThread(code),
+        CreateProcess: (_file: never, _handle: never, base: Integer64, _size: never, _name: never, path: string | null) =>
+          this.onCreateProcess(BigInt(base), path),
+        ExitProcess: (code: number) => this.onExitProcess(code),
+        LoadModule: (_file: never, base: Integer64, _size: never, name: string | null, path: string | null) =>
+          this.onModule('loaded', BigInt(base), path ?? name),
+        UnloadModule: (name: string | null, base: Integer64) => this.onModule('unloaded', BigInt(base), name),
+        ChangeEngineState: (flags: number, argument: Integer64) => {
           if (flags === C.DEBUG_CES_EXECUTION_STATUS && BigInt(argument) === BigInt(C.DEBUG_STATUS_BREAK)) this.waits++;
         },
-        SessionStatus: (status: number) => void (this.rebooted ||= status === C.DEBUG_SESSION_REBOOT),
+        SessionStatus: (status: number) => {
+          if (status === C.DEBUG_SESSION_REBOOT) this.rebooted = true;
+        },
       },
       () => undefined,
     );
-    client.SetEventCallbacksWide(callbacks);
+    target.engine.client.SetEventCallbacksWide(callbacks);
+  }
+
+  private get thread(): number {
+    return attempt(() => this.target.engine.system.GetCurrentThreadSystemId()) ?? 0;
+  }
+
+  private get pid(): number {
+    return attempt(() => this.target.engine.system.GetCurrentProcessSystemId()) ?? 0;
+  }
+
+  /** A callback's answer to the engine. */
+  private endWaitIf(wanted: boolean): number {
+    return wanted && !this.passive ? C.DEBUG_STATUS_BREAK : C.DEBUG_STATUS_NO_CHANGE;
+  }
+
+  private onCreateThread(start: bigint): number {
+    const { thread } = this;
+    const isWake = start === this.wake?.start;
+    if (isWake || start === this.breakInStart) this.breakIns.add(thread);
+    else link.emit({ type: 'thread', change: 'started', thread });
+    const attachIsCancelled = this.attaching !== undefined && link.isCancelled();
+    return isWake || attachIsCancelled ? C.DEBUG_STATUS_BREAK : C.DEBUG_STATUS_NO_CHANGE;
+  }
+
+  private onExitThread(code: number): void {
+    const { thread } = this;
+    const wasBreakIn = this.breakIns.delete(thread);
+    if (!wasBreakIn) link.emit({ type: 'thread', change: 'exited', thread, exit_code: code });
+  }
+
+  private onCreateProcess(base: bigint, path: string | null): number {
+    const { pid } = this;
+    this.firstProcess ??= pid;
+    this.attaching?.onFirstEvent();
+    link.emit({ type: 'process', change: 'started', pid, name: baseName(path ?? '') });
+    return this.onModule('loaded', base, path);
+  }
+
+  private onExitProcess(code: number): void {
+    const { pid } = this;
+    if (pid === this.firstProcess || this.firstProcess === undefined) this.exitCode = code;
+    this.modulesChanged = true;
+    this.target.noteUnload();
+    link.emit({ type: 'process', change: 'exited', pid, exit_code: code });
+  }
+
+  private onModule(change: 'loaded' | 'unloaded', base: bigint, path: string | null): number {
+    const { target } = this;
+    const name = baseName(path ?? '');
+    this.modulesChanged = true;
+    if (change === 'loaded') this.loaded.push(name);
+    link.emit({ type: 'module', change, name, base: hex(target.memory.fromEngine(base)), image_path: path ?? undefined });
+    const mustRelease = change === 'unloaded' && target.noteUnload();
+    return this.endWaitIf(this.wantsModules || mustRelease);
   }
 
   last(): LastEvent {
-    const extra = Buffer.alloc(160);
-    const [type] = attempt(() => this.target.engine.control.GetLastEventInformationWide(extra, extra.length, null, 0)) ?? [];
-    if (type === C.DEBUG_EVENT_BREAKPOINT) return { type: 'breakpoint', id: extra.readUInt32LE() };
+    const { engine, threads, memory } = this.target;
+    // The largest of the structures that the engine may write here.
+    const extra = DEBUG_LAST_EVENT_INFO_EXCEPTION.encode();
+    const [type = 0] = attempt(() => engine.control.GetLastEventInformationWide(extra, extra.length, null, 0)) ?? [];
+    if (type === C.DEBUG_EVENT_BREAKPOINT) return { type: 'breakpoint', id: DEBUG_LAST_EVENT_INFO_BREAKPOINT.Id.read(extra) };
     if (type === C.DEBUG_EVENT_EXCEPTION)
       return {
         type: 'exception',
-        record: plainRecord(this.target, parseExceptionRecord(extra, 8)!),
+        record: narrowed(parseExceptionRecord(extra, 8)!, memory.pointerSize),
         flags: EXCEPTION_RECORD[8].ExceptionFlags.read(extra),
         firstChance: DEBUG_LAST_EVENT_INFO_EXCEPTION.FirstChance.read(extra) !== 0,
       };
-    if (type === C.DEBUG_EVENT_CREATE_THREAD && this.breakIns.has(this.target.threads.current.id)) return { type: 'wake' };
+    if (type === C.DEBUG_EVENT_CREATE_THREAD && this.breakIns.has(threads.current.id)) return { type: 'wake' };
     if (type === C.DEBUG_EVENT_EXIT_PROCESS) return { type: 'exit' };
-    const notices = [C.DEBUG_EVENT_LOAD_MODULE, C.DEBUG_EVENT_UNLOAD_MODULE, C.DEBUG_EVENT_CREATE_PROCESS];
-    return notices.includes(type ?? 0) ? { type: 'notice' } : { type: 'other', step: !type };
+    // The engine records no event for the end of a step.
+    return NOTICES.includes(type) ? { type: 'notice' } : { type: 'other', step: type === 0 };
   }
 }

@@ -8,4 +8,4 @@ const STATUS_WX86_SINGLE_STEP = 0x4000001e;
 export const isStep = ({ code }: ExceptionRecord): boolean => code === STATUS_SINGLE_STEP || code === STATUS_WX86_SINGLE_STEP;
 
 /** A breakpoint instruction has run. */
-export const isTrap = ({ code }: ExceptionRecord): boolean => code === BREAKPOINT || code === WOW64_BREAKPOINT;
+export const isBreakpoint = ({ code }: ExceptionRecord): boolean => code === BREAKPOINT || code === WOW64_BREAKPOINT;

@@ -4,7 +4,7 @@ import type { Guard, Patch } from '../../protocol';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import { stepAt } from './locations';
-import type { Site } from './traps';
+import type { Site } from './engine-breakpoints';
 
 /**
  * Another thread may have run into a breakpoint that has just been removed, so recent ones stay listed. A step places a few

@@ -5,7 +5,7 @@ import * as C from '../com/constants.generated';
 import { INFINITE } from '../engine';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
-import { isTrap } from './exception-codes';
+import { isBreakpoint } from './exception-codes';
 import type { Execution } from './execution';
 
 /** Why the kernel called DbgBreakPointWithStatus, as wdm.h has it. */
@@ -31,7 +31,7 @@ export const isAtBreakIn = (target: Target): boolean => breakStatus(target) === 
 
 /** A bug check, or a driver's own breakpoint, may come just as we ask for a break-in, and must not pass for it. */
 export function answersBreakInRequest(target: Target, record: ExceptionRecord): boolean {
-  if (!isTrap(record) || target.modules.at(record.address)?.system === false) return false;
+  if (!isBreakpoint(record) || target.modules.at(record.address)?.system === false) return false;
   return ![DBG_STATUS_BUGCHECK_FIRST, DBG_STATUS_BUGCHECK_SECOND, DBG_STATUS_FATAL].includes(breakStatus(target) ?? 0n);
 }
 
@@ -71,7 +71,7 @@ export function connectedKernel(target: Target): Execution {
     ending: 'resume',
     wait,
     // One that was not requested is late: another event overtook it, and that served the request.
-    isBreakIn: (record, requested) => (requested ? answersBreakInRequest(target, record) : isTrap(record) && isAtBreakIn(target)),
+    isBreakIn: (record, requested) => (requested ? answersBreakInRequest(target, record) : isBreakpoint(record) && isAtBreakIn(target)),
     prepareToEnd() {
       if (connected && breakInPending) attempt(() => takePendingBreakIn(target, wait));
     },

@@ -1,18 +1,19 @@
-// One turn of the target: place the traps, let it go, wait for the next event, and take that in.
+// One turn of the target: place the breakpoints, let it go, wait for the next event, and read that.
 import type { ExceptionRecord } from '../../analysis/formats/minidump';
 import { hex } from '../../common/hex';
+import type { Guard } from '../../protocol';
 import { attempt, ComError } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import { AbandonedCalls } from './abandoned-calls';
-import { Departures } from './departures';
-import { EventNotes, type LastEvent } from './events';
-import { isTrap } from './exception-codes';
+import { StepOverBreakpoint } from './step-over-breakpoint';
+import { EventCallbacks, type LastEvent } from './events';
+import { isBreakpoint } from './exception-codes';
 import type { Execution } from './execution';
 import { GuardReporter } from './guard';
-import { Landmarks } from './landmarks';
-import { Traps, type Site } from './traps';
+import { WellKnownAddresses } from './well-known-addresses';
+import { EngineBreakpoints, type Site } from './engine-breakpoints';
 import { DispatchRepair, wakeFor } from './wine';
 
 /** What the pump needs of whoever runs the target. */
@@ -26,10 +27,10 @@ export interface PumpOwner {
 
 export class Pump {
   readonly guard: GuardReporter;
-  readonly traps: Traps;
-  readonly departures: Departures;
-  readonly notes: EventNotes;
-  readonly landmarks: Landmarks;
+  readonly engineBreakpoints: EngineBreakpoints;
+  readonly stepOver: StepOverBreakpoint;
+  readonly events: EventCallbacks;
+  readonly wellKnown: WellKnownAddresses;
   readonly dispatch: DispatchRepair;
   readonly abandoned: AbandonedCalls;
   lastEvent: LastEvent = { type: 'notice' };
@@ -40,7 +41,7 @@ export class Pump {
   /** What the engine printed during its last wait. */
   lastOutput = '';
   /** The last event is an exception that the program has yet to see. */
-  passOn = false;
+  passException = false;
   /** Raw breakpoints may have commands, whose output is for the user. */
   echo = false;
   /** Is told the code of an unhandled exception, and the program's exit code, before anyone else. */
@@ -52,22 +53,22 @@ export class Pump {
     private readonly owner: PumpOwner,
   ) {
     this.guard = new GuardReporter(target);
-    this.traps = new Traps(target);
+    this.engineBreakpoints = new EngineBreakpoints(target);
     this.abandoned = new AbandonedCalls(target);
-    this.departures = new Departures(target, this.traps, execution, this.abandoned);
-    this.notes = new EventNotes(target);
-    this.landmarks = new Landmarks(target);
+    this.stepOver = new StepOverBreakpoint(target, this.engineBreakpoints, execution, this.abandoned);
+    this.events = new EventCallbacks(target);
+    this.wellKnown = new WellKnownAddresses(target);
     this.dispatch = new DispatchRepair(target);
   }
 
   /** An exception that a debugger caused, and not the program. */
   isBreakIn(record: ExceptionRecord): boolean {
-    return this.execution.isBreakIn?.(record, this.brokeIn) || this.landmarks.isBreakIn(record, this.notes);
+    return this.execution.isBreakIn?.(record, this.brokeIn) || this.wellKnown.isBreakIn(record, this.events);
   }
 
   /** The thread to show after a break-in. `previous` is the one that was shown before the resume. */
   threadToShow(previous: number | undefined): number {
-    return this.landmarks.threadToShow(previous, this.notes);
+    return this.wellKnown.threadToShow(previous, this.events);
   }
 
   /** False when no target is left. */
@@ -78,12 +79,12 @@ export class Pump {
     try {
       this.execution.wait();
     } catch (error) {
-      if (!(error instanceof ComError) || (this.owner.isOpening() && this.notes.exitCode === undefined)) throw error;
+      if (!(error instanceof ComError) || (this.owner.isOpening() && this.events.exitCode === undefined)) throw error;
       if (attempt(() => engine.status) !== C.DEBUG_STATUS_BREAK) return false;
     } finally {
       link.setRunning(false);
       attempt(() => engine.quiet(false));
-      if (this.notes.exitCode !== undefined) this.onFatalStatus?.(this.notes.exitCode);
+      if (this.events.exitCode !== undefined) this.onFatalStatus?.(this.events.exitCode);
     }
     return engine.status !== C.DEBUG_STATUS_NO_DEBUGGEE;
   }
@@ -98,49 +99,56 @@ export class Pump {
     }
   }
 
-  /** Takes in what the wait has changed. */
-  look(): LastEvent {
-    const { target, notes } = this;
+  /** After a wait: drops what was cached, selects the event's thread, and says what has happened. */
+  takeLastEvent(): LastEvent {
+    const { target, events } = this;
     this.lastOutput = link.takeOutput();
     this.brokeIn = link.hasRequest();
     target.changed();
     target.stacks.scopeMoved = target.isRemoteClient;
-    if (notes.rebooted) this.traps.place([]);
-    const modulesChanged = notes.modulesChanged || notes.rebooted;
+    if (events.rebooted) this.engineBreakpoints.place([]);
+    const modulesChanged = events.modulesChanged || events.rebooted;
     if (modulesChanged) target.symbolsChanged();
     this.eventThread = target.threads.current.id;
     target.threads.select(this.eventThread);
     target.keepMachine();
     this.guard.forgetRegisters();
-    this.guard.stopped(() =>
-      attempt(() => ({ thread: this.eventThread, ip: hex(target.memory.fromEngine(target.engine.registers.GetInstructionOffset())) })),
-    );
+    this.guard.stopped(() => this.eventPosition());
     if (modulesChanged) this.owner.modulesChanged();
-    notes.modulesChanged = notes.rebooted = this.passOn = false;
-    this.lastEvent = this.interpret(notes.last());
+    events.modulesChanged = false;
+    events.rebooted = false;
+    this.passException = false;
+    this.lastEvent = this.interpret(events.last());
     return this.lastEvent;
+  }
+
+  private eventPosition(): Guard['at'] {
+    const { engine, memory } = this.target;
+    return attempt(() => ({ thread: this.eventThread, ip: hex(memory.fromEngine(engine.registers.GetInstructionOffset())) }));
   }
 
   /** Deals with the events that are the worker's own business. */
   private interpret(reported: LastEvent): LastEvent {
-    const event = this.departures.interpret(reported);
-    if (event.type === 'exception' && isTrap(event.record)) this.landmarks.noteTrap(event.record);
+    const event = this.stepOver.interpret(reported);
+    if (event.type === 'exception' && isBreakpoint(event.record)) this.wellKnown.noteBreakpoint(event.record);
     if (event.type === 'exception' && !event.firstChance) this.onFatalStatus?.(event.record.code);
     if (event.type !== 'breakpoint') return event;
     this.dispatch.apply();
     return this.abandoned.catchReturn() ? { type: 'wake' } : event;
   }
 
-  arm(sites: Site[]): void {
-    const wake = this.execution.isLocalProcess ? wakeFor(this.target, this.landmarks) : undefined;
-    if (wake?.pid !== this.notes.wake?.pid) link.tell({ wake });
-    Object.assign(this.notes, { wake, breakInStart: this.landmarks.breakInStart });
-    if (this.passOn) {
+  /** Before every resume. The worker's own breakpoints are added to these. */
+  placeBreakpoints(sites: Site[]): void {
+    const wake = this.execution.isLocalProcess ? wakeFor(this.target, this.wellKnown) : undefined;
+    if (wake?.pid !== this.events.wake?.pid) link.tell({ wake });
+    this.events.wake = wake;
+    this.events.breakInStart = this.wellKnown.breakInStart;
+    if (this.passException) {
       this.target.threads.select(this.eventThread);
       this.dispatch.expect();
     }
     const all = [...sites, ...this.dispatch.sites, ...this.abandoned.sites];
-    this.traps.place(all);
+    this.engineBreakpoints.place(all);
     this.guard.running([...this.owner.userSites(), ...all]);
   }
 
@@ -148,13 +156,13 @@ export class Pump {
   go(): void {
     // The engine takes the answer to an exception only from the thread that raised it.
     attempt(() => this.target.threads.select(this.eventThread));
-    this.target.engine.control.SetExecutionStatus(this.passOn ? C.DEBUG_STATUS_GO_NOT_HANDLED : C.DEBUG_STATUS_GO_HANDLED);
+    this.target.engine.control.SetExecutionStatus(this.passException ? C.DEBUG_STATUS_GO_NOT_HANDLED : C.DEBUG_STATUS_GO_HANDLED);
   }
 
   /** Sets the target going with none of the user's breakpoints. */
-  goUnwatched(): void {
-    this.arm([]);
-    this.departures.stepper = undefined;
-    if (this.passOn || !this.departures.begin(this.eventThread)) this.go();
+  goWithoutBreakpoints(): void {
+    this.placeBreakpoints([]);
+    this.stepOver.steppingThread = undefined;
+    if (this.passException || !this.stepOver.startNext(this.eventThread)) this.go();
   }
 }

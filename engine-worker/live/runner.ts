@@ -8,8 +8,9 @@ import { link } from '../io/link';
 import { addressOf } from '../target/operands';
 import type { Target } from '../target/target';
 import { Breakpoints } from './breakpoints';
+import { discardException } from './detour';
 import type { LastEvent } from './events';
-import { isTrap } from './exception-codes';
+import { isBreakpoint } from './exception-codes';
 import type { Execution } from './execution';
 import { reportExit } from './exit';
 import { currentKernelThread, followKernelThread } from './kernel-thread';
@@ -47,7 +48,7 @@ export class Runner {
       modulesChanged: () => this.breakpoints.bindAll(),
       userSites: () => this.breakpoints.allSites,
     });
-    this.breakpoints = new Breakpoints(target, this.pump.traps);
+    this.breakpoints = new Breakpoints(target, this.pump.engineBreakpoints);
   }
 
   get wantsToRun(): boolean {
@@ -55,7 +56,7 @@ export class Runner {
   }
 
   get exitCode(): number | undefined {
-    return this.pump.notes.exitCode;
+    return this.pump.events.exitCode;
   }
 
   exit(): void {
@@ -71,8 +72,8 @@ export class Runner {
   start(): void {
     const { pump, execution } = this;
     while (pump.wait()) {
-      const event = pump.look();
-      if (event.type === 'exception' && !isTrap(event.record) && event.firstChance && execution.canRun) {
+      const event = pump.takeLastEvent();
+      if (event.type === 'exception' && !isBreakpoint(event.record) && event.firstChance && execution.canRun) {
         this.target.engine.control.SetExecutionStatus(C.DEBUG_STATUS_GO_NOT_HANDLED);
         continue;
       }
@@ -85,7 +86,7 @@ export class Runner {
   join(): void {
     if (this.target.engine.status !== C.DEBUG_STATUS_BREAK) this.target.engine.control.SetInterrupt(C.DEBUG_INTERRUPT_ACTIVE);
     if (!this.pump.wait()) return this.exit();
-    this.pump.look();
+    this.pump.takeLastEvent();
     this.halt({ reason: 'pause' }, false);
   }
 
@@ -98,7 +99,7 @@ export class Runner {
     target.threads.focus = thread;
     target.resumed();
     target.threads.select(thread);
-    pump.traps.place(this.breakpoints.sites);
+    pump.engineBreakpoints.place(this.breakpoints.sites);
     // Symbols are not downloaded for this: a stop is reported at once.
     const [top] = target.stacks.walked(1);
     this.stop = { ...this.stop, frame: top && target.stacks.describe(top), ...this.execution.describeStop?.(this.stop, pump.lastOutput) };
@@ -134,7 +135,7 @@ export class Runner {
     const { id, process } = target.threads.current;
     const kernelThread = request.plan && currentKernelThread(target);
     this.request = { thread: id, process: target.isKernel ? 0 : process.id, kernelThread, ...request };
-    if (!request.raw) this.pump.departures.excuse();
+    if (!request.raw) this.pump.stepOver.schedule();
     link.emit({ type: 'running' });
     this.nextMove(this.request);
     // A step into an inlined call is over already.
@@ -159,32 +160,36 @@ export class Runner {
 
   /** The thread has been moved, so an exception that it had stopped at is over. */
   jumped(): void {
-    this.pump.passOn = false;
-    this.halt({ reason: 'goto', thread: this.target.threads.current.id });
+    const { target, pump } = this;
+    const thread = target.threads.current.id;
+    if (pump.passException && this.execution.canCall && !discardException(target, pump)) return this.exit();
+    pump.passException = false;
+    this.halt({ reason: 'goto', thread });
   }
 
   private placeBreakpoints({ move, process, address }: RunRequest): void {
     const goals = typeof move === 'object' ? [...move.to] : [];
     if (address !== undefined) goals.push(address);
-    this.pump.arm([
+    this.pump.placeBreakpoints([
       ...this.breakpoints.sites,
       ...goals.map((goal) => ({ process, address: goal })),
-      ...(this.launched ? this.pump.landmarks.sites(this.breakpoints.sites) : []),
+      ...(this.launched ? this.pump.wellKnown.sites(this.breakpoints.sites) : []),
     ]);
   }
 
   private go(request: RunRequest): void {
     const { move, thread, status, raw } = request;
     const { engine, threads } = this.target;
-    const { departures, passOn, eventThread, notes } = this.pump;
+    const { stepOver, passException, eventThread, events } = this.pump;
     const single = move === 'single' && threads.all.some(({ id }) => id === thread);
-    notes.wantsModules = this.breakpoints.dependOnModules || this.settings.modules.length > 0;
-    notes.passive = Boolean(raw && !GOING.includes(status ?? 0));
+    events.wantsModules = this.breakpoints.dependOnModules || this.settings.modules.length > 0;
+    events.passive = Boolean(raw && !GOING.includes(status ?? 0));
     this.placeBreakpoints(request);
     const alreadyGoing = status !== undefined && engine.status !== C.DEBUG_STATUS_BREAK;
-    departures.stepper = notes.passive || (single ? thread : undefined);
-    if (alreadyGoing || notes.passive) departures.forget();
-    if (alreadyGoing || (!passOn && departures.begin(eventThread))) return this.target.resumed();
+    stepOver.steppingThread = single ? thread : undefined;
+    if (events.passive) stepOver.steppingThread = 'any';
+    if (alreadyGoing || events.passive) stepOver.cancel();
+    if (alreadyGoing || (!passException && stepOver.startNext(eventThread))) return this.target.resumed();
     // The engine passes over a breakpoint under the current thread.
     attempt(() => threads.select(single ? thread : eventThread));
     this.target.resumed();
@@ -192,7 +197,7 @@ export class Runner {
   }
 
   private forwardStatus(single: boolean): number {
-    if (this.pump.passOn) return C.DEBUG_STATUS_GO_NOT_HANDLED;
+    if (this.pump.passException) return C.DEBUG_STATUS_GO_NOT_HANDLED;
     if (!single) return this.execution.goStatus;
     this.target.engine.control.SetCodeLevel(C.DEBUG_LEVEL_ASSEMBLY);
     return C.DEBUG_STATUS_STEP_INTO;
@@ -204,7 +209,7 @@ export class Runner {
     if (move !== 'single' && (this.pump.eventThread !== thread || event.type !== 'breakpoint')) return false;
     threads.select(thread);
     const { ip } = threads.context();
-    if (move === 'single') return !this.pump.passOn && (ip !== from || event.type === 'other');
+    if (move === 'single') return !this.pump.passException && (ip !== from || event.type === 'other');
     return move.to.includes(ip) && (move.accept?.() ?? true);
   }
 
@@ -214,7 +219,7 @@ export class Runner {
     try {
       this.go(request);
       if (!this.pump.wait()) return this.exit();
-      const event = this.pump.look();
+      const event = this.pump.takeLastEvent();
       const reason = stopReason(this, event, request);
       if (reason) return this.halt(reason);
       const mayEndMove = followKernelThread(this.target, request, event, this.pump.eventThread);
@@ -228,19 +233,19 @@ export class Runner {
   /** Call `finish` once the command has returned. */
   beginRawCommand(by: string): { finish(): RawOutcome } {
     const { pump } = this;
-    pump.notes.passive = true;
-    pump.traps.place(this.breakpoints.sites);
+    pump.events.passive = true;
+    pump.engineBreakpoints.place(this.breakpoints.sites);
     pump.guard.running(this.breakpoints.allSites);
-    const waitsBefore = pump.notes.waits;
-    return { finish: () => this.finishRawCommand(by, pump.notes.waits !== waitsBefore) };
+    const waitsBefore = pump.events.waits;
+    return { finish: () => this.finishRawCommand(by, pump.events.waits !== waitsBefore) };
   }
 
   private finishRawCommand(by: string, moved: boolean): RawOutcome {
     const { target, pump } = this;
     const { status } = target.engine;
-    pump.notes.passive = false;
-    pump.departures.stepper = true;
-    if (moved) pump.departures.forget();
+    pump.events.passive = false;
+    pump.stepOver.steppingThread = 'any';
+    if (moved) pump.stepOver.cancel();
     if (status === C.DEBUG_STATUS_NO_DEBUGGEE) {
       const exited = this.exitCode !== undefined;
       if (exited) this.exit();
@@ -248,9 +253,9 @@ export class Runner {
     }
     const running = status !== C.DEBUG_STATUS_BREAK;
     this.breakpoints.reconcile(by);
-    pump.echo = target.isLive && pump.traps.survey().foreign.length > 0;
+    pump.echo = target.isLive && pump.engineBreakpoints.survey().foreign.length > 0;
     if (running && !this.request) this.begin({ status, raw: true });
-    else if (moved) this.halt(stopReason(this, pump.look(), { thread: 0, process: 0, raw: true }) ?? { reason: 'pause' });
+    else if (moved) this.halt(stopReason(this, pump.takeLastEvent(), { thread: 0, process: 0, raw: true }) ?? { reason: 'pause' });
     else pump.guard.stopped(() => this.stop?.frame && { thread: this.stop.thread, ip: this.stop.frame.address });
     return { running, moved };
   }

@@ -1,4 +1,4 @@
-// Steps, as plans that the runner carries out. A line is run at full speed to traps at its exits, so a loop on one
+// Steps, as plans that the runner carries out. A line is run at full speed to breakpoints at its exits, so a loop on one
 // line costs one stop; and since the plan is ours, it survives a false condition or a break-in on the way.
 import type { Step } from '../../analysis/code/decode';
 import type { Context } from '../../analysis/stack/context';

@@ -10,7 +10,7 @@ import type { Target } from '../target/target';
 import { exceptionStop } from '../triage/exception';
 import type { Breakpoints } from './breakpoints';
 import type { LastEvent } from './events';
-import { isStep, isTrap } from './exception-codes';
+import { isStep, isBreakpoint } from './exception-codes';
 import { isSignal, noteThreadName, wantsStop } from './exceptions';
 import type { Execution } from './execution';
 import { levelOf } from './inline-frames';
@@ -45,11 +45,11 @@ function atException(context: StopContext, { record, firstChance }: ExceptionEve
   const { target, execution, pump, settings } = context;
   if (pump.isBreakIn(record)) return undefined;
   // A step that another thread's event overtook, or a watch that has just been removed. Passed on, it would end the program.
-  if (firstChance && isStep(record) && (pump.traps.wereUsed || request.move)) return undefined;
+  if (firstChance && isStep(record) && (pump.engineBreakpoints.wereUsed || request.move)) return undefined;
   noteThreadName(target, record);
   const stopsEarly = firstChance && execution.stopsAtDebugBreak;
-  const isDebugBreak = stopsEarly && isTrap(record);
-  pump.passOn = !isDebugBreak;
+  const isDebugBreak = stopsEarly && isBreakpoint(record);
+  pump.passException = !isDebugBreak;
   if (firstChance && isSignal(record)) return undefined;
   // With no stack left for its handlers, an overflow may end the process with no second chance.
   const isOverflow = stopsEarly && record.code === STACK_OVERFLOW;
@@ -65,7 +65,7 @@ function atException(context: StopContext, { record, firstChance }: ExceptionEve
 function atRecordedException(context: StopContext, { record }: ExceptionEvent, request: RunRequest): StopReason | undefined {
   const { target, execution, settings } = context;
   // A replay reports an interrupt, and either end of its trace, as a breakpoint exception.
-  if (isTrap(record)) return link.hasRequest() ? undefined : { reason: 'step' };
+  if (isBreakpoint(record)) return link.hasRequest() ? undefined : { reason: 'step' };
   noteThreadName(target, record);
   if (isSignal(record) || (isStep(record) && request.move)) return undefined;
   const wanted = (firstChance: boolean): boolean => wantsStop(target, settings.exceptions, record, firstChance);
@@ -92,11 +92,11 @@ function atBreakpoint(
       description: remark,
       hidden: levelOf(target, first),
     };
-  const site = pump.traps.siteOf(engineId);
+  const site = pump.engineBreakpoints.siteOf(engineId);
   // A raw command, such as `g address`, has set this breakpoint for itself.
   if (!site) return request.raw ? { reason: 'step' } : undefined;
   if (site.address === request.address) return { reason: 'address' };
-  if (pump.landmarks.reached(site.address) === 'abort' && execution.stopsAtAbort)
+  if (pump.wellKnown.reached(site.address) === 'abort' && execution.stopsAtAbort)
     return { reason: 'exception', description: 'abort() was called; for C++, an exception may not have been caught' };
   return undefined;
 }
@@ -105,7 +105,7 @@ function atBreakpoint(
 function awaitedModule({ pump, settings }: StopContext): string | undefined {
   const isAwaited = (name: string): boolean =>
     settings.modules.some((pattern) => matchesWildcard(pattern, name) || matchesWildcard(pattern, name.replace(/\.\w+$/, '')));
-  return pump.notes.loaded.splice(0).find(isAwaited);
+  return pump.events.loaded.splice(0).find(isAwaited);
 }
 
 /** `undefined` lets the target go on. */
@@ -122,7 +122,7 @@ export function stopReason(context: StopContext, event: LastEvent, request: RunR
       return request.move === 'single' ? undefined : { reason: 'step' };
     case 'notice':
       // Unless we asked to hear of modules, it is the user's own `sxe` that has stopped the engine.
-      return request.raw && !context.pump.notes.wantsModules ? { reason: 'step' } : undefined;
+      return request.raw && !context.pump.events.wantsModules ? { reason: 'step' } : undefined;
     default:
       return undefined;
   }

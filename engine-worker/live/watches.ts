@@ -5,7 +5,7 @@ import * as C from '../com/constants.generated';
 import { addressOf } from '../target/operands';
 import type { Target } from '../target/target';
 import { evaluating } from './breakpoint-conditions';
-import type { Site } from './traps';
+import type { Site } from './engine-breakpoints';
 
 type Watch = NonNullable<BreakpointSpec['watch']>;
 

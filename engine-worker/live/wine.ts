@@ -1,24 +1,29 @@
 // What the worker does differently with a running target under Wine.
+import { CONTEXT_X64 } from '../../analysis/formats/context';
+import { layout, u8 } from '../../common/layout';
 import { attempt } from '../com/call';
 import type { Wake } from '../io/shared';
 import type { Target } from '../target/target';
 import { underWine } from '../wine';
-import type { Landmarks } from './landmarks';
-import type { Site } from './traps';
+import type { WellKnownAddresses } from './well-known-addresses';
+import type { Site } from './engine-breakpoints';
+
+const PEB = layout(4, { BeingDebugged: u8(2) });
 
 /**
  * A thread that is made for a break-in inherits its signal mask from one of the target's. If that one is at a breakpoint or
- * a step, the new thread's own trap kills the process. So a thread that only exits is made instead: its start is the event.
+ * a step, the new thread's own breakpoint instruction kills the process. So a thread that only exits is made instead: its start is the event.
  */
-export function wakeFor(target: Target, landmarks: Landmarks): Wake | undefined {
-  const start = underWine() && landmarks.exported('ntdll', 'RtlExitUserThread');
+export function wakeFor(target: Target, wellKnown: WellKnownAddresses): Wake | undefined {
+  const start = underWine() && wellKnown.exported('ntdll', 'RtlExitUserThread');
   return start ? { pid: target.threads.current.process.id, start } : undefined;
 }
 
 /** Wine swallows an exception that is on its way to a debugger that detaches. It sends none while the PEB says that there is no debugger. */
 export function reportExceptions({ engine, memory }: Target, on: boolean): void {
-  const BEING_DEBUGGED = 2n;
-  if (underWine()) memory.write(memory.fromEngine(engine.system.GetCurrentProcessPeb()) + BEING_DEBUGGED, Buffer.from([Number(on)]));
+  if (!underWine()) return;
+  const peb = memory.fromEngine(engine.system.GetCurrentProcessPeb());
+  memory.write(peb + BigInt(PEB.BeingDebugged.offset), Buffer.from([Number(on)]));
 }
 
 /**
@@ -35,9 +40,9 @@ export class DispatchRepair {
     return arch === 'x64' && !isKernel && isLive && underWine();
   }
 
-  /** Whether the next resume must have its trap. */
-  isNeeded(passingOn: boolean): boolean {
-    return this.threads.size > 0 || (passingOn && this.applies);
+  /** Whether the next resume must have its breakpoint. */
+  isNeeded(passException: boolean): boolean {
+    return this.threads.size > 0 || (passException && this.applies);
   }
 
   /** The current thread is about to be passed an exception. */
@@ -62,6 +67,6 @@ export class DispatchRepair {
     if (!context || context.ip !== expected.address) return;
     this.threads.delete(threads.current.id);
     // The exception's own CONTEXT lies at the stack pointer.
-    threads.setContext(context.with({ fp: memory.pointer(context.sp + 0xa0n) }));
+    threads.setContext(context.with({ fp: memory.pointer(context.sp + BigInt(CONTEXT_X64.Rbp.offset)) }));
   }
 }

@@ -34,11 +34,11 @@ function attach(runner: Runner, server: bigint, which: { pid?: number; name?: st
     engine.client.AttachProcess(server, pid, which.noninvasive ? C.DEBUG_ATTACH_NONINVASIVE : C.DEBUG_ATTACH_DEFAULT);
     if (server === THIS_COMPUTER) runner.pump.guard.protect(pid);
     // Without this option, the process dies with the worker. The engine takes it only once it has seen the process.
-    runner.pump.notes.attaching = { onFirstEvent: () => attempt(() => engine.client.AddProcessOptions(C.DEBUG_PROCESS_DETACH_ON_EXIT)) };
+    runner.pump.events.attaching = { onFirstEvent: () => attempt(() => engine.client.AddProcessOptions(C.DEBUG_PROCESS_DETACH_ON_EXIT)) };
     runner.start();
   }, fail);
   link.checkCancelled();
-  runner.pump.notes.attaching = undefined;
+  runner.pump.events.attaching = undefined;
 }
 
 function followChildren(runner: Runner): void {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { startAgent, useAgent } from '../support/agent';
-import { fixture, lineOf } from '../support/fixtures';
+import { useEditor } from '../support/editor';
+import { fixture, lineOf, sourceOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { startService } from '../support/service';
 
@@ -127,12 +128,43 @@ describe('a call in the target', () => {
     await runsToItsEnd();
   });
 
+  it('gives way to a crash in another thread', async () => {
+    await stopAtBreakpoint('doomed');
+    await agent.call('write_memory', { address: 'calls!done', data: '01' });
+    await refused('sleeps(2000)', /another thread has crashed/);
+    assertHas(await agent.call('wait_for_stop'), { exception: { first_chance: false }, frame: { function: 'faults' } });
+  });
+
   it('is refused while the loader is inside the system', async () => {
     await launch('load');
     await agent.call('execute', { command: 'sxe ld:version' });
     assertHas(await agent.call('execute', { command: 'g' }), { state: 'stopped' });
     await refused('twice(4)', /inside the system/);
     await runsToItsEnd();
+  });
+});
+
+describe('in the editor', () => {
+  const editor = useEditor();
+  const source = { path: sourceOf('calls') };
+
+  it('a call in the Debug Console can be continued from', async () => {
+    const breakpoints = [{ line: line('sum-add') }];
+    await editor.start('launch', { program: fixture('calls') }, () => editor.request('setBreakpoints', { source, breakpoints }));
+    await editor.next('stopped');
+    assert.equal((await editor.evaluate('twice(4)')).result, '8');
+    await editor.request('continue', { threadId: editor.thread });
+    assert.deepEqual(await editor.next('exited'), { exitCode: 6 });
+  });
+
+  it('a jump past a line that has faulted can be stepped from', async () => {
+    await editor.start('launch', { program: fixture('calls'), args: ['skip'] });
+    await editor.next('stopped');
+    const { targets } = await editor.request('gotoTargets', { source, line: line('skip-to') });
+    await editor.move('goto', { targetId: targets[0].id });
+    assertHas(await editor.move('next'), { reason: 'step', line: line('skip-to') + 1 });
+    await editor.request('continue', { threadId: editor.thread });
+    assert.deepEqual(await editor.next('exited'), { exitCode: 4 });
   });
 });
 

@@ -5,9 +5,9 @@ import { attempt } from '../com/call';
 import type { LoadedModule } from '../target/modules';
 import { isOwnCode } from '../target/places';
 import type { Target } from '../target/target';
-import type { EventNotes } from './events';
-import { isTrap } from './exception-codes';
-import type { Site } from './traps';
+import type { EventCallbacks } from './events';
+import { isBreakpoint } from './exception-codes';
+import type { Site } from './engine-breakpoints';
 
 const STATUS_WAKE_SYSTEM_DEBUGGER = 0x80000007;
 const FOUR_GIGABYTES = 1n << 32n;
@@ -19,11 +19,11 @@ const SYSTEM_STACK_DEPTH = 48;
 const MOST_THREADS_SEARCHED = 32;
 const MOST_FRAMES_SEARCHED = 16;
 
-export class Landmarks {
+export class WellKnownAddresses {
   private reachedEntry = false;
   /** Each process, with each kind of breakpoint exception that it has raised. A WOW64 process has two kinds, and two loaders. */
-  private readonly trapsSeen = new Set<string>();
-  private lastTrapWasFirst = false;
+  private readonly breakpointsSeen = new Set<string>();
+  private lastWasFirstOfItsKind = false;
 
   constructor(private readonly target: Target) {}
 
@@ -82,20 +82,20 @@ export class Landmarks {
   }
 
   /** At every breakpoint exception, the initial one too. */
-  noteTrap({ code }: ExceptionRecord): void {
+  noteBreakpoint({ code }: ExceptionRecord): void {
     const key = `${this.target.threads.current.process.id} ${code}`;
-    this.lastTrapWasFirst = !this.trapsSeen.has(key);
-    this.trapsSeen.add(key);
+    this.lastWasFirstOfItsKind = !this.breakpointsSeen.has(key);
+    this.breakpointsSeen.add(key);
   }
 
   /**
    * Whether a debugger caused the last event: a break-in, or the breakpoint that the loader raises once in each process that has one.
    * ntdll has other breakpoint instructions, such as those of its heap checks, and they must stop the program.
    */
-  isBreakIn(record: ExceptionRecord, { breakIns }: EventNotes): boolean {
+  isBreakIn(record: ExceptionRecord, { breakIns }: EventCallbacks): boolean {
     const { modules, threads, stacks, memory, isKernel } = this.target;
     if (record.code === STATUS_WAKE_SYSTEM_DEBUGGER) return true;
-    if (!isTrap(record) || isKernel || !/^ntdll\./i.test(modules.at(record.address)?.name ?? '')) return false;
+    if (!isBreakpoint(record) || isKernel || !/^ntdll\./i.test(modules.at(record.address)?.name ?? '')) return false;
     if (breakIns.has(threads.current.id)) return true;
     // A 32-bit program never runs the 64-bit ntdll's checks.
     if (record.code === BREAKPOINT && memory.pointerSize === 4 && record.address >= FOUR_GIGABYTES) return true;
@@ -103,7 +103,7 @@ export class Landmarks {
     const start = this.breakInStart;
     // Its thread began before that address was known.
     if (start && frames.some(({ site }) => site >= start && site < start + BREAK_IN_ROUTINE_SIZE)) return true;
-    return this.lastTrapWasFirst && frames.every(({ site }) => modules.at(site)?.system ?? true);
+    return this.lastWasFirstOfItsKind && frames.every(({ site }) => modules.at(site)?.system ?? true);
   }
 
   private runsOwnCode(thread: number): boolean {
@@ -113,7 +113,7 @@ export class Landmarks {
   }
 
   /** After a break-in, the event's thread is of no interest. Shown is the previous one, else the first in the user's own code, else the main one. */
-  threadToShow(previous: number | undefined, { breakIns }: EventNotes): number {
+  threadToShow(previous: number | undefined, { breakIns }: EventCallbacks): number {
     const { threads, isKernel } = this.target;
     if (isKernel) return threads.current.id;
     const ids = threads.all.map(({ id }) => id);
