@@ -30,7 +30,7 @@ export function registerTimeTravel(product: Product): vscode.Disposable[] {
 
   const refresh = async (): Promise<void> => {
     const handle = product.activeClient?.handle;
-    const isTrace = handle?.session.kind === 'trace';
+    const isTrace = handle?.session.can.reverse === true;
     await vscode.commands.executeCommand('setContext', 'firstchance.inTrace', isTrace);
     await vscode.commands.executeCommand('setContext', 'firstchance.inKernel', handle?.session.opened?.mode === 'kernel');
     if (!view || (isTrace && handle.session.state !== 'stopped')) return;

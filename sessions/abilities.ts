@@ -17,6 +17,8 @@ export interface Abilities {
   readWhileRunning: boolean;
   /** It may take any time to answer, so its session is handed out while the link is still coming up. */
   connectLate: boolean;
+  /** What becomes of it when its worker has to be killed. A program that we launched goes with its worker's job object. */
+  withoutWorker: 'closed' | 'detached' | 'terminated';
 }
 
 const NONE: Abilities = {
@@ -28,16 +30,17 @@ const NONE: Abilities = {
   restart: false,
   readWhileRunning: false,
   connectLate: false,
+  withoutWorker: 'closed',
 };
 const FILE: Abilities = { ...NONE, inspect: true };
-const PROCESS: Abilities = { ...NONE, live: true, inspect: true, stop: true, run: true };
+const PROCESS: Abilities = { ...NONE, live: true, inspect: true, stop: true, run: true, withoutWorker: 'detached' };
 
 /** The usual ones. A way of opening may differ: a non-invasive attach cannot run, for example. */
 export const ABILITIES: Record<TargetKind, Abilities> = {
   dump: FILE,
   image: FILE,
   trace: { ...FILE, stop: true, run: true, reverse: true },
-  launch: { ...PROCESS, restart: true },
+  launch: { ...PROCESS, restart: true, withoutWorker: 'terminated' },
   attach: PROCESS,
   remote: PROCESS,
   kernel: { ...PROCESS, connectLate: true },

@@ -266,10 +266,9 @@ export class Session implements SessionView {
   private async releaseByForce(worker: Worker): Promise<Ending> {
     const repaired = await killAndRepair(worker, this.guard, this.workers);
     await this.opening.afterWorkerDeath?.(this.opened, this.workers);
-    if (!this.can.live || this.kind === 'etw') return { outcome: 'closed', confirmed: !this.can.live };
+    const { withoutWorker: outcome, live } = this.can;
     if (this.exitCode !== undefined) return { outcome: 'closed', confirmed: true };
-    // A program that we launched goes with its worker's job object.
-    return { outcome: this.kind === 'launch' ? 'terminated' : 'detached', confirmed: repaired };
+    return { outcome, confirmed: outcome === 'closed' ? !live : repaired };
   }
 
   /** Lets the target go, and ends the worker by force if it does not within `limit`. */

@@ -14,8 +14,8 @@ const STATUS = {
   mismatched: 'Symbols do not match.',
 };
 
-/** Checks a file once. Returns its path if it differs from the one that was compiled. */
-export async function warnIfDifferent(client: Client, path: string, where: Where): Promise<string | undefined> {
+/** Checks a file once. Returns whether it differs from the one that was compiled. */
+export async function warnIfDifferent(client: Client, path: string, where: Where): Promise<boolean> {
   const { handle, checkedSources } = client;
   if (!checkedSources.has(path)) {
     const found = await handle
@@ -26,7 +26,7 @@ export async function warnIfDifferent(client: Client, path: string, where: Where
     if (found?.matches === false)
       client.say(`Warning: ${path} is not the file that was compiled (its checksum differs), so lines may be off.`, 'important');
   }
-  return checkedSources.get(path) ? path : undefined;
+  return checkedSources.get(path) ?? false;
 }
 
 export const sources: Feature = {

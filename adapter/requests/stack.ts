@@ -1,7 +1,8 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { frameLabel } from '../../reports/labels';
+import type { TriageReport } from '../../reports/schema';
 import { baseName, stripEscapes } from '../../common/text';
-import type { StackFrame } from '../../protocol';
+import type { StackFrame, Thread } from '../../protocol';
 import { triage } from '../../sessions/actions/triage';
 import { localSource } from '../../symbols/source';
 import type { Client, Feature } from '../client';
@@ -46,21 +47,31 @@ function toDapFrame(
   };
 }
 
+function toDapThread({ id, name, process }: Thread): Dap.Thread {
+  const label = name ? `${name} (${id})` : `Thread ${id}`;
+  return { id, name: stripEscapes(process ? `${label} in process ${process}` : label) };
+}
+
+function exceptionIdOf({ exception, bugcheck }: TriageReport): string {
+  const name = exception?.type ?? bugcheck?.name;
+  if (name) return name;
+  // The one stop that is shown as an exception without being one.
+  if (!exception) return 'abort';
+  return `${exception.name ?? ''} (${exception.code})`.trim();
+}
+
 export const stack: Feature = {
   capabilities: { supportsDelayedStackTraceLoading: true, supportsExceptionInfoRequest: true },
   requests: {
     async threads(_: object, client, task): Promise<Dap.ThreadsResponse['body']> {
+      const session = client.attached?.session;
       // Pausing needs a thread to name, so the last known ones stand while the target runs.
-      const listed =
-        client.attached?.session.state === 'stopped' ? await client.handle.call('threads', {}, task).catch(() => undefined) : undefined;
-      if (listed)
-        client.threads = listed.threads.map(({ id, name, process }) => ({
-          id,
-          name: stripEscapes(`${name ? `${name} (${id})` : `Thread ${id}`}${process ? ` in process ${process}` : ''}`),
-        }));
-      return {
-        threads: client.threads.length ? client.threads : [{ id: client.attached?.session.opened?.stop?.thread ?? 1, name: 'Main thread' }],
-      };
+      if (session?.state === 'stopped') {
+        const listed = await client.handle.call('threads', {}, task).catch(() => undefined);
+        if (listed) client.threads = listed.threads.map(toDapThread);
+      }
+      if (client.threads.length > 0) return { threads: client.threads };
+      return { threads: [{ id: session?.opened?.stop?.thread ?? 1, name: 'Main thread' }] };
     },
 
     async stackTrace(
@@ -75,11 +86,12 @@ export const stack: Feature = {
       );
       const paths = new Map<string, string | undefined>();
       const stackFrames = frames.map((frame, index) => toDapFrame(client, frame, thread, start + index, paths));
+      // Only the file that the editor will open is checked: that of the first frame whose source is on this computer.
       const first = stackFrames.findIndex(({ source }) => source && !source.sourceReference);
-      const differing =
-        first < 0 ? undefined : await warnIfDifferent(client, stackFrames[first]!.source!.path!, { thread, frame: start + first });
-      if (differing && client.configuration.requireExactSource)
-        for (const frame of stackFrames) if (frame.source?.path === differing) frame.source = undefined;
+      const path = stackFrames[first]?.source?.path;
+      const differs = path !== undefined && (await warnIfDifferent(client, path, { thread, frame: start + first }));
+      if (differs && client.configuration.requireExactSource)
+        for (const frame of stackFrames) if (frame.source?.path === path) frame.source = undefined;
       return { stackFrames, totalFrames: total };
     },
 
@@ -95,15 +107,14 @@ export const stack: Feature = {
     },
 
     async exceptionInfo(_: Dap.ExceptionInfoArguments, client, task): Promise<Dap.ExceptionInfoResponse['body']> {
-      const { exception, bugcheck, summary } = await triage(client.handle, { frames: 1 }, task);
-      const description = client.handle.session.stop?.description;
+      const report = await triage(client.handle, { frames: 1 }, task);
+      const { exception, bugcheck, summary } = report;
+      const { stop, can } = client.handle.session;
       return {
-        exceptionId: stripEscapes(
-          exception?.type ?? bugcheck?.name ?? (exception ? `${exception.name ?? ''} (${exception.code})`.trim() : 'abort'),
-        ),
-        description: stripEscapes(exception || bugcheck ? summary : (description ?? summary)),
+        exceptionId: stripEscapes(exceptionIdOf(report)),
+        description: stripEscapes(exception || bugcheck ? summary : (stop?.description ?? summary)),
         // A trace does not say whether an exception was handled.
-        breakMode: client.handle.session.stop?.exception?.first_chance || client.handle.session.can.reverse ? 'always' : 'unhandled',
+        breakMode: stop?.exception?.first_chance || can.reverse ? 'always' : 'unhandled',
         details: { message: exception?.message ?? exception?.detail, typeName: exception?.type },
       };
     },

@@ -30,20 +30,22 @@ describe('a person and an agent in one session', () => {
 
   it("keeps the agent's conditions and messages through the person's clicks", async () => {
     await personLaunches();
+    await person.gutter.click(line('crash'));
     await agent.call('set_breakpoint', { expression: at('twice-body'), log: 'twice {value}' });
     const { id } = await agent.call('set_breakpoint', { expression: at('loop-body'), condition: 'index == 7' });
     await agent.call('set_breakpoint', { expression: at('after-loop') });
     await person.gutter.click(line('write-order'));
     assert.deepEqual(await listed(), [
+      `person ${line('crash')}`,
       `agent ${line('twice-body')}`,
       `agent ${line('loop-body')}`,
       `agent ${line('after-loop')}`,
       `person ${line('write-order')}`,
     ]);
-    assertHas(person.events, [{ body: { reason: 'new', breakpoint: { id, message: /agent's.*stops if index == 7/ } } }]);
 
     assertHas(await person.move('continue'), { line: line('loop-body'), hitBreakpointIds: [id] });
     assert.equal((await person.evaluate('index')).result, '7');
+    assertHas(person.events, [{ body: { reason: 'new', breakpoint: { id, message: /agent's.*stops if index == 7/ } } }]);
     assert.match(person.output(), /twice 5\ntwice 6\n/);
     assertHas(await person.move('continue'), { line: line('after-loop') });
     assertHas(await person.move('continue'), { line: line('write-order') });
