@@ -31,11 +31,10 @@ interface Member {
   adopted?: boolean;
 }
 
+/** VS Code writes a drive's letter in either case. Paths that differ in more are different lists to it, even on Windows. */
 function keyOf(list: List): string {
   if (typeof list === 'string') return list;
-  // The editor and a PDB often differ in the case of a path, above all of its drive.
-  const path = resolve(list.path);
-  return process.platform === 'win32' ? path.toLowerCase() : path;
+  return resolve(list.path).replace(/^[a-z]:/, (drive) => drive.toUpperCase());
 }
 
 const identity = ({ line, expression, condition, hits, log, watch }: BreakpointSpec): string =>
@@ -60,7 +59,11 @@ export class BreakpointLists {
   /** The file on this computer, for a line breakpoint. */
   private pathOf({ file, source_path: whole }: Breakpoint): string | undefined {
     if (!file) return undefined;
-    return localSource(whole ?? file, this.editor.handle.session.sources) ?? this.knownPaths.get(baseName(file).toLowerCase());
+    const known = this.knownPaths.get(baseName(file).toLowerCase());
+    const local = localSource(whole ?? file, this.editor.handle.session.sources);
+    // MSVC often records a path in lower case, and the editor would take that for another file.
+    const isKnown = local === undefined || resolve(local).toLowerCase() === known?.toLowerCase();
+    return isKnown ? known : local;
   }
 
   private toDap(breakpoint: Breakpoint, path: string | undefined): Dap.Breakpoint {

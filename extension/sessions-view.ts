@@ -85,6 +85,11 @@ function stopItem(node: StopNode): vscode.TreeItem {
   };
 }
 
+/** MSVC often records a path in lower case. */
+function isSameFile(a: vscode.Uri, b: vscode.Uri): boolean {
+  return process.platform === 'win32' ? a.fsPath.toLowerCase() === b.fsPath.toLowerCase() : a.fsPath === b.fsPath;
+}
+
 /** The gutter cannot show another's condition or message, so they are written at the end of their line. */
 function annotateLines(sessions: readonly SessionView[], style: vscode.TextEditorDecorationType): void {
   const notes = sessions.flatMap(stopsOf).flatMap((node) => {
@@ -94,7 +99,7 @@ function annotateLines(sessions: readonly SessionView[], style: vscode.TextEdito
   });
   for (const editor of vscode.window.visibleTextEditors) {
     const { document } = editor;
-    const here = notes.filter(({ place }) => place.uri.fsPath === document.uri.fsPath && place.range.start.line < document.lineCount);
+    const here = notes.filter(({ place }) => isSameFile(place.uri, document.uri) && place.range.start.line < document.lineCount);
     const decorations = here.map(({ place, text }) => {
       const { end } = document.lineAt(place.range.start.line).range;
       return { range: new vscode.Range(end, end), renderOptions: { after: { contentText: text } } };

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isAlive } from '../../host/scratch';
 import { compile } from '../support/compiler';
 import { fixture, lineOf, sourceOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
-import { temporary } from '../support/product';
+import { root, temporary } from '../support/product';
 import { startService } from '../support/service';
 import { useWindow } from '../support/window';
 
@@ -87,7 +87,8 @@ describe('restarting', () => {
   });
 
   it('by request, binds from the line that was asked for, and drops addresses of the old build', async () => {
-    const folder = temporary();
+    const folder = join(root, 'build', 'fixtures', `edited-${process.platform}`);
+    mkdirSync(folder, { recursive: true });
     const source = join(folder, 'edited.cpp');
     function build(fourthLine, name) {
       writeFileSync(source, `volatile int n;\nint main() {\n  n = 1;\n${fourthLine}\n  n = 3;\n}\n`);

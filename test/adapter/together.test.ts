@@ -30,13 +30,13 @@ describe('a person and an agent in one session', () => {
 
   it("keeps the agent's conditions and messages through the person's clicks", async () => {
     await personLaunches();
-    await person.gutter.click(line('crash'));
+    await person.gutter.click(line('throw'));
     await agent.call('set_breakpoint', { expression: at('twice-body'), log: 'twice {value}' });
     const { id } = await agent.call('set_breakpoint', { expression: at('loop-body'), condition: 'index == 7' });
     await agent.call('set_breakpoint', { expression: at('after-loop') });
     await person.gutter.click(line('write-order'));
     assert.deepEqual(await listed(), [
-      `person ${line('crash')}`,
+      `person ${line('throw')}`,
       `agent ${line('twice-body')}`,
       `agent ${line('loop-body')}`,
       `agent ${line('after-loop')}`,

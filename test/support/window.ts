@@ -11,6 +11,8 @@ import { toolsOf } from './agent';
 import { editorOn } from './editor';
 import { dist } from './product';
 
+const withUpperDrive = (path) => path?.replace(/^[a-z]:/, (drive) => drive.toUpperCase());
+
 /**
  * VS Code's list of breakpoints for one file, as far as an adapter can tell. It adopts one that is announced with a line, keeping
  * only that; it deletes one that is announced as removed; and it sends the whole list after every click.
@@ -38,7 +40,8 @@ function gutterOf(editor, path) {
   };
   editor.client.on('breakpoint', ({ body: { reason, breakpoint } }) => {
     const { id, source, line } = breakpoint;
-    if (reason === 'new' && source?.path === path && line && !gutter.lines.includes(line)) gutter.marks.push({ id, line });
+    const isThisFile = source && withUpperDrive(source.path) === withUpperDrive(path);
+    if (reason === 'new' && isThisFile && line && !gutter.lines.includes(line)) gutter.marks.push({ id, line });
     if (reason === 'removed') gutter.marks = gutter.marks.filter((mark) => mark.id !== id);
   });
   return gutter;
