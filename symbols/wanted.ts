@@ -31,7 +31,7 @@ function reading<T>(path: string, read: (file: OpenFile) => T): T | undefined {
 function checkImage(file: OpenFile, key: string): Verdict {
   const image = parseImage(file.read, 'file');
   if (image?.key.toLowerCase() !== key.toLowerCase()) return 'wrong';
-  return image.sections.some(({ fileOffset }) => fileOffset >= file.size) ? 'cut short' : 'right';
+  return image.sections.some(({ fileOffset, fileSize }) => fileSize > 0 && fileOffset + fileSize > file.size) ? 'cut short' : 'right';
 }
 
 function checkPdb(file: OpenFile, key: string): Verdict {

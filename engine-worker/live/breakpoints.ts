@@ -107,17 +107,29 @@ export class Breakpoints {
     const namesModule = expression.includes('!');
     if (!isNew && !namesModule) return undefined;
     const address = namesModule ? tryAddress(target, expression, frame) : addressOf(target, expression, frame);
-    if (address === undefined) return { addresses: [], whyNone };
+    if (address === undefined || (!isNew && this.isUnloaded(address))) return { addresses: [], whyNone };
     if (!target.isKernel && !target.memory.exact(address, 1))
       throw badBreakpoint(`there is no memory at ${hex(address)}`, 'Check the address; bare numbers are decimal.');
     return { addresses: [address], whyNone };
+  }
+
+  private isUnloaded(address: bigint): boolean {
+    const { modules, memory } = this.target;
+    return Boolean(modules.at(address)?.unloaded) && !memory.exact(address, 1);
+  }
+
+  /** What is loaded there next may be another build, in which a plain address is the middle of an instruction. */
+  private dropIfUnloaded(entry: Entry): void {
+    if (!entry.sites.some(({ process, address }) => process === this.process && this.isUnloaded(address))) return;
+    entry.sites = [];
+    entry.shown = { ...entry.shown, ...bindingOf([]), message: 'The module at this address has been unloaded.' };
   }
 
   /** Finds a breakpoint's addresses in the current process, and keeps those in others. */
   private bind(entry: Entry, isNew: boolean, frame?: number): void {
     const { process } = this;
     const location = this.locate(entry.spec, isNew, frame);
-    if (!location) return;
+    if (!location) return this.dropIfUnloaded(entry);
     const elsewhere = entry.sites.filter((site) => site.process !== process);
     entry.sites = [...elsewhere, ...location.addresses.map((address) => ({ process, address }))];
     const pending = entry.sites.length === 0;

@@ -16,7 +16,7 @@ const LOADS_SYMBOLS = /(^|[;\s])(ld|\.reload)\s/i;
 /** Commands that show a type, which is the system's when it starts with `_`, as in `dt _PEB`. */
 const SHOWS_SYSTEM_TYPE = /(^|[;\s])dt\s+(-\S+\s+)*_[A-Z]/;
 
-/** The files whose types and globals an extension reads, beyond the system's core. The names are from Microsoft's command reference. */
+/** The files whose types and globals an extension reads, beyond the system's core. */
 const EXTENSION_SUBJECTS: [command: RegExp, files: RegExp][] = [
   [/^wdf/i, /^(wdf01000|wdfldr)\.sys$|^wudf/i],
   [/^ndiskd\./i, /^(ndis|netio|netadaptercx)\.sys$/i],

@@ -1,16 +1,23 @@
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { useAgent } from '../support/agent';
 import { compile } from '../support/compiler';
 import { lineOf, sourceOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { heldFiles } from '../support/open-files';
-import { temporary, until } from '../support/product';
+import { root, until } from '../support/product';
 
 (process.platform === 'darwin' ? describe.skip : describe)('edit, build, run again', () => {
   const agent = useAgent();
+  // Not in the temporary folder, which the compiler cannot reach when this runs as a Windows program.
+  const parent = join(root, 'build', `rebuilt-${process.platform}`);
   let folder;
+  beforeEach(() => {
+    mkdirSync(parent, { recursive: true });
+    folder = mkdtempSync(join(parent, 't'));
+  });
+  after(() => rmSync(parent, { recursive: true, force: true, maxRetries: 10 }));
   const held = () => heldFiles(folder, agent.pid);
 
   /** Builds the plug-in so that it adds `addend`, with its code `addend` lines further down. */
@@ -31,7 +38,6 @@ import { temporary, until } from '../support/product';
   }
 
   async function runIntoPlugin() {
-    folder = temporary();
     buildPlugin(1);
     await agent.call('launch', { program: compile(sourceOf('reloader'), join(folder, 'reloader.exe')) });
     await agent.call('set_breakpoint', { expression: 'plugin!plugin_entry' });
@@ -62,6 +68,24 @@ import { temporary, until } from '../support/product';
       [],
     );
   });
+
+  const places = {
+    'a line': () => `plugin.cpp:${lineOf('plugin', 'plugin-body') + 1}`,
+    'an offset': () => 'plugin!plugin_entry+0',
+    'an address': ({ address }) => address,
+  };
+  for (const [kind, place] of Object.entries(places)) {
+    it(`runs on when a DLL with a breakpoint at ${kind} is unloaded`, async () => {
+      await runIntoPlugin();
+      const [frame] = (await agent.call('backtrace')).frames;
+      await agent.call('clear_breakpoints');
+      const { id } = await agent.call('set_breakpoint', { expression: place(frame) });
+      writeFileSync(join(folder, 'rebuilt'), '');
+      const second = await agent.call('go');
+      // A plain address may mean something else in the module that is loaded next.
+      assertHas(second, kind === 'an address' ? { state: 'exited' } : { breakpoints: [id] });
+    });
+  }
 
   it("lets go of an exited program's files, with its session still open", async () => {
     await runIntoPlugin();

@@ -239,7 +239,7 @@ describe('symbol servers', () => {
     mkdirSync(join(store, entry, '..'), { recursive: true });
     writeFileSync(join(store, entry), pdb);
     assertHas(await cliJson(['triage', dump, '--symbols', `cache*${cache};srv*${store}`]), named);
-    compile(sourceOf('plugin'), join(dump, '..', 'inventory.dll'), { kind: 'dll' });
+    copyFileSync(fixture('plugin', { kind: 'dll' }).replace(/dll$/, 'pdb'), join(dump, '..', 'inventory.pdb'));
     assertHas(await cliJson(['triage', dump]), { warnings: [{ code: 'symbols-mismatched', message: /another build/ }] });
   });
 
