@@ -10,7 +10,10 @@ import { findCrash } from '../triage/crash';
 /** The supervisor puts the user's own name for the file in its place. */
 const FILE = '<file>';
 
-/** Looks at the file first: the engine opens a truncated dump with no complaint, and refuses others with no reason. */
+/** The first lines give the cause; the rest is the engine's general advice. */
+const MOST_COMPLAINTS = 4;
+
+/** Returns what is wrong with the file: the engine opens a truncated dump with no complaint, and refuses others with no reason. */
 function examine(target: Target, path: string): string | undefined {
   let file;
   try {
@@ -19,16 +22,25 @@ function examine(target: Target, path: string): string | undefined {
     throw fileError(FILE, error);
   }
   using _open = file;
-  const minidump = (target.minidump = parseMinidump(file.read));
+  const minidump = parseMinidump(file.read);
+  target.minidump = minidump;
   if (minidump?.foreignSystem) throw foreignDump(FILE, minidump.foreignSystem);
   const expected = minidump?.expectedSize ?? kernelDumpSize(file.read) ?? 0;
-  const cut = expected > file.size ? `it is truncated: it has ${file.size} bytes, and refers to data up to byte ${expected}` : undefined;
-  if (cut)
+  const damage: string[] = [];
+  if (expected > file.size) {
+    damage.push(`it is truncated: it has ${file.size} bytes, and refers to data up to byte ${expected}`);
     target.warnings.push({
       code: 'truncated',
       message: `The dump is truncated: it has ${file.size} of at least ${expected} bytes, so memory or threads may be missing.`,
     });
-  return [cut, minidump?.missing.length && `it lacks its ${minidump.missing.join(' and ')}`].filter(Boolean).join('; ') || undefined;
+  }
+  if (minidump?.missing.length) damage.push(`it lacks its ${minidump.missing.join(' and ')}`);
+  return damage.length ? damage.join('; ') : undefined;
+}
+
+function complaintsIn(output: string): string {
+  const lines = output.split('\n').filter((line) => /error|unable|corrupt|invalid|fail|not /i.test(line) && !/network path/i.test(line));
+  return lines.slice(0, MOST_COMPLAINTS).join('\n');
 }
 
 /** Opens a dump, an image or a trace. `damage` is what is known to be wrong with the file. */
@@ -44,12 +56,7 @@ export function openFileTarget(target: Target, path: string, damage?: string): v
     if (attempt(() => target.threads.current) === undefined) target.engine.system.SetCurrentThreadId(target.threads.all[0]?.index ?? 0);
   } catch (error) {
     if (!(error instanceof ComError)) throw error;
-    const text = target.engine
-      .takeOutput()
-      .split('\n')
-      .filter((line) => /error|unable|corrupt|invalid|fail|not /i.test(line) && !/network path/i.test(line))
-      .slice(0, 4)
-      .join('\n');
+    const text = complaintsIn(target.engine.takeOutput());
     attempt(() => client.EndSession(C.DEBUG_END_PASSIVE));
     throw damagedDump(FILE, damage ?? `the engine cannot make sense of its contents (${reasonFor(error.hresult)})`, text);
   } finally {

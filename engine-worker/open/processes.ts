@@ -1,27 +1,31 @@
 import { remedy } from '../../common/errors/remedy';
 import { attachFailed } from '../../common/errors/target';
+import { array, u32 } from '../../common/layout';
 import { baseName } from '../../common/text';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Engine } from '../engine';
 import type { Result } from '../../protocol';
 
+/** Many times what a busy terminal server runs. */
 const MOST_PROCESSES = 16_384;
+/** Other programs' command lines may hold secrets, so they are not read. */
+const PATH_ONLY =
+  C.DEBUG_PROC_DESC_NO_COMMAND_LINE | C.DEBUG_PROC_DESC_NO_MTS_PACKAGES | C.DEBUG_PROC_DESC_NO_SERVICES | C.DEBUG_PROC_DESC_NO_USER_NAME;
+const IDLE_PROCESS = 0;
 
 /** On this computer, or behind a process server. */
 export function runningProcesses({ client }: Engine, server = 0n): Result<'list_processes'>['processes'] {
-  const ids = Buffer.alloc(MOST_PROCESSES * 4);
-  const count = Math.min(MOST_PROCESSES, client.GetRunningProcessSystemIds(server, ids, MOST_PROCESSES));
-  return Array.from({ length: count }, (_, index) => ids.readUInt32LE(index * 4)).flatMap((id) => {
-    // Other programs' command lines may hold secrets, so they are not read.
-    const flags =
-      C.DEBUG_PROC_DESC_NO_COMMAND_LINE |
-      C.DEBUG_PROC_DESC_NO_MTS_PACKAGES |
-      C.DEBUG_PROC_DESC_NO_SERVICES |
-      C.DEBUG_PROC_DESC_NO_USER_NAME;
-    const [path = ''] = attempt(() => client.GetRunningProcessDescriptionWide(server, id, flags)) ?? [];
-    return id && (server || id !== process.pid) ? [{ id, name: baseName(path), description: path }] : [];
-  });
+  const buffer = Buffer.alloc(MOST_PROCESSES * 4);
+  const count = Math.min(MOST_PROCESSES, client.GetRunningProcessSystemIds(server, buffer, MOST_PROCESSES));
+  const isWorker = (id: number): boolean => !server && id === process.pid;
+  const ids = array(0, count, u32).read(buffer);
+  return ids
+    .filter((id) => id !== IDLE_PROCESS && !isWorker(id))
+    .map((id) => {
+      const [path = ''] = attempt(() => client.GetRunningProcessDescriptionWide(server, id, PATH_ONLY)) ?? [];
+      return { id, name: baseName(path), description: path };
+    });
 }
 
 export function processId(engine: Engine, server: bigint, { pid, name }: { pid?: number; name?: string }): number {

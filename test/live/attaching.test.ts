@@ -7,11 +7,18 @@ import { fixture } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { until } from '../support/product';
 import { startService } from '../support/service';
+import { stackOf } from './stacks';
 
 describe('an attached process', () => {
-  let service, agent;
-  beforeEach(async () => (service = await startService()));
-  afterEach(async () => (await agent.close(), service.stop()));
+  let service;
+  let agent;
+  beforeEach(async () => {
+    service = await startService();
+  });
+  afterEach(async () => {
+    await agent.close();
+    service.stop();
+  });
 
   for (const [name, end] of Object.entries(ENDINGS)) {
     it(`runs on when ${name} at a breakpoint`, async () => {
@@ -59,7 +66,7 @@ describe('an attached process', () => {
     agent = await startAgent();
     await agent.call('attach_process', { pid: service.pid, noninvasive: true });
     const before = service.ticks();
-    assertHas((await agent.call('backtrace')).frames, [{ function: 'serve' }]);
+    assert.deepEqual(await stackOf(agent, 'serve'), ['serve', 'main']);
     await agent.refused('go', {}, /invasive/);
     await sleep(100);
     assert.equal(service.ticks(), before);
@@ -86,12 +93,12 @@ describe('an attached process', () => {
     agent = await startAgent();
     const pids = async () => (await agent.call('processes', { host: true })).processes.map(({ id }) => id);
     const launch = async () => (await agent.call('launch', { program: fixture('app'), args: ['serve'] })).process.id;
-    const [killed, detached] = [await launch(), (await agent.call('end_session'), await launch())];
-    await agent.call('end_session', { detach: true });
-    assert.deepEqual(
-      [killed === detached || (await pids()).includes(killed), (await pids()).includes(detached)],
-      [killed === detached, true],
-    );
+    const terminated = await launch();
+    assertHas(await agent.call('end_session'), { outcome: 'terminated', confirmed: true });
+    await until(async () => !(await pids()).includes(terminated), 'the program to leave the list of processes');
+    const detached = await launch();
+    assertHas(await agent.call('end_session', { detach: true }), { outcome: 'detached', confirmed: true });
+    assert.ok((await pids()).includes(detached));
     await agent.close();
     agent = await startAgent(['--access', 'full']);
     await agent.call('attach_process', { pid: detached });

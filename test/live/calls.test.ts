@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startAgent, useAgent } from '../support/agent';
 import { useEditor } from '../support/editor';
 import { fixture, lineOf, sourceOf } from '../support/fixtures';
@@ -175,7 +176,10 @@ describe('an attached process, after a call', () => {
       await agent.call('end_session');
     },
     'the session ends': (agent) => agent.call('end_session'),
-    'the worker is killed': async (agent) => process.kill((await agent.call('session_status')).sessions[0].worker_pid, 'SIGKILL'),
+    'the worker is killed': async (agent) => {
+      const { sessions } = await agent.call('session_status');
+      process.kill(sessions.at(-1).worker_pid, 'SIGKILL');
+    },
   };
   let service;
   let agent;
@@ -195,6 +199,19 @@ describe('an attached process, after a call', () => {
       await agent.call('go');
       assertHas(await agent.call('evaluate', { expression: 'twice(4)' }), { value: { value: 8 } });
       await act(agent);
+      await service.runsOn();
+    });
+  }
+
+  for (const name of ['the session ends', 'the worker is killed']) {
+    it(`runs on when ${name} in the middle of the call`, async () => {
+      await agent.call('attach_process', { pid: service.pid });
+      await agent.call('set_breakpoint', { expression: 'app!tick' });
+      await agent.call('go');
+      const call = agent.raw('evaluate', { expression: 'Cache::Stuck()->entries' });
+      await sleep(1000);
+      await AFTERWARDS[name](agent);
+      assert.ok((await call).isError);
       await service.runsOn();
     });
   }

@@ -5,6 +5,7 @@ import { useAgent } from '../support/agent';
 import { fixture, lineOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { temporary } from '../support/product';
+import { stackOf } from './stacks';
 
 const line = (tag) => lineOf('app', tag);
 const at = (tag) => `app.cpp:${line(tag)}`;
@@ -16,6 +17,11 @@ for (const optimize of [0, 2]) {
     const value = async (expression, rest = {}) => (await agent.call('evaluate', { expression, ...rest })).value.value;
     const stops = async (tool, tag, name?) =>
       assertHas(await agent.call(tool), { state: 'stopped', frame: { line: line(tag), ...(name && { function: name }) } });
+    const stepOverUntil = async (isFarEnough) => {
+      let stop;
+      do stop = await agent.call('step_over');
+      while (!isFarEnough(stop.frame.line));
+    };
     const runTo = async (tag, ...args) => {
       await launch(...args);
       const { id } = await agent.call('set_breakpoint', { expression: at(tag) });
@@ -28,9 +34,10 @@ for (const optimize of [0, 2]) {
       await stops('step_into', 'twice-body', 'twice');
       assert.equal(await value('value'), 4);
       assertHas(await agent.call('step_out'), { reason: 'step', frame: { function: 'steps' } });
-      while ((await agent.call('step_over')).frame.line < line('steps-inline'));
+      await stepOverUntil((reached) => reached >= line('steps-inline'));
       assertHas((await agent.call('backtrace')).frames[0], { function: 'steps', line: line('steps-inline') });
       await stops('step_into', 'inlined-body', 'inlined');
+      assert.deepEqual(await stackOf(agent), ['inlined', 'steps', 'main']);
       assertHas((await agent.call('backtrace')).frames, [
         { function: 'inlined', inline: true },
         { function: 'steps', line: line('steps-inline') },
@@ -43,7 +50,7 @@ for (const optimize of [0, 2]) {
 
     it('steps over a recursive call in its own frame, and over a long loop at once', async () => {
       await runTo('steps-spin');
-      while ((await agent.call('step_over')).frame.line === line('steps-spin'));
+      await stepOverUntil((reached) => reached !== line('steps-spin'));
       assert.equal(await value('ticks'), 100_000);
       await agent.call('set_breakpoint', { expression: at('recurse') });
       await stops('go', 'recurse');
@@ -128,7 +135,7 @@ for (const optimize of [0, 2]) {
       assertHas(await agent.call('go', { timeout_ms: 200 }), { state: 'running' });
       await agent.refused('backtrace', {}, /running/);
       assertHas(await agent.call('interrupt'), { state: 'stopped', reason: 'pause' });
-      assertHas((await agent.call('backtrace')).frames, [{ function: 'serve' }]);
+      assert.deepEqual(await stackOf(agent, 'serve'), ['serve', 'main']);
       assertHas(await agent.call('go', { timeout_ms: 50 }), { state: 'running' });
       await agent.call('set_breakpoint', { expression: 'tick' });
       assertHas(await agent.call('wait_for_stop'), { reason: 'breakpoint', frame: { function: 'tick' } });

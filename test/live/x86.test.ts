@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { homeFolder } from '../../host/home';
 import { useAgent } from '../support/agent';
@@ -5,6 +6,7 @@ import { fixture, lineOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { startService } from '../support/service';
 import { plain } from '../support/values';
+import { stackOf } from './stacks';
 
 // Wine fills this folder only if its 32-bit half was there when the prefix was made.
 const canRun = existsSync(homeFolder('wine', 'drive_c', 'windows', 'syswow64', 'kernel32.dll'));
@@ -18,7 +20,7 @@ const canRun = existsSync(homeFolder('wine', 'drive_c', 'windows', 'syswow64', '
     assertHas(await launch(), { arch: 'x86', state: 'stopped' });
     await agent.call('set_breakpoint', { expression: 'twice' });
     assertHas(await agent.call('go'), { reason: 'breakpoint', frame: { line: lineOf('app', 'twice-body') } });
-    assertHas(await agent.call('backtrace'), { frames: [{ function: 'twice' }, { function: 'steps' }, { function: 'main' }] });
+    assert.deepEqual(await stackOf(agent), ['twice', 'steps', 'main']);
     await agent.call('clear_breakpoints');
     await agent.call('step_out');
     assertHas(await agent.call('step_over'), { frame: { line: lineOf('app', 'steps-second') } });
@@ -39,7 +41,7 @@ const canRun = existsSync(homeFolder('wine', 'drive_c', 'windows', 'syswow64', '
       await agent.call('go', { timeout_ms: 0 });
       await service.runsOn();
       assertHas(await agent.call('interrupt'), { reason: 'pause' });
-      assertHas(await agent.call('backtrace'), { frames: [{ function: 'serve' }] });
+      assert.deepEqual(await stackOf(agent, 'serve'), ['serve', 'main']);
       await agent.call('end_session');
       await service.runsOn();
     } finally {
