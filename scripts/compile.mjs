@@ -1,7 +1,7 @@
 // Builds Windows programs with PDBs, for the tests, the benchmarks and the sample: by MSVC on Windows, elsewhere by clang.
 //
 // Options: `optimize` (0 or 2), `kind` (exe, dll or driver), `natvis` (a file to embed), and `barePdbName`, with which
-// the image names its PDB without a folder. For clang alone: `arch`, further `flags`, and `recordedAs`, the source's path in the PDB.
+// the image names its PDB without a folder. `arch` is x64 or x86. For clang alone: further `flags`, and `recordedAs`, the source's path in the PDB.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -38,10 +38,11 @@ export function clangCommand(source, output, { optimize = 0, kind = 'exe', arch 
   return [...command, ...clangFlagsFor(kind, arch), ...flags];
 }
 
-/** From a developer prompt. */
-function msvcCommand(source, output, { optimize = 0, kind = 'exe', natvis, barePdbName }) {
+/** From a developer prompt for x64. */
+function msvcCommand(source, output, { optimize = 0, kind = 'exe', arch = 'x64', natvis, barePdbName }) {
+  const cl = arch === 'x86' ? join(process.env.VCToolsInstallDir, 'bin', 'Hostx64', 'x86', 'cl.exe') : 'cl';
   const header = fileURLToPath(new URL('../test/fixtures/msvc.h', import.meta.url));
-  const command = ['cl', '/nologo', '/utf-8', '/Z7', '/MT', '/Zc:preprocessor', `/FI${header}`];
+  const command = [cl, '/nologo', '/utf-8', '/Z7', '/MT', '/Zc:preprocessor', `/FI${header}`];
   command.push(...(source.endsWith('.c') ? ['/std:c17'] : ['/std:c++20', '/EHsc']));
   command.push(optimize ? '/O2' : '/Od');
   if (kind !== 'exe') command.push('/LD');
@@ -52,6 +53,12 @@ function msvcCommand(source, output, { optimize = 0, kind = 'exe', natvis, bareP
   return command;
 }
 
+/** Each of MSVC's library folders for x64 has a twin for x86. */
+function environmentFor({ arch }) {
+  if (process.platform !== 'win32' || arch !== 'x86') return process.env;
+  return { ...process.env, LIB: process.env.LIB.replace(/\\x64(?=\\?(;|$))/gi, '\\x86') };
+}
+
 /** Does nothing if `output` was built from the same source in the same way. */
 export function compile(source, output, options = {}) {
   const [program, ...args] = (process.platform === 'win32' ? msvcCommand : clangCommand)(source, output, options);
@@ -59,7 +66,12 @@ export function compile(source, output, options = {}) {
   const stampFile = join(dirname(output), `.${basename(output)}.stamp`);
   if (existsSync(output) && existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return output;
   mkdirSync(dirname(output), { recursive: true });
-  execFileSync(program, args, { cwd: dirname(output), stdio: ['ignore', 'inherit', 'inherit'], timeout: COMPILE_LIMIT });
+  execFileSync(program, args, {
+    cwd: dirname(output),
+    env: environmentFor(options),
+    stdio: ['ignore', 'inherit', 'inherit'],
+    timeout: COMPILE_LIMIT,
+  });
   writeFileSync(stampFile, stamp);
   return output;
 }

@@ -7,7 +7,19 @@ import { onlyWithClang, sourceOf } from '../support/fixtures';
 import { temporary } from '../support/product';
 
 /** The fixtures of the suites that run on Windows itself. */
-const BUILT_BY_MSVC = ['app.cpp', 'crashes.cpp', 'plugin.cpp', 'server.cpp', 'terminal.c', 'threads.cpp'];
+const BUILT_BY_MSVC = [
+  'app.cpp',
+  'calls.cpp',
+  'checks.cpp',
+  'crashes.cpp',
+  'crowd.cpp',
+  'plugin.cpp',
+  'replayed.c',
+  'scopes.cpp',
+  'server.cpp',
+  'terminal.c',
+  'threads.cpp',
+];
 
 // MSVC runs only in the Windows workflow. This catches, where changes are made, what it would surely refuse.
 onlyWithClang('the fixtures that MSVC builds', () => {

@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { prefixFolder } from '../../host/wine/wine';
 import { compile as compileHere, COMPILE_LIMIT } from '../../scripts/compile.mjs';
 
 const exchange = process.env.FIRSTCHANCE_TEST_COMPILER;
@@ -31,11 +32,12 @@ export function compile(source, output, options = {}) {
 }
 
 function answer({ source, output, options }, paths) {
+  // Temporary folders are on drive C, which is a folder of the Wine prefix.
+  const here = (path) => (/^c:/i.test(path) ? join(prefixFolder(), 'drive_c', ...path.split('\\').slice(1)) : paths.fromEngine(path));
   // The PDB names the source as a compiler on Windows would.
   const recordedAs = source.replace(/^z:/, 'Z:');
-  const natvis = options.natvis && paths.fromEngine(options.natvis);
   try {
-    compileHere(paths.fromEngine(source), paths.fromEngine(output), { ...options, natvis, recordedAs });
+    compileHere(here(source), here(output), { ...options, natvis: options.natvis && here(options.natvis), recordedAs });
     return {};
   } catch (error) {
     return { error: error.message };
