@@ -1,5 +1,6 @@
 // Carries out a request to run or step. Every event ends the engine's wait; the target then stops, or goes on as before.
-import { needsTrace, notLive, wrongTarget } from '../../common/errors/target';
+import { badArgument } from '../../common/errors/session';
+import { needsTrace, wrongTarget } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { UNHANDLED_ONLY, type Resume, type Stop, type StopSettings } from '../../protocol';
 import { attempt } from '../com/call';
@@ -19,6 +20,7 @@ import type { RunRequest } from './run-request';
 import { Stepper, type Plan } from './stepper';
 import { stopReason, type StopReason } from './stop-reason';
 
+/** The statuses that run freely. The others are steps. */
 const GOING = [C.DEBUG_STATUS_GO, C.DEBUG_STATUS_GO_HANDLED, C.DEBUG_STATUS_GO_NOT_HANDLED];
 
 /** What a raw command has done to the target. */
@@ -116,7 +118,8 @@ export class Runner {
         'End this session and attach that way.',
       );
     const goal = resume.address === undefined ? undefined : addressOf(target, resume.address);
-    if (goal !== undefined && !target.memory.exact(goal, 1)) throw notLive(`Running to ${hex(goal)}, where there is no memory,`);
+    if (goal !== undefined && !target.memory.exact(goal, 1))
+      throw badArgument(`There is no memory at ${hex(goal)} to run to.`, 'Check the address; bare numbers are decimal.');
     if (resume.reverse) this.begin({ status: execution.reverse!(resume), address: goal });
     else if (resume.how === 'go') this.begin({ address: goal });
     else this.begin({ plan: this.planStep(resume, goal) });
@@ -134,6 +137,7 @@ export class Runner {
     const { target } = this;
     const { id, process } = target.threads.current;
     const kernelThread = request.plan && currentKernelThread(target);
+    // A kernel's breakpoints belong to no process.
     this.request = { thread: id, process: target.isKernel ? 0 : process.id, kernelThread, ...request };
     if (!request.raw) this.pump.stepOver.schedule();
     link.emit({ type: 'running' });
@@ -177,23 +181,30 @@ export class Runner {
     ]);
   }
 
+  /** Tells the engine how to go on. The target moves only in the wait that follows. */
   private go(request: RunRequest): void {
     const { move, thread, status, raw } = request;
     const { engine, threads } = this.target;
     const { stepOver, passException, eventThread, events } = this.pump;
+    // The thread may have exited, or in a kernel be off its processor.
     const single = move === 'single' && threads.all.some(({ id }) => id === thread);
     events.wantsModules = this.breakpoints.dependOnModules || this.settings.modules.length > 0;
+    // A raw step, such as `p` or `gu`, is the engine's own, and lasts only while we do not interfere.
     events.passive = Boolean(raw && !GOING.includes(status ?? 0));
     this.placeBreakpoints(request);
+    // A command has set the status itself.
     const alreadyGoing = status !== undefined && engine.status !== C.DEBUG_STATUS_BREAK;
     stepOver.steppingThread = single ? thread : undefined;
     if (events.passive) stepOver.steppingThread = 'any';
     if (alreadyGoing || events.passive) stepOver.cancel();
-    if (alreadyGoing || (!passException && stepOver.startNext(eventThread))) return this.target.resumed();
+    // A thread that stands on a breakpoint is taken past it first, in a turn of its own.
+    const steppingOver = !alreadyGoing && !passException && stepOver.startNext(eventThread);
+    if (alreadyGoing || steppingOver) return this.target.resumed();
     // The engine passes over a breakpoint under the current thread.
     attempt(() => threads.select(single ? thread : eventThread));
     this.target.resumed();
-    engine.control.SetExecutionStatus(status !== undefined && !raw ? status : this.forwardStatus(single));
+    const reverseStatus = raw ? undefined : status;
+    engine.control.SetExecutionStatus(reverseStatus ?? this.forwardStatus(single));
   }
 
   private forwardStatus(single: boolean): number {
@@ -209,6 +220,7 @@ export class Runner {
     if (move !== 'single' && (this.pump.eventThread !== thread || event.type !== 'breakpoint')) return false;
     threads.select(thread);
     const { ip } = threads.context();
+    // A jump to itself leaves the address as it was, and then only the engine's event tells.
     if (move === 'single') return !this.pump.passException && (ip !== from || event.type === 'other');
     return move.to.includes(ip) && (move.accept?.() ?? true);
   }

@@ -1,10 +1,14 @@
 // Steps, as plans that the runner carries out. A line is run at full speed to breakpoints at its exits, so a loop on one
 // line costs one stop; and since the plan is ours, it survives a false condition or a break-in on the way.
+//
+// With inlining, an address lies in several functions. A `depth` counts them from the containing one, which is 1.
 import type { Step } from '../../analysis/code/decode';
 import type { Context } from '../../analysis/stack/context';
 import { isOwnCode, placeOf, type Place } from '../target/places';
-import { engineWalk, functionAt } from '../target/stack-world';
+import { functionAt } from '../target/reader';
+import type { Frame } from '../target/stacks';
 import type { Target } from '../target/target';
+import { engineWalk } from '../target/unwinder';
 import { placesAt } from './inline-frames';
 import { afterPrologue, stepAt } from './locations';
 
@@ -14,191 +18,243 @@ export type Move = 'single' | { to: bigint[]; accept?(): boolean };
 /** Ends with the number of inline frames to hide at the place where it stops. */
 export type Plan = Generator<Move, number>;
 
-const LONGEST_REGION = 400;
+/** The addresses that a step runs through without stopping. */
+type Range = (address: bigint) => boolean;
+
+/** Judged: it bounds the decoding before a move, and covers most lines whole. A longer range is run in several moves. */
+const LONGEST_RUN = 400;
+/** A call passes an incremental-link thunk and an import thunk at most; the rest is for hooks. */
 const MOST_THUNKS = 4;
-/** Stepping through library code to a callback of the user's gives up after this many calls. */
-const MOST_LIBRARY_CALLS = 200;
+/** Judged: stepping through library code to a callback of the user's gives up after this many moves. */
+const MOST_LIBRARY_MOVES = 200;
+/** Judged: how far down the stack a caller of the user's own is looked for. */
+const MOST_CALLERS = 200;
+
+function successorsOf(step: Step): bigint[] {
+  if (step.flow === 'jump') return [step.target!];
+  return step.flow === 'branch' ? [step.target!, step.next] : [step.next];
+}
 
 export class Stepper {
-  private libraryCalls = 0;
+  private libraryMoves = 0;
 
   constructor(
     private readonly target: Target,
     private readonly justMyCode: boolean,
   ) {}
 
+  /** The thread's registers, which are others after each `yield`. */
   private get now(): Context {
     return this.target.whileStopped(`context ${this.target.engine.system.GetCurrentThreadId()}`, () => this.target.threads.context());
   }
 
-  private stopsIn(address: bigint, place: Place | undefined): boolean {
-    return place !== undefined && (this.justMyCode ? isOwnCode(this.target, address, place) : place.file !== undefined);
+  private placesAt(address: bigint): Place[] {
+    return placesAt(this.target, address, this.now);
   }
 
-  /** Tells one activation of a function from a recursive one: its caller's stack pointer. */
+  private isWorthStopping(address: bigint, place: Place | undefined): boolean {
+    if (!place) return false;
+    return this.justMyCode ? isOwnCode(this.target, address, place) : place.file !== undefined;
+  }
+
+  private isFrameWorthStopping(frame: Frame): boolean {
+    return this.isWorthStopping(frame.site, this.target.stacks.place(frame));
+  }
+
+  /** The caller's stack pointer, which tells one activation of a function from a recursive one. */
   private frameEnd(): bigint {
     const { now, target } = this;
     const known = target.stacks.found().find(({ physical }) => physical.context.sp > now.sp);
     if (known?.physical.trust === 'unwind') return known.physical.context.sp;
-    return (
-      engineWalk(target, now, target.stacks.levelsAt(now.ip, now).length + 1).find(({ context }) => context.sp > now.sp)?.context.sp ??
-      now.sp
-    );
+    const walked = engineWalk(target, now, target.stacks.levelsAt(now.ip, now).length + 1);
+    return walked.find(({ context }) => context.sp > now.sp)?.context.sp ?? now.sp;
   }
 
+  /** To a return address, in the frame that `sp` belongs to and not in a recursive one. */
   private backTo(address: bigint, sp: bigint): Move {
     return { to: [address], accept: () => this.now.sp >= sp };
   }
 
-  /** Runs on within the function while `inside` holds, as far as a call to step into, a return or an unknown jump. */
-  private *run(inside: (address: bigint) => boolean, calls: boolean): Generator<Move, void> {
-    const { target } = this;
-    const start = this.now.ip;
-    const extent = functionAt(target, start);
-    const [seen, exits, open] = [new Set<bigint>(), [] as bigint[], [start]];
+  /** Whether a run has to stop before this instruction: a return, a jump out of the function, or a call to step into. */
+  private needsSingleStep(step: Step, intoCalls: boolean, extent = functionAt(this.target, step.address)): boolean {
+    if (step.flow === 'return') return true;
+    if (step.flow === 'call') return intoCalls;
+    if (step.flow !== 'jump') return false;
+    if (step.target === undefined) return true;
+    return extent !== undefined && (step.target < extent.start || step.target >= extent.start + BigInt(extent.size));
+  }
+
+  /** Follows every path from here, and runs to the first instruction on one that is outside the range or needs a single step. */
+  private *runWithin(range: Range, intoCalls: boolean): Generator<Move, void> {
+    const { ip: start, sp } = this.now;
+    const extent = functionAt(this.target, start);
+    const seen = new Set<bigint>();
+    const exits: bigint[] = [];
+    const pending = [start];
     let mayRecurse = false;
-    for (let address; (address = open.pop()) !== undefined;) {
+    while (pending.length > 0) {
+      const address = pending.pop()!;
       if (seen.has(address)) continue;
       seen.add(address);
-      const step = stepAt(target, address);
-      if (address !== start && (!step || seen.size > LONGEST_REGION || !inside(address) || this.needsSingle(step, calls, extent)))
-        exits.push(address);
-      else if (step)
-        open.push(...(step.flow === 'jump' ? [step.target!] : step.flow === 'branch' ? [step.target!, step.next] : [step.next]));
-      mayRecurse ||= step?.flow === 'call';
+      const step = stepAt(this.target, address);
+      const isExit =
+        address !== start && (!step || seen.size > LONGEST_RUN || !range(address) || this.needsSingleStep(step, intoCalls, extent));
+      if (isExit) exits.push(address);
+      else if (step) pending.push(...successorsOf(step));
+      if (step?.flow === 'call') mayRecurse = true;
     }
-    const { sp } = this.now;
     const end = mayRecurse ? this.frameEnd() : undefined;
     yield { to: exits, accept: () => end === undefined || this.now.sp >= sp || this.frameEnd() >= end };
   }
 
-  private needsSingle(step: Step, calls: boolean, extent = functionAt(this.target, step.address)): boolean {
-    const leaves =
-      step.target === undefined ||
-      (extent !== undefined && (step.target < extent.start || step.target >= extent.start + BigInt(extent.size)));
-    return step.flow === 'return' || (step.flow === 'call' && calls) || (step.flow === 'jump' && leaves);
+  private isAtThunk(): boolean {
+    const { ip } = this.now;
+    return !placeOf(this.target, ip).file && stepAt(this.target, ip)?.flow === 'jump';
   }
 
-  /** At a function's start: follows thunks, and says whether this has led to code to stop in. */
-  private *enter(always = false): Generator<Move, boolean> {
-    const { target } = this;
-    for (let count = 0; count < MOST_THUNKS && !placeOf(target, this.now.ip).file && stepAt(target, this.now.ip)?.flow === 'jump'; count++)
-      yield 'single';
-    const { ip } = this.now;
-    const place = placesAt(target, ip, this.now)[0];
-    if (always || this.stopsIn(ip, place)) {
-      if (afterPrologue(target, ip) !== ip) yield { to: [afterPrologue(target, ip)] };
-      return true;
-    }
-    // Library code with source, such as std::function or std::sort, may call the user's.
-    while (place?.file && this.libraryCalls < MOST_LIBRARY_CALLS) {
-      const step = stepAt(target, this.now.ip);
+  /** Library code with source, such as std::function or std::sort, may call the user's. True when it has. */
+  private *findCallback(): Generator<Move, boolean> {
+    for (; this.libraryMoves < MOST_LIBRARY_MOVES; this.libraryMoves++) {
+      const step = stepAt(this.target, this.now.ip);
       if (!step || step.flow === 'return') break;
-      if (!this.needsSingle(step, true)) yield* this.run(() => true, true);
-      else if (step.flow === 'call' ? yield* this.call(step) : (yield 'single', false)) return true;
-      this.libraryCalls++;
+      if (!this.needsSingleStep(step, true)) yield* this.runWithin(() => true, true);
+      else if (step.flow !== 'call') yield 'single';
+      else if (yield* this.enterCall(step)) return true;
     }
     return false;
   }
 
-  private *call({ next }: Step, always = false): Generator<Move, boolean> {
+  /** At a function's start: follows thunks, and says whether this has led to code to stop in. With `always`, any code is. */
+  private *enterFunction(always = false): Generator<Move, boolean> {
+    for (let count = 0; count < MOST_THUNKS && this.isAtThunk(); count++) yield 'single';
+    const { ip } = this.now;
+    const [place] = this.placesAt(ip);
+    if (always || this.isWorthStopping(ip, place)) {
+      const body = afterPrologue(this.target, ip);
+      if (body !== ip) yield { to: [body] };
+      return true;
+    }
+    return place?.file ? yield* this.findCallback() : false;
+  }
+
+  /** At a call instruction. False when the callee had nothing to stop in, and has returned. */
+  private *enterCall({ next }: Step, always = false): Generator<Move, boolean> {
     const { sp } = this.now;
     yield 'single';
-    if (yield* this.enter(always)) return true;
+    if (yield* this.enterFunction(always)) return true;
     yield this.backTo(next, sp);
     return false;
   }
 
   /** How many inline frames lie above the given depth, or above the innermost one that is worth stopping in. */
   private hiddenAbove(depth: number): number {
-    const places = placesAt(this.target, this.now.ip, this.now);
-    const visible = places.slice(0, depth).findLastIndex((place) => this.stopsIn(this.now.ip, place)) + 1;
+    const places = this.placesAt(this.now.ip);
+    const visible = places.slice(0, depth).findLastIndex((place) => this.isWorthStopping(this.now.ip, place)) + 1;
     return places.length - Math.max(1, visible);
   }
 
-  /** To the nearest caller that is worth stopping in, or with `any` to the nearest of all. */
-  private *toCaller(any: boolean): Plan {
-    const { stacks } = this.target;
-    const frames = stacks.take(200);
+  /** A return address may begin an inlined call. The thread is shown in the function that made the call which has returned. */
+  private hiddenAfterReturn(): number {
+    return this.hiddenAbove(this.placesAt(this.now.ip - 1n).length);
+  }
+
+  /** To the nearest caller that is worth stopping in. If there is none, `orNearest` goes to the direct caller; else the program runs on. */
+  private *toCaller({ orNearest }: { orNearest: boolean }): Plan {
+    const frames = this.target.stacks.take(MOST_CALLERS);
     const callers = frames.filter(({ physical }) => physical !== frames[0]!.physical);
-    const caller = callers.find((frame) => this.stopsIn(frame.site, stacks.place(frame))) ?? (any ? callers[0] : undefined);
-    // With nothing of the user's to return to, the program just runs on.
+    const caller = callers.find((frame) => this.isFrameWorthStopping(frame)) ?? (orNearest ? callers[0] : undefined);
     yield caller ? this.backTo(caller.physical.context.ip, caller.physical.context.sp) : { to: [] };
-    return this.afterReturn();
+    return this.hiddenAfterReturn();
   }
 
-  private afterReturn(): number {
-    return this.hiddenAbove(placesAt(this.target, this.now.ip - 1n, this.now).length);
+  /** The thread has just run a return instruction. */
+  private *afterReturn(): Plan {
+    const { ip } = this.now;
+    if (this.placesAt(ip - 1n).some((place) => this.isWorthStopping(ip, place))) return this.hiddenAfterReturn();
+    return yield* this.toCaller({ orNearest: false });
   }
 
-  *instruction(over: boolean): Plan {
-    const step = stepAt(this.target, this.now.ip);
-    yield over && step && (step.flow === 'call' || step.repeats) ? this.backTo(step.next, this.now.sp) : 'single';
-    return 0;
+  /** The thread has just jumped to another function, which will return to our caller. */
+  private *afterTailCall(into: boolean): Plan {
+    if (into && (yield* this.enterFunction())) return this.hiddenAbove(1);
+    return yield* this.toCaller({ orNearest: false });
   }
 
-  *out(hidden: number): Plan {
-    const origin = placesAt(this.target, this.now.ip, this.now);
-    const depth = origin.length - hidden;
-    if (depth === 1) return yield* this.toCaller(true);
-    return yield* this.through(
-      (address) =>
-        origin.slice(0, depth).every((place, level) => {
-          const other = placesAt(this.target, address, this.now)[level];
-          return other?.function === place.function && (level === depth - 1 || other?.line === place.line);
-        }),
-      depth - 1,
-      false,
-    );
-  }
-
-  /** `chosen` is the one call instruction to step into. */
-  *line(into: boolean, hidden: number, chosen?: bigint): Plan {
-    const { target } = this;
-    const origin = placesAt(target, this.now.ip, this.now);
-    const depth = origin.length - hidden;
-    if (!origin[depth - 1]?.file) {
-      const hasOwnCaller = target.stacks.take(200).some((frame) => this.stopsIn(frame.site, target.stacks.place(frame)));
-      return yield* hasOwnCaller ? this.toCaller(true) : this.instruction(!into);
-    }
-    const sameLine = (places: Place[]): boolean =>
-      origin
-        .slice(0, depth)
-        .every((place, level) => places[level]?.function === place.function && (places[level]?.line ?? place.line) === place.line);
-    const inlinedAt = (address: bigint, places: Place[]): number =>
-      into && chosen === undefined ? places.findIndex((place, level) => level >= depth && this.stopsIn(address, place)) : -1;
-    // The call may be inlined right here, with no instruction to run.
-    if (inlinedAt(this.now.ip, origin) >= 0) return origin.length - inlinedAt(this.now.ip, origin) - 1;
-    const inside = (address: bigint): boolean => {
-      const places = placesAt(target, address, this.now);
-      return places.at(-1)?.line === undefined || (sameLine(places) && inlinedAt(address, places) < 0);
-    };
-    const hide = yield* this.through(inside, depth, into, chosen);
-    const places = placesAt(target, this.now.ip, this.now);
-    return sameLine(places) && inlinedAt(this.now.ip, places) >= 0 ? places.length - inlinedAt(this.now.ip, places) - 1 : hide;
-  }
-
-  private *through(inside: (address: bigint) => boolean, depth: number, into: boolean, chosen?: bigint): Plan {
+  /** Until the thread has left the range, where it is shown at `depth`; or has entered a call, or left the function. */
+  private *leaveRange(range: Range, depth: number, into: boolean, chosenCall?: bigint): Plan {
     const { target } = this;
     const home = functionAt(target, this.now.ip)?.start;
     do {
       const step = stepAt(target, this.now.ip);
-      if (step && !this.needsSingle(step, into)) yield* this.run(inside, into);
-      else if (step?.flow === 'call' && chosen !== undefined && chosen !== step.address) yield this.backTo(step.next, this.now.sp);
-      else if (step?.flow === 'call') {
-        if (yield* this.call(step, chosen !== undefined)) return this.hiddenAbove(1);
+      if (step && !this.needsSingleStep(step, into)) {
+        yield* this.runWithin(range, into);
+      } else if (step?.flow === 'call') {
+        if (chosenCall !== undefined && chosenCall !== step.address) yield this.backTo(step.next, this.now.sp);
+        else if (yield* this.enterCall(step, chosenCall !== undefined)) return this.hiddenAbove(1);
       } else {
         yield 'single';
-        const { ip } = this.now;
-        if (step?.flow === 'return')
-          return placesAt(target, ip - 1n, this.now).some((place) => this.stopsIn(ip, place))
-            ? this.afterReturn()
-            : yield* this.toCaller(false);
-        // A jump to another function is a call that will return to our caller.
-        if (functionAt(target, ip)?.start !== home)
-          return into && (yield* this.enter()) ? this.hiddenAbove(1) : yield* this.toCaller(false);
+        if (step?.flow === 'return') return yield* this.afterReturn();
+        if (functionAt(target, this.now.ip)?.start !== home) return yield* this.afterTailCall(into);
       }
-    } while (inside(this.now.ip));
+    } while (range(this.now.ip));
     return this.hiddenAbove(depth);
+  }
+
+  *instruction(over: boolean): Plan {
+    const step = stepAt(this.target, this.now.ip);
+    const runsOver = over && step !== undefined && (step.flow === 'call' || step.repeats);
+    yield runsOver ? this.backTo(step.next, this.now.sp) : 'single';
+    return 0;
+  }
+
+  /** `hidden` is the number of inline frames that the user does not see at present. */
+  *out(hidden: number): Plan {
+    const origin = this.placesAt(this.now.ip);
+    const depth = origin.length - hidden;
+    if (depth === 1) return yield* this.toCaller({ orNearest: true });
+    // An inlined call is known by its function, and by the lines of the calls that lead to it.
+    const inThisCall = (address: bigint): boolean => {
+      const places = this.placesAt(address);
+      return origin
+        .slice(0, depth)
+        .every((place, level) => places[level]?.function === place.function && (level === depth - 1 || places[level]?.line === place.line));
+    };
+    return yield* this.leaveRange(inThisCall, depth - 1, false);
+  }
+
+  private *withoutSource(into: boolean): Plan {
+    const hasOwnCaller = this.target.stacks.take(MOST_CALLERS).some((frame) => this.isFrameWorthStopping(frame));
+    return yield* hasOwnCaller ? this.toCaller({ orNearest: true }) : this.instruction(!into);
+  }
+
+  /** `chosenCall` is the one call instruction to step into. */
+  *line(into: boolean, hidden: number, chosenCall?: bigint): Plan {
+    const origin = this.placesAt(this.now.ip);
+    const depth = origin.length - hidden;
+    if (!origin[depth - 1]?.file) return yield* this.withoutSource(into);
+
+    const isOnLine = (places: Place[]): boolean =>
+      origin
+        .slice(0, depth)
+        .every((place, level) => places[level]?.function === place.function && (places[level]?.line ?? place.line) === place.line);
+    /** If an inlined call to step into lies at the address: how many frames to hide so that it is the top one. */
+    const hiddenInInlinedCall = (address: bigint, places: Place[]): number | undefined => {
+      if (!into || chosenCall !== undefined) return undefined;
+      const level = places.findIndex((place, index) => index >= depth && this.isWorthStopping(address, place));
+      return level < 0 ? undefined : places.length - level - 1;
+    };
+    const restOfLine = (address: bigint): boolean => {
+      const places = this.placesAt(address);
+      // Code that the compiler has added belongs to no line.
+      if (places.at(-1)?.line === undefined) return true;
+      return isOnLine(places) && hiddenInInlinedCall(address, places) === undefined;
+    };
+
+    // The call may be inlined right here, with no instruction to run.
+    const atOnce = hiddenInInlinedCall(this.now.ip, origin);
+    if (atOnce !== undefined) return atOnce;
+    const hiddenOutside = yield* this.leaveRange(restOfLine, depth, into, chosenCall);
+    const places = this.placesAt(this.now.ip);
+    return isOnLine(places) ? (hiddenInInlinedCall(this.now.ip, places) ?? hiddenOutside) : hiddenOutside;
   }
 }
