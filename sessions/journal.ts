@@ -29,7 +29,8 @@ export class Journal {
   last = 0;
 
   add(change: SessionChange, actor?: Actor): void {
-    const event: SessionEvent = { seq: ++this.last, ...change, by: actor?.kind };
+    this.last++;
+    const event: SessionEvent = { seq: this.last, ...change, by: actor?.kind };
     if (event.type === 'stopped' || event.type === 'exited') this.stops.push(event);
     else this.others.push(event);
     if (event.type === 'output') this.textSize += event.text.length;

@@ -64,7 +64,8 @@ export class Registry {
   }
 
   private nextId(): string {
-    return `s${++this.count}-${this.suffix}`;
+    this.count++;
+    return `s${this.count}-${this.suffix}`;
   }
 
   private remember(id: string, what: Session | FirstChanceError): void {
