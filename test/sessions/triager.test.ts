@@ -30,7 +30,7 @@ function fakeWorkers({ engineLoads = true } = {}) {
           throw new WorkerGone('its last words');
         }
         if (target?.path === 'damaged') throw damagedDump('<file>', 'it has no threads');
-        return op === 'triage' ? { warnings: [] } : { state: 'stopped' };
+        return op === 'triage' ? { warnings: [], next_steps: [] } : { state: 'stopped' };
       }
       return {
         launcher: { paths: { toEngine: (path) => basename(path) } },
