@@ -18,8 +18,11 @@ const lineOf = (tag) =>
     .split(/\r?\n/)
     .findIndex((line) => line.endsWith(`// ${tag}`)) + 1;
 const tests = [];
-const it = (title, test, needsBrowser = false) => (browser || !needsBrowser) && tests.push([title, test]);
 let product, messages;
+
+function it(title, test, needsBrowser = false) {
+  if (browser || !needsBrowser) tests.push([title, test]);
+}
 
 function publish(name, value) {
   writeFileSync(join(exchange, 'partial'), JSON.stringify(value));
@@ -31,7 +34,8 @@ async function ask(question) {
   publish('question', question);
   await until(() => !existsSync(join(exchange, 'question')), 'the browser', 60_000);
   const { text, error } = JSON.parse(readFileSync(join(exchange, 'answer'), 'utf8'));
-  return error ? assert.fail(error) : text;
+  assert.equal(error, undefined);
+  return text;
 }
 
 /** Calls a tool as agent mode does. */
