@@ -78,20 +78,6 @@ export const CONTEXTS: Record<Architecture, ContextLayout> = {
   },
 };
 
-const offsetsOf = (arch: Architecture, { size, pointerSize, ContextFlags, ip, sp, fp, lr, registers } = CONTEXTS[arch]) => ({
-  size,
-  pointerSize,
-  ip: ip.offset,
-  sp: sp.offset,
-  fp: fp.offset,
-  lr: lr?.offset,
-  flags: [ContextFlags.offset, CONTEXT_FLAGS[arch].CONTROL & CONTEXT_ARCHITECTURE_MASK] as const,
-  general: Object.fromEntries(Object.entries(registers).map(([name, field]) => [name, field.offset])),
-});
-
-/** @deprecated Bare offsets. Use CONTEXTS. */
-export const LAYOUTS = { x86: offsetsOf('x86'), x64: offsetsOf('x64'), arm: offsetsOf('arm'), arm64: offsetsOf('arm64') };
-
 /** By IMAGE_FILE_MACHINE value. */
 export const MACHINES: Record<number, Architecture> = {
   0x14c: 'x86',

@@ -1,9 +1,60 @@
+import type { PhysicalFrame, TargetReader } from '../target-reader';
 import type { Context } from './context';
 import { Recovery } from './recover';
 import { isGeneratedCode } from './return-address';
-import type { PhysicalFrame, TargetReader } from '../target-reader';
 
-const [FIRST_BATCH, LARGEST_BATCH] = [16, 2048];
+// Choices. A step needs only the top of a stack, and an overflow all of it, so the engine is asked for more each time.
+const FIRST_BATCH = 16;
+const BATCH_GROWTH = 4;
+const LARGEST_BATCH = 2048;
+/** A choice: a caller this far below its callee is on another stack, as a fiber's or an interrupt's is. */
+const OTHER_STACK = 0x10000n;
+/** A choice: less than a trap frame or a CONTEXT, one of which a dispatcher's frame holds. */
+const SMALLEST_DISPATCHER_FRAME = 0x100n;
+
+/** The engine's unwinder, and the frames that it has found but that have not been asked for yet. */
+class Unwinder {
+  /** Outermost first. */
+  private ahead: PhysicalFrame[] = [];
+  private batch = FIRST_BATCH;
+
+  constructor(private readonly reader: TargetReader) {}
+
+  callerOf(frame: PhysicalFrame): PhysicalFrame | undefined {
+    if (this.ahead.length === 0) {
+      const [same, ...callers] = this.reader.unwind(frame.context, this.batch);
+      frame.record ??= same?.record;
+      this.ahead = callers.reverse();
+      this.batch = Math.min(LARGEST_BATCH, this.batch * BATCH_GROWTH);
+    }
+    return this.ahead.pop();
+  }
+
+  /** It has gone wrong, so what it found beyond is of no use. */
+  restart(): void {
+    this.ahead = [];
+    this.batch = FIRST_BATCH;
+  }
+}
+
+/** The engine's caller, if it can be believed. */
+function believed(reader: TargetReader, recovery: Recovery, callee: Context, caller: PhysicalFrame): PhysicalFrame | undefined {
+  const { ip, sp } = caller.context;
+  const advances = sp > callee.sp || (sp === callee.sp && ip !== callee.ip) || sp < callee.sp - OTHER_STACK;
+  if (!advances) return undefined;
+  if (recovery.examine(ip)) return caller;
+  // Below an exception dispatcher or a trap lies an interrupted instruction, which no call precedes.
+  if (reader.arch !== 'x86' && reader.moduleAt(callee.ip)?.system && sp - callee.sp > SMALLEST_DISPATCHER_FRAME)
+    return { ...caller, trust: 'context' };
+  if (!reader.moduleAt(ip)) return isGeneratedCode(reader, ip) ? caller : undefined;
+  // A thread's first function returns to an address that was planted, and hand-written code does likewise.
+  return reader.isExecutable(ip) ? caller : undefined;
+}
+
+function isInCode(reader: TargetReader, ip: bigint): boolean {
+  const module = reader.moduleAt(ip);
+  return reader.isExecutable(ip) ?? (module !== undefined && !module.unloaded);
+}
 
 /**
  * A thread's true frames, innermost first, found as they are asked for. The engine unwinds wherever it has the data;
@@ -11,44 +62,24 @@ const [FIRST_BATCH, LARGEST_BATCH] = [16, 2048];
  */
 export function* walkStack(reader: TargetReader, start: Context, stackEnd?: bigint): Generator<PhysicalFrame, void> {
   const recovery = new Recovery(reader, stackEnd);
-  let frame: PhysicalFrame | undefined = { context: start, trust: 'context' };
-  let ahead: PhysicalFrame[] = [];
-  let batch = FIRST_BATCH;
+  const unwinder = new Unwinder(reader);
 
-  /** `null` is the true end of the stack. */
-  const byEngine = (current: PhysicalFrame): PhysicalFrame | null | undefined => {
-    const { ip, sp } = current.context;
-    const exact = reader.canUnwind(ip);
-    if (!exact) return undefined;
-    if (ahead.length === 0) {
-      ahead = reader.unwind(current.context, batch).reverse();
-      current.record ??= ahead.at(-1)?.record;
-      ahead.pop();
-      batch = Math.min(LARGEST_BATCH, batch * 4);
+  function callerOf(frame: PhysicalFrame): PhysicalFrame | undefined {
+    const { context } = frame;
+    const interrupted = frame.trust === 'context';
+    let caller: PhysicalFrame | undefined;
+    if (interrupted && !isInCode(reader, context.ip)) {
+      caller = recovery.callerOfBadCall(context);
+    } else if (reader.canUnwind(context.ip)) {
+      const unwound = unwinder.callerOf(frame);
+      // Unwind data is exact at a call, so this is the true end of the stack. x86 has only the PDB's hints.
+      if (!unwound && !interrupted && reader.arch !== 'x86') return undefined;
+      caller = unwound && believed(reader, recovery, context, unwound);
     }
-    const next = ahead.pop();
-    if (!next) return reader.arch === 'x86' || current.trust === 'context' ? undefined : null;
-    const advances = next.context.sp > sp || (next.context.sp === sp && next.context.ip !== ip) || next.context.sp < sp - 0x10000n;
-    // Below an exception dispatcher or a trap lies an interrupted instruction, which no call precedes.
-    const interrupted = reader.arch !== 'x86' && reader.moduleAt(ip)?.system && next.context.sp - sp > 0x100n;
-    if (advances && recovery.examine(next.context.ip)) return next;
-    if (advances && interrupted) return { ...next, trust: 'context' };
-    if (advances && !reader.moduleAt(next.context.ip)) return isGeneratedCode(reader, next.context.ip) ? next : undefined;
-    // A thread's first function returns to an address that was planted, and hand-written code does likewise.
-    return advances && reader.isExecutable(next.context.ip) ? next : undefined;
-  };
-
-  while (frame) {
-    yield frame;
-    const context: Context = frame.context;
-    const interrupted: boolean = frame.trust === 'context';
-    const module = reader.moduleAt(context.ip);
-    const lost: boolean = interrupted && !(reader.isExecutable(context.ip) ?? (module && !module.unloaded));
-    let next: PhysicalFrame | null | undefined = lost ? recovery.justCalled(context) : byEngine(frame);
-    if (next === undefined) {
-      [ahead, batch] = [[], FIRST_BATCH];
-      next = recovery.caller(context, interrupted);
-    }
-    frame = next ?? undefined;
+    if (caller) return caller;
+    unwinder.restart();
+    return recovery.caller(context, interrupted);
   }
+
+  for (let frame: PhysicalFrame | undefined = { context: start, trust: 'context' }; frame; frame = callerOf(frame)) yield frame;
 }

@@ -2,41 +2,42 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { DEVICE_OBJECT, DRIVER_OBJECT, IO_STACK_LOCATION, IO_TYPE_IRP, IRP, UNICODE_STRING } from '../../analysis/facts/bugcheck';
+import * as Trap from '../../analysis/stack/trap-frames';
+import { hex } from '../../common/hex';
+import { IMAGE_DOS_HEADER, IMAGE_NT_HEADERS, IMAGE_OPTIONAL_HEADER64 } from '../../common/image-layouts';
 import { useAgent } from '../support/agent';
 import { fixture, onlyWithClang } from '../support/fixtures';
 import { assertHas } from '../support/match';
+import { exceptionRecord } from '../support/minidump';
 import { cli, crowd, temporary } from '../support/product';
+import { assertStack } from '../support/stacks';
 import { useTriager } from '../support/triager';
-import { context, smallDump, struct } from './small-dump';
+import { context, placed, smallDump } from './small-dump';
 
-const hex = (value) => `0x${value.toString(16)}`;
 const ACCESS_VIOLATION = 0xc0000005;
+/** Interrupts are enabled. */
+const EFlags = 0x10246;
+
+const x64Trap = (fields) => Trap.KTRAP_FRAME_X64.encode({ SegCs: Trap.KGDT64_R0_CODE, SegSs: Trap.KGDT64_R0_DATA, EFlags, ...fields });
 
 /** A machine whose driver faulted at `fault`, called from the kernel. The bug check's frames lie below `faultSp` on the stack. */
 function machine(arch) {
   const high = arch === 'x86' ? 0x80000000n : 0xfffff80000000000n;
   const [kernel, driver, other, sp, pool] = [0x1000000n, 0x2000000n, 0x3000000n, 0x4000000n, 0x5000000n].map((offset) => high + offset);
-  const [fault, caller, step] = [driver + 0x1234n, kernel + 0x2344n, arch === 'x86' ? 4 : 8];
+  const fault = driver + 0x1234n;
+  const caller = kernel + 0x2344n;
+  const step = arch === 'x86' ? 4 : 8;
   const faultSp = 0x1008;
   const registers = { ip: fault, sp: sp + BigInt(faultSp), fp: sp + BigInt(faultSp + 0x20) };
   const trapAt = faultSp - { x86: 0x74, x64: 0x198, arm64: 0x150 }[arch];
-  const trap = ({ ip = fault, memory = 0n } = {}) =>
-    struct(
-      arch,
-      faultSp - trapAt,
-      {
-        x86: { 0x40: 0x77n, 0x60: registers.fp, 0x68: ip, 0x6c: 8, 0x70: 0x10246 },
-        x64: { 0x30: 0x77n, 0xd0: memory, 0x158: registers.fp, 0x168: ip, 0x170: 0x10, 0x178: 0x10246, 0x180: registers.sp, 0x188: 0x18 },
-        arm64: { 0x98: registers.sp, 0xa0: 0x77n, 0x140: registers.fp, 0x148: ip },
-      }[arch],
-    );
-  const record = (code, ...parameters) =>
-    struct(arch, 152, {
-      0: code,
-      [8 + step]: fault,
-      [8 + 2 * step]: parameters.length,
-      ...Object.fromEntries(parameters.map((value, index) => [8 + (3 + index) * step, value])),
-    });
+  const trap = ({ ip = fault, memory = 0n } = {}) => {
+    const { sp, fp } = registers;
+    if (arch === 'x86') return Trap.KTRAP_FRAME_X86.encode({ Eax: 0x77n, Ebp: fp, Eip: ip, SegCs: Trap.KGDT_R0_CODE, EFlags });
+    if (arch === 'arm64') return Trap.KTRAP_FRAME_ARM64.encode({ X0: 0x77n, Sp: sp, Fp: fp, Pc: ip });
+    return x64Trap({ Rax: 0x77n, FaultAddress: memory, Rbp: fp, Rip: ip, Rsp: sp });
+  };
+  const record = (code, ...parameters) => exceptionRecord({ code, address: fault, parameters }, step);
   const modules = [
     { path: '\\SystemRoot\\system32\\ntoskrnl.exe', base: kernel },
     { path: '\\SystemRoot\\System32\\drivers\\widget.sys', base: driver },
@@ -70,15 +71,13 @@ function machine(arch) {
   };
 }
 
-const startsAtFault = {
-  kind: 'kernel',
-  category: 'bugcheck',
-  blame: { module: 'widget.sys', frame: 0 },
-  frames: [
-    { module: 'widget.sys', offset: '0x1234', trust: 'context' },
-    { module: 'ntoskrnl.exe', offset: '0x2344' },
-  ],
-};
+const FAULT_STACK = ['widget.sys+0x1234', 'ntoskrnl.exe+0x2344'];
+
+function assertStartsAtFault(report, expected = {}) {
+  assertHas(report, { kind: 'kernel', category: 'bugcheck', blame: { module: 'widget.sys', frame: 0 }, ...expected });
+  assertStack(report.frames, FAULT_STACK);
+  assert.equal(report.frames[0].trust, 'context');
+}
 
 describe('bug checks, in small dumps that the tests write', () => {
   const triage = useTriager();
@@ -90,10 +89,10 @@ describe('bug checks, in small dumps that the tests write', () => {
     const showsFault = async (path, expected = {}) => {
       await agent.call('open_dump', { path });
       const report = await agent.call('triage');
-      assertHas(report, { ...startsAtFault, arch, ...expected });
+      assertStartsAtFault(report, { arch, ...expected });
       assert.equal(report.frames[0].address, hex(fault));
       assertHas(await agent.call('registers'), { registers: [{ name: register, value: '0x77' }] });
-      assertHas(await agent.call('backtrace'), { frames: startsAtFault.frames });
+      assertStack((await agent.call('backtrace')).frames, FAULT_STACK);
     };
 
     it(`${arch}: start at the context record of a parameter, with its exception`, () => {
@@ -125,16 +124,14 @@ describe('bug checks, in small dumps that the tests write', () => {
 
   it('find a trap frame by the memory that faulted, or in a reserved parameter', async () => {
     const stack = { [trapAt]: trap({ memory: pool }) };
-    assertHas(await triage(dump(0x50, [pool, 0n, 0n, 2n], stack)), { ...startsAtFault, warnings: [{ code: 'trap-frame' }] });
-    assertHas(await triage(dump(0x7f, [8n, at(trapAt), 0n, 0n], stack)), startsAtFault);
+    assertStartsAtFault(await triage(dump(0x50, [pool, 0n, 0n, 2n], stack)), { warnings: [{ code: 'trap-frame' }] });
+    assertStartsAtFault(await triage(dump(0x7f, [8n, at(trapAt), 0n, 0n], stack)));
   });
 
   it('list only the processor that the dump holds, and make a page', async () => {
     const { modules, registers } = machine('x64');
-    const [path, page] = [
-      smallDump('x64', { code: 0xe2, parameters: [0n, 0n, 0n, 0n], registers, modules, processorCount: 8 }),
-      join(temporary(), 'page.html'),
-    ];
+    const path = smallDump('x64', { code: 0xe2, parameters: [0n, 0n, 0n, 0n], registers, modules, processorCount: 8 });
+    const page = join(temporary(), 'page.html');
     await agent.call('open_dump', { path });
     assert.deepEqual(
       (await agent.call('threads')).threads.map(({ name }) => name),
@@ -158,24 +155,23 @@ describe('bug checks, in small dumps that the tests write', () => {
   });
 
   it("follow an interrupt's stack to the code that it stopped", async () => {
-    const thread = struct('x64', 0x400, {
-      0x168: fault,
-      0x170: 0x10,
-      0x178: 0x202,
-      0x180: pool + 0x198n,
-      0x188: 0x18,
-      0x1c8: kernel + 0x2344n,
-    });
+    const thread = placed('x64', 0x400, { 0: x64Trap({ Rip: fault, Rsp: pool + 0x198n }), 0x1c8: kernel + 0x2344n });
     const report = await triage(dump(0x133, [0n, 0x501n, 0x500n, 0n], { 0x28: kernel + 0x3457n, 0xff0: pool }, [[pool, thread]]));
-    assertHas(report, {
-      frames: [{ offset: '0x5000' }, { offset: '0x3457' }, ...startsAtFault.frames],
-      blame: { module: 'widget.sys', frame: 2 },
-    });
+    assertStack(report.frames, ['ntoskrnl.exe+0x5000', 'ntoskrnl.exe+0x3457', ...FAULT_STACK]);
+    assertHas(report.blame, { module: 'widget.sys', frame: 2 });
   });
 
   it('blame the driver that a parameter names, though another is on the stack', async () => {
-    const name = struct('x64', 0x40, { 0: 12, 8: pool + 0x10n, 0x10: Buffer.from('widget!', 'utf16le') });
-    const irp = struct('x64', 0x400, { 0: 6, 0xb8: pool + 0x100n, 0x128: pool + 0x200n, 0x208: pool + 0x300n, 0x318: driver });
+    const name = placed('x64', 0x40, {
+      0: UNICODE_STRING[8].encode({ Length: 2 * 'widget'.length, Buffer: pool + 0x10n }),
+      0x10: Buffer.from('widget!', 'utf16le'),
+    });
+    const irp = placed('x64', 0x600, {
+      0: IRP[8].encode({ Type: IO_TYPE_IRP, CurrentStackLocation: pool + 0x100n }),
+      0x100: IO_STACK_LOCATION[8].encode({ DeviceObject: pool + 0x200n }),
+      0x200: DEVICE_OBJECT[8].encode({ DriverObject: pool + 0x400n }),
+      0x400: DRIVER_OBJECT[8].encode({ DriverStart: driver }),
+    });
     const named = {
       frames: [{ module: 'bystander.sys' }],
       blame: { module: 'widget.sys', frame: undefined, reason: /parameters point at it/ },
@@ -191,7 +187,7 @@ describe('bug checks, in small dumps that the tests write', () => {
   onlyWithClang('with the files of the kernel and the driver', () => {
     function loaded(file, base) {
       const bytes = readFileSync(file);
-      const header = bytes.readUInt32LE(0x3c);
+      const header = IMAGE_DOS_HEADER.e_lfanew.read(bytes);
       const symbols = execFileSync('llvm-pdbutil-19', ['dump', '-publics', file.replace(/\w+$/, 'pdb')], { encoding: 'latin1' });
       const address = (name) => base + 0x1000n + BigInt(new RegExp(`\`${name}\`[^]*?0001:0*(\\d+)`).exec(symbols)[1]);
       return {
@@ -199,8 +195,8 @@ describe('bug checks, in small dumps that the tests write', () => {
         address,
         base,
         path: `\\SystemRoot\\System32\\${basename(file)}`,
-        size: bytes.readUInt32LE(header + 80),
-        time: bytes.readUInt32LE(header + 8),
+        size: IMAGE_OPTIONAL_HEADER64.SizeOfImage.read(bytes, header + IMAGE_NT_HEADERS.size),
+        time: IMAGE_NT_HEADERS.FileHeader.read(bytes, header).TimeDateStamp,
       };
     }
 
@@ -210,7 +206,8 @@ describe('bug checks, in small dumps that the tests write', () => {
           loaded(fixture('traps.c', { kind: 'driver', as: 'ntoskrnl', extension: 'exe' }), kernel),
           loaded(fixture('driver.c', { kind: 'driver' }), driver),
         ];
-        const [nt, ip] = [modules[0].address, modules[1].address('Danger')];
+        const nt = modules[0].address;
+        const ip = modules[1].address('Danger');
         const folder = where === 'beside the dump' ? temporary() : crowd(temporary());
         const files = where === 'beside the dump' ? folder : join(folder, 'bin');
         mkdirSync(files, { recursive: true });
@@ -224,8 +221,9 @@ describe('bug checks, in small dumps that the tests write', () => {
         const report = await agent.call('triage');
         assertHas(report, {
           blame: { module: 'driver.sys', function: 'Danger', file: /driver\.c$/, frame: 0 },
-          frames: [{ function: 'Danger' }, { function: 'IofCallDriver', trust: 'unwind' }],
         });
+        assertStack(report.frames, ['Danger', 'IofCallDriver']);
+        assert.equal(report.frames[1].trust, 'unwind');
         assert.deepEqual(report.warnings, []);
         assertHas(await agent.call('registers'), {
           registers: [

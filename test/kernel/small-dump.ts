@@ -1,65 +1,118 @@
 // Writes a small kernel dump, as Windows leaves in its Minidump folder. Tests say what is in it; the real engine reads it.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { LAYOUTS } from '../../analysis/stack/context';
+import { alignUp } from '../../analysis/formats/bytes';
+import { CONTEXT_FLAGS, CONTEXT_X64, CONTEXT_X86 } from '../../analysis/formats/context';
+import { DUMP_FILL, DUMP_HEADER32, DUMP_HEADER64, DUMP_TYPE_TRIAGE, TRIAGE_DUMP } from '../../analysis/formats/kernel-dump';
+import { CONTEXTS } from '../../analysis/stack/context';
+import { KGDT64_R0_CODE, KGDT64_R0_DATA, KGDT_R0_CODE } from '../../analysis/stack/trap-frames';
+import { chars, layout, pointer32, pointerOf, raw, u16, u32, u64 } from '../../common/layout';
 import { temporary } from '../support/product';
 
-const MACHINE = { x86: 0x14c, x64: 0x8664, arm64: 0xaa64 };
-const SHAPES = {
-  4: {
-    size: 0x1000,
-    machine: 0x20,
-    code: 0x28,
-    data: 0x60,
-    context: 0x320,
-    exception: 0x7d0,
-    type: 0xf88,
-    parts: 0xf8c,
-    rest: 0x58,
-    driver: [0x4c, 0x1c, 0x24, 0x48],
-  },
-  8: {
-    size: 0x2000,
-    machine: 0x30,
-    code: 0x38,
-    data: 0x80,
-    context: 0x348,
-    exception: 0xf00,
-    type: 0xf98,
-    parts: 0x1038,
-    rest: 0x70,
-    driver: [0x90, 0x38, 0x48, 0x88],
-  },
-};
+const IMAGE_FILE_MACHINE = { x86: 0x14c, x64: 0x8664, arm64: 0xaa64 };
+const KGDT_R0_DATA = 0x10;
+const FREE_BUILD = 15;
+const WINDOWS_10 = 19041;
+/** MiniDumpFields: which parts the dump has. */
+const ALL_PARTS = 0xdff;
 const STACK_SIZE = 0x2000;
 
-/** Bytes from `{ offset: value }`: a number takes four, a bigint is a pointer, and a buffer is copied. */
-export function struct(arch, size, fields) {
+/** The offsets in it count from the start of the file. `tail` is where the fields that differ by pointer size end. */
+const triageDump = (pointerSize, tail) =>
+  layout(0x100, {
+    SizeOfDump: TRIAGE_DUMP.SizeOfDump,
+    ValidOffset: u32(0x8),
+    ContextOffset: u32(0xc),
+    ExceptionOffset: u32(0x10),
+    MmOffset: u32(0x14),
+    UnloadedDriversOffset: u32(0x18),
+    PrcbOffset: u32(0x1c),
+    ProcessOffset: u32(0x20),
+    ThreadOffset: u32(0x24),
+    CallStackOffset: u32(0x28),
+    SizeOfCallStack: u32(0x2c),
+    DriverListOffset: u32(0x30),
+    DriverCount: u32(0x34),
+    StringPoolOffset: u32(0x38),
+    StringPoolSize: u32(0x3c),
+    TriageOptions: u32(0x44),
+    TopOfStack: pointerOf(pointerSize)(0x48),
+    DebuggerDataOffset: u32(tail),
+    DebuggerDataSize: u32(tail + 4),
+    DataBlocksOffset: u32(tail + 8),
+    DataBlocksCount: u32(tail + 12),
+  });
+
+/** By pointer size. */
+const FORMATS = {
+  4: {
+    header: DUMP_HEADER32,
+    validDump: 'DUMP',
+    triage: triageDump(4, 0x58),
+    driver: layout(0x4c, { DriverNameOffset: u32(0), DllBase: pointer32(0x1c), SizeOfImage: u32(0x24), TimeDateStamp: u32(0x48) }),
+  },
+  8: {
+    header: DUMP_HEADER64,
+    validDump: 'DU64',
+    triage: triageDump(8, 0x70),
+    driver: layout(0x90, { DriverNameOffset: u32(0), DllBase: u64(0x38), SizeOfImage: u32(0x48), TimeDateStamp: u32(0x88) }),
+  },
+};
+
+const TRIAGE_DATA_BLOCK = layout(16, { Address: u64(0), Offset: u32(8), Size: u32(12) });
+
+/** From wdbgexts.h. Its addresses have 64 bits on every machine. */
+const KDDEBUGGER_DATA64 = layout(0x368, {
+  OwnerTag: chars(0x10, 4),
+  Size: u32(0x14),
+  KernBase: u64(0x18),
+  PsLoadedModuleList: u64(0x48),
+  MmPageSize: u64(0x138),
+  KiProcessorBlock: u64(0x218),
+  SizeEProcess: u16(0x2a8),
+  SizePrcb: u16(0x2b0),
+  OffsetPrcbProcStateContext: u16(0x2bc),
+  SizeEThread: u16(0x2c0),
+  OffsetPrcbProcStateSpecialReg: u16(0x2f2),
+  OffsetPrcbContext: u16(0x338),
+});
+
+/** A processor's control block. The engine takes its layout from the debugger data, so this one is our own. */
+const KPRCB = layout(0x1000, { Context: u64(0x80), Cr0: u32(0x100), ContextFrame: raw(0x400, CONTEXT_X64.size) });
+/** Protected mode, with paging. */
+const CR0 = 0x80050031;
+
+/** Memory from `{ offset: value }`, where a value is a pointer or a buffer. */
+export function placed(arch, size, values) {
   const bytes = Buffer.alloc(size);
-  for (const [offset, value] of Object.entries(fields)) {
+  for (const [offset, value] of Object.entries(values)) {
     if (Buffer.isBuffer(value)) value.copy(bytes, Number(offset));
-    else if (typeof value === 'bigint' && arch !== 'x86') bytes.writeBigUInt64LE(value, Number(offset));
-    else bytes.writeUInt32LE(Number(value), Number(offset));
+    else pointerOf(CONTEXTS[arch].pointerSize)(Number(offset)).write(bytes, value);
   }
   return bytes;
 }
 
-export function context(arch, { ip, sp, fp = 0n, ...general }) {
-  const layout = LAYOUTS[arch];
-  const segments = { x86: { 0xbc: 8, 0xc8: 0x10 }, x64: { 0x38: 0x10, 0x40: 0x180000 } }[arch];
-  const others = Object.fromEntries(Object.entries(general).map(([name, value]) => [layout.general[name], value]));
-  return struct(arch, layout.size, {
-    [layout.flags[0]]: layout.flags[1] | 7,
-    ...segments,
-    ...others,
-    [layout.ip]: ip,
-    [layout.sp]: sp,
-    [layout.fp]: fp,
-  });
+/** A CONTEXT in kernel mode. */
+export function context(arch, registers) {
+  const fields = CONTEXTS[arch];
+  const bytes = Buffer.alloc(fields.size);
+  if (arch === 'x86') CONTEXT_X86.encode({ SegCs: KGDT_R0_CODE, SegSs: KGDT_R0_DATA }).copy(bytes);
+  if (arch === 'x64') CONTEXT_X64.encode({ SegCs: KGDT64_R0_CODE, SegSs: KGDT64_R0_DATA }).copy(bytes);
+  const { CONTROL, INTEGER, SEGMENTS, FLOATING_POINT } = CONTEXT_FLAGS[arch];
+  fields.ContextFlags.write(bytes, CONTROL | INTEGER | (SEGMENTS ?? FLOATING_POINT));
+  for (const [name, value] of Object.entries(registers)) (fields.registers[name] ?? fields[name]).write(bytes, value);
+  return bytes;
+}
+
+/** A count of characters, the characters, and a NUL. */
+function dumpString(text) {
+  const bytes = Buffer.from(`..${text}\0`, 'utf16le');
+  bytes.writeUInt32LE(text.length);
+  return bytes;
 }
 
 /**
- * `stack` is a struct's fields, from the stack pointer on. `memory` is a list of `[address, bytes]`.
+ * `stack` is as `placed` takes it, from the stack pointer on. `memory` is a list of `[address, bytes]`.
  * The first of `modules` is the kernel.
  */
 export function smallDump(
@@ -67,97 +120,100 @@ export function smallDump(
   { code, parameters, registers, stack = {}, memory = [], modules, processorCount = 1 },
   folder = temporary(),
 ) {
-  const { pointerSize } = LAYOUTS[arch];
-  const shape = SHAPES[pointerSize];
-  // Some fields have 64 bits on every machine, and the sign is extended.
-  const wide = (address) => struct('x64', 8, { 0: BigInt.asUintN(64, BigInt.asIntN(pointerSize * 8, address)) });
+  const { pointerSize } = CONTEXTS[arch];
+  const format = FORMATS[pointerSize];
+  const signExtended = (address) => BigInt.asIntN(pointerSize * 8, address);
   const kernel = modules[0].base;
-  const [data, list, processors, prcb] = [0x100n, 0x500n, 0x600n, 0x700n].map((offset) => kernel - 0x100000n + offset);
-  const parts = [];
-  let end = shape.size + 0x100;
-  const add = (bytes) => {
-    parts.push([end, bytes]);
-    end += Math.ceil(bytes.length / 8) * 8;
-    return parts.at(-1)[0];
-  };
+  const globals = kernel - 0x100000n;
+  const debuggerData = globals + 0x100n;
+  const moduleList = globals + 0x500n;
+  const processorList = globals + 0x600n;
+  const prcb = globals + 0x700n;
 
-  const [empty, stackAt] = [add(Buffer.alloc(0x1000)), add(struct(arch, STACK_SIZE, stack))];
-  // The engine takes the registers from the processor's control block, at the offsets that the kernel's debugger data gives.
-  const processor = struct(arch, 0x1000, { 0x80: prcb + 0x400n, 0x100: 0x80050031, 0x400: context(arch, registers) });
-  const layout = { 0x2a8: 0x400, 0x2b0: processor.length, 0x2bc: 0x400, 0x2c0: 0x400, 0x2f2: 0x100, 0x338: 0x80 };
-  const [processorAt, dataAt] = [
-    add(processor),
-    add(
-      struct(arch, 0x368, {
-        0x10: 0x4742444b,
-        0x14: 0x368,
-        0x18: wide(kernel),
-        0x48: wide(list),
-        0x138: 0x1000,
-        0x218: wide(processors),
-        ...layout,
-      }),
-    ),
-  ];
-  const names = modules.map(({ path }) => add(struct(arch, 6 + 2 * path.length, { 0: path.length, 4: Buffer.from(path, 'utf16le') })));
-  const namesEnd = end;
-  const [entrySize, baseAt, sizeAt, timeAt] = shape.driver;
-  const drivers = add(
-    Buffer.concat(
-      modules.map(({ base, size = 0x40000, time = 1 }, index) =>
-        struct(arch, entrySize, { 0: names[index], [baseAt]: base, [sizeAt]: size, [timeAt]: time }),
-      ),
-    ),
+  const parts = {};
+  let end = format.header.size + format.triage.size;
+  /** Returns its offset in the file. */
+  function add(bytes) {
+    const offset = end;
+    parts[offset] = bytes;
+    end += alignUp(bytes.length, 8);
+    return offset;
+  }
+
+  const zeros = add(Buffer.alloc(0x1000));
+  const CallStackOffset = add(placed(arch, STACK_SIZE, stack));
+  // The engine takes the registers from the processor's control block, not from the header.
+  const processor = KPRCB.encode({ Context: prcb + BigInt(KPRCB.ContextFrame.offset), Cr0: CR0, ContextFrame: context(arch, registers) });
+  const PrcbOffset = add(processor);
+  const DebuggerDataOffset = add(
+    KDDEBUGGER_DATA64.encode({
+      OwnerTag: 'KDBG',
+      Size: KDDEBUGGER_DATA64.size,
+      KernBase: signExtended(kernel),
+      PsLoadedModuleList: signExtended(moduleList),
+      MmPageSize: 0x1000n,
+      KiProcessorBlock: signExtended(processorList),
+      SizeEProcess: 0x400,
+      SizeEThread: 0x400,
+      SizePrcb: KPRCB.size,
+      OffsetPrcbProcStateContext: KPRCB.ContextFrame.offset,
+      OffsetPrcbProcStateSpecialReg: KPRCB.Cr0.offset,
+      OffsetPrcbContext: KPRCB.Context.offset,
+    }),
   );
+  const names = modules.map(({ path }) => add(dumpString(path)));
+  const StringPoolSize = end - names[0];
+  const drivers = modules.map(({ base, size = 0x40000, time = 1 }, index) =>
+    format.driver.encode({ DriverNameOffset: names[index], DllBase: base, SizeOfImage: size, TimeDateStamp: time }),
+  );
+  const DriverListOffset = add(Buffer.concat(drivers));
   const blocks = [[prcb, processor], ...memory].map(([address, bytes]) =>
-    struct(arch, 16, { 0: wide(address), 8: add(bytes), 12: bytes.length }),
+    TRIAGE_DATA_BLOCK.encode({ Address: signExtended(address), Offset: add(bytes), Size: bytes.length }),
   );
-  const blocksAt = add(Buffer.concat(blocks));
-  const valid = add(Buffer.from('TRGD'));
-  end -= 4;
+  const DataBlocksOffset = add(Buffer.concat(blocks));
+  const endMark = Buffer.from('TRGD');
+  const ValidOffset = add(endMark);
+  const SizeOfDump = ValidOffset + endMark.length;
 
-  const header = {
-    0: Buffer.alloc(shape.size, 'PAGE'),
-    4: Buffer.from(pointerSize === 8 ? 'DU64' : 'DUMP'),
-    8: 15,
-    12: 19041,
-    [0x10 + 2 * pointerSize]: list,
-    [shape.machine]: MACHINE[arch],
-    [shape.machine + 4]: processorCount,
-    [shape.code]: code,
-    ...Object.fromEntries(parameters.map((value, index) => [shape.code + pointerSize * (index + 1), value])),
-    [shape.data]: data,
-    [shape.context]: context(arch, registers),
-    [shape.type]: 4,
-    // Which parts the dump has.
-    [shape.parts]: 0xdff,
-  };
-  const offsets = [
-    0,
-    end,
-    valid,
-    shape.context,
-    shape.exception,
-    empty,
-    empty,
-    processorAt,
-    empty,
-    empty,
-    stackAt,
-    STACK_SIZE,
-    drivers,
-    modules.length,
-    names[0],
-    namesEnd - names[0],
-    0,
-    0x41,
-  ];
-  const directory = struct(arch, 0x100, {
-    ...Object.fromEntries(offsets.map((value, index) => [4 * index, value])),
-    0x48: registers.sp,
-    ...Object.fromEntries([dataAt, 0x368, blocksAt, blocks.length].map((value, index) => [shape.rest + 4 * index, value])),
+  const header = Buffer.alloc(format.header.size, DUMP_FILL);
+  format.header.at(0).write(header, {
+    ValidDump: format.validDump,
+    MajorVersion: FREE_BUILD,
+    MinorVersion: WINDOWS_10,
+    PsLoadedModuleList: moduleList,
+    MachineImageType: IMAGE_FILE_MACHINE[arch],
+    NumberProcessors: processorCount,
+    BugCheckCode: code,
+    BugCheckParameters: parameters,
+    KdDebuggerDataBlock: debuggerData,
+    ContextRecord: context(arch, registers),
+    DumpType: DUMP_TYPE_TRIAGE,
+    MiniDumpFields: ALL_PARTS,
+  });
+  const triage = format.triage.encode({
+    SizeOfDump,
+    ValidOffset,
+    ContextOffset: format.header.ContextRecord.offset,
+    ExceptionOffset: format.header.Exception.offset,
+    MmOffset: zeros,
+    UnloadedDriversOffset: zeros,
+    PrcbOffset,
+    ProcessOffset: zeros,
+    ThreadOffset: zeros,
+    CallStackOffset,
+    SizeOfCallStack: STACK_SIZE,
+    DriverListOffset,
+    DriverCount: modules.length,
+    StringPoolOffset: names[0],
+    StringPoolSize,
+    TriageOptions: 0x41,
+    TopOfStack: registers.sp,
+    DebuggerDataOffset,
+    DebuggerDataSize: KDDEBUGGER_DATA64.size,
+    DataBlocksOffset,
+    DataBlocksCount: blocks.length,
   });
   const path = join(folder, `bugcheck-${code.toString(16)}.dmp`);
-  writeFileSync(path, struct(arch, end, { ...header, [shape.size]: directory, ...Object.fromEntries(parts) }));
+  writeFileSync(path, placed(arch, SizeOfDump, { 0: header, [header.length]: triage, ...parts }));
   return path;
 }

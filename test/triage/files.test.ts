@@ -4,20 +4,39 @@ import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { zipSync } from 'fflate';
+import * as L from '../../analysis/formats/minidump-layouts';
 import { assertHas } from '../support/match';
+import { reading, streamIn } from '../support/minidump';
 import { cliJson, sampleDump, temporary } from '../support/product';
 import { seeded } from '../support/random';
 import { useTriager } from '../support/triager';
 
 const dump = readFileSync(sampleDump);
 const pdb = readFileSync(sampleDump.replace(/dmp$/, 'pdb'));
-const saved = (name, bytes, folder = temporary()) => (writeFileSync(join(folder, name), bytes), join(folder, name));
-const streams = () =>
-  Array.from({ length: dump.readUInt32LE(8) }, (_, index) => dump.readUInt32LE(12) + 12 * index).map((at) => ({
-    type: dump.readUInt32LE(at),
-    size: dump.readUInt32LE(at + 4),
-    start: dump.readUInt32LE(at + 8),
-  }));
+
+function saved(name, bytes, folder = temporary()) {
+  const path = join(folder, name);
+  writeFileSync(path, bytes);
+  return path;
+}
+
+/** The sample with a few numbers overwritten, and now and then cut short. */
+function damaged(random) {
+  const pick = (choices) => choices[random(choices.length)];
+  const streams = L.readDirectory(reading(dump))
+    .streams.map(({ Location }) => Location)
+    .filter(({ DataSize }) => DataSize);
+  // The signature is spared, or it would be no dump at all.
+  const anywhere = { Rva: 4, DataSize: dump.length - 4 };
+  const bytes = Buffer.from(dump);
+  for (let count = 1 + random(8); count > 0; count--) {
+    // Most of a dump is memory, so half of the damage goes to the structures that describe it.
+    const { Rva, DataSize } = pick([{ Rva: 4, DataSize: 200 }, pick(streams), anywhere, anywhere]);
+    const value = pick([0, 0xffffffff, 0x7fffffff, random(2 ** 32), random(dump.length)]);
+    bytes.writeUInt32LE(value, Math.min(Rva + random(DataSize), dump.length - 4));
+  }
+  return random(10) ? bytes : bytes.subarray(0, 4 + random(bytes.length));
+}
 
 describe('files as people have them', () => {
   const triage = useTriager();
@@ -48,9 +67,9 @@ describe('files as people have them', () => {
 
   it('says so when a dump holds no stack', async () => {
     const bytes = Buffer.from(dump);
-    const startOf = (wanted) => streams().find(({ type }) => type === wanted).start;
-    bytes.writeUInt32LE(0, startOf(5));
-    bytes.fill(0, startOf(3) + 28, startOf(3) + 44);
+    L.LIST_COUNT.write(bytes, 0, streamIn(dump, L.MemoryListStream).Rva);
+    const noStack = { StartOfMemoryRange: 0n, Memory: { Rva: 0, DataSize: 0 } };
+    L.MINIDUMP_THREAD.Stack.write(bytes, noStack, streamIn(dump, L.ThreadListStream).Rva + L.LIST_COUNT.size);
     assertHas(await triage(saved('bare.dmp', bytes)), {
       category: 'null-dereference',
       frame_count: 1,
@@ -60,7 +79,7 @@ describe('files as people have them', () => {
 
   it('names what is wrong with a file that is no dump', async () => {
     const linux = Buffer.from(dump);
-    linux.writeUInt32LE(0x8201, streams().find(({ type }) => type === 7).start + 20);
+    L.MINIDUMP_SYSTEM_INFO.PlatformId.write(linux, 0x8201, streamIn(dump, L.SystemInfoStream).Rva);
     const files = [
       [linux, /Linux/],
       ['', /is empty/],
@@ -81,34 +100,16 @@ describe('files as people have them', () => {
 
   it('gives each of 1,000 damaged dumps a report or a clear error', async function () {
     this.timeout(600_000);
-    const [random, folder, parts] = [seeded(6), temporary(), streams().filter(({ size }) => size)];
+    const random = seeded(6);
+    const folder = temporary();
     saved('inventory.pdb', pdb, folder);
-    for (let index = 0; index < 1000; index++) {
-      const bytes = Buffer.from(dump);
-      for (let count = 1 + random(8); count--;) {
-        // Most of a dump is memory, so half of the damage goes to the structures that describe it.
-        const { start, size } = [
-          { start: 4, size: 200 },
-          parts[random(parts.length)],
-          { start: 4, size: dump.length - 4 },
-          { start: 4, size: dump.length - 4 },
-        ][random(4)];
-        bytes.writeUInt32LE(
-          [0, 0xffffffff, 0x7fffffff, random(2 ** 32), random(dump.length)][random(5)],
-          Math.min(start + random(size), dump.length - 4),
-        );
-      }
-      saved(`${index}.dmp`, random(10) ? bytes : bytes.subarray(0, 4 + random(bytes.length)), folder);
-    }
+    for (let index = 0; index < 1000; index++) saved(`${index}.dmp`, damaged(random), folder);
     const { total, buckets, failed } = await cliJson(['triage', folder]);
     assert.equal(total, 1000);
     assert.match(buckets[0].summary, /in take/);
     assert.ok(buckets[0].count > 300);
-    assert.deepEqual(
-      failed
-        .filter(({ message }) => !/damaged|truncated|not (a )?Windows|minidump/.test(message))
-        .map(({ message }) => message.slice(0, 200)),
-      [],
-    );
+    // A worker that crashes or hangs has an error of another kind, and fails this.
+    const unexplained = failed.filter(({ message }) => !/\.dmp is damaged: /.test(message));
+    assert.deepEqual(unexplained, []);
   });
 });
