@@ -159,6 +159,9 @@ export const CONTEXT_FLAGS = {
   arm64: { CONTROL: 0x400001, INTEGER: 0x400002, FLOATING_POINT: 0x400004, DEBUG_REGISTERS: 0x400008 },
 };
 
+/** On x86 and x64, this bit of ContextFlags says that the processor's extended state, such as AVX's, follows the CONTEXT. */
+export const CONTEXT_XSTATE_BIT = 0x40;
+
 /** The bits of ContextFlags that name an architecture. */
 export const CONTEXT_ARCHITECTURE_MASK = 0x7f0000;
 

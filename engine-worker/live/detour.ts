@@ -5,7 +5,7 @@
 // program, and an exception that the program had stopped at would be lost. A detour therefore ends with an event like the one it began at.
 import { BREAKPOINT, STACK_OVERFLOW } from '../../analysis/diagnosis/exceptions';
 import { EXCEPTION_RECORD } from '../../analysis/formats/exception-record';
-import { CONTEXTS, type Context } from '../../analysis/stack/context';
+import type { Context } from '../../analysis/stack/context';
 import { stackIsFull } from '../../common/errors/target';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
@@ -39,16 +39,6 @@ export type Outcome =
 const EXITED = { type: 'exited' } as const;
 
 type Leg = Exclude<Outcome, { type: 'returned' | 'raised' }> | { type: 'exception'; event: ExceptionEvent };
-
-/** The engine sets this bit of ContextFlags, but leaves out the part that it announces, which the system would go on to read. */
-const CONTEXT_XSTATE = 0x40;
-
-function withoutXState({ arch, bytes }: Context): Buffer {
-  const copy = Buffer.from(bytes);
-  const { ContextFlags } = CONTEXTS[arch];
-  ContextFlags.write(copy, (ContextFlags.read(copy) & ~CONTEXT_XSTATE) >>> 0);
-  return copy;
-}
 
 /** Why the process cannot leave its present stop and come back, if it cannot. */
 export function obstacleToDetour({ arch }: Target, { lastEvent, wellKnown }: Pump): string | undefined {
@@ -175,7 +165,7 @@ export class Detour {
     record.parameters.forEach((value, index) => layout.ExceptionInformation.write(bytes, value, index * memory.pointerSize));
     const frame = new CallFrame(memory, context);
     // In this order, the record lies below the frame that Wine builds for the program's handlers while it is still reading the record.
-    const contextAddress = frame.push(withoutXState(context));
+    const contextAddress = frame.push(context.bytes);
     const recordAddress = frame.push(bytes);
     const args = [recordAddress, contextAddress, BigInt(firstChance)].map((value) => frame.integer(value));
     return frame.enter(this.pump.wellKnown.ntdll('NtRaiseException')!, args);

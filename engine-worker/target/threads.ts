@@ -1,3 +1,4 @@
+import { CONTEXT_XSTATE_BIT } from '../../analysis/formats/context';
 import { Context, CONTEXTS } from '../../analysis/stack/context';
 import { noSuchThread } from '../../common/errors/target';
 import { layout, pointer32, u64, type Field } from '../../common/layout';
@@ -121,9 +122,13 @@ export class Threads {
 
   /** The current thread's own registers. */
   context(): Context {
-    const bytes = Buffer.alloc(CONTEXTS[this.target.arch].size);
-    this.target.engine.advanced.GetThreadContext(bytes, bytes.length);
-    return new Context(this.target.arch, bytes);
+    const { arch, engine } = this.target;
+    const { size, ContextFlags } = CONTEXTS[arch];
+    const bytes = Buffer.alloc(size);
+    engine.advanced.GetThreadContext(bytes, bytes.length);
+    // The engine announces extended state that it has not written. Given such a context back, it leaves the vector registers unchanged.
+    if (arch === 'x64' || arch === 'x86') ContextFlags.write(bytes, (ContextFlags.read(bytes) & ~CONTEXT_XSTATE_BIT) >>> 0);
+    return new Context(arch, bytes);
   }
 
   setContext({ bytes }: Context): void {

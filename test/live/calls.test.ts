@@ -34,6 +34,17 @@ describe('a call in the target', () => {
     await runsToItsEnd();
   });
 
+  it('takes floating-point numbers, strings and arguments on the stack, and puts the vector registers back', async () => {
+    await stopAtBreakpoint();
+    const vectors = async (command) => (await agent.call('execute', { command })).output.match(/xmm\d=.*/g);
+    const before = await vectors('r xmm0:uq; r xmm1:uq');
+    assert.equal(await value('mix(1, 2.5, 0.25, 10, 100, 1000.5)'), 1114.25);
+    assert.equal(await value('length("hello", L"abc")'), 53);
+    // After a step, they come from the thread and not from the engine's copy.
+    await agent.call('step_over', { instruction: true });
+    assert.deepEqual(await vectors('r xmm0:uq; r xmm1:uq'), before);
+  });
+
   it('can be followed by each kind of step, and passes over breakpoints itself', async () => {
     await stopAtBreakpoint();
     const { id } = await agent.call('set_breakpoint', { expression: 'twice' });
