@@ -6,6 +6,7 @@ import { link } from './io/link';
 import type { Slot } from './open/kinds';
 import { handlers } from './operations';
 import type { Handler } from './operations/handler';
+import { releaseFiles } from './values/release-files';
 import type { FromWorker, Operation, Request } from '../protocol';
 
 /** How often a program that runs without the debugger is checked for its exit. Judged: sooner than a person notices. */
@@ -26,7 +27,7 @@ function serve(request: Request): void {
   link.takeOutput();
   const reply = replyTo(request);
   // Before the reply: whoever gets it may start a build at once.
-  slot.target?.releaseFiles();
+  if (slot.target) releaseFiles(slot.target);
   link.send(reply);
   const cancelled = link.isCancelled();
   link.serving(0);
@@ -40,7 +41,7 @@ for (;;) {
   // A running target keeps the thread until it stops or a request needs the engine.
   if (slot.runner?.wantsToRun && !link.hasRequest()) {
     slot.runner.run();
-    slot.target?.releaseFiles();
+    if (slot.target) releaseFiles(slot.target);
   } else {
     const request = link.nextRequest(slot.plain ? EXIT_POLL : Infinity);
     if (request) serve(request);

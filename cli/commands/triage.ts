@@ -42,7 +42,7 @@ async function many(pool: WorkerPool, paths: string[], options: TriageOptions, r
 
 async function writePage(path: string, report: TriageReport | BucketReport): Promise<void> {
   const [{ renderPage }, { blamedSource }] = await Promise.all([import('../../reports/page/page'), import('../../symbols/source')]);
-  const page = renderPage(report, { source: 'buckets' in report ? undefined : await blamedSource(report) });
+  const page = renderPage(report, { source: 'buckets' in report ? undefined : await blamedSource(report, [], TERMINAL_WORDING) });
   try {
     writeFileSync(path, page);
   } catch (error) {

@@ -145,7 +145,7 @@ export class EventCallbacks {
     this.modulesChanged = true;
     if (change === 'loaded') this.loaded.push(name);
     link.emit({ type: 'module', change, name, base: hex(target.memory.fromEngine(base)), image_path: path ?? undefined });
-    const mustRelease = change === 'unloaded' && target.noteUnload();
+    const mustRelease = change === 'unloaded' && target.noteUnload(target.memory.fromEngine(base));
     return this.endWaitIf(this.wantsModules || mustRelease);
   }
 

@@ -8,6 +8,7 @@ import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import { addressOf } from '../target/operands';
 import type { Target } from '../target/target';
+import { releaseFiles } from '../values/release-files';
 import { Breakpoints } from './breakpoints';
 import { discardException } from './detour';
 import type { LastEvent } from './events';
@@ -66,7 +67,7 @@ export class Runner {
     this.request = undefined;
     this.stop = undefined;
     this.target.resumed();
-    this.target.releaseFiles();
+    releaseFiles(this.target);
     reportExit(this.exitCode);
   }
 

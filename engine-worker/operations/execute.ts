@@ -93,6 +93,8 @@ export function execute(target: Target, args: Args<'execute'>, runner: Runner | 
   if (!target.present && !OPENS_A_TARGET.test(command)) throw noTarget();
   target.threads.select(args.thread);
   if (target.present) fetchBeforeCommand(target, command);
+  // `dx` and `dv` bind visualizers to types, which keeps their PDBs open as our own references do.
+  target.untilUnloaded('types in raw commands', () => true);
   if (/\bdx\b/.test(command)) loadStandardVisualizers(target);
   if (target.present) enterConsole(target, consoles.get(args.console), named, args);
   const before = target.present ? identity(target) : undefined;

@@ -27,6 +27,8 @@ const FIRST_SECTION = 0x1000n;
 /** Bounds the search for `module!` in a pasted script. */
 const LONGEST_TEXT = 4096;
 
+const PDB_TYPES = [C.DEBUG_SYMTYPE_PDB, C.DEBUG_SYMTYPE_DIA];
+
 const identityOf = ({ name, key }: LoadedModule): string => `${name} ${key}`;
 
 export class SymbolFiles implements Disposable {
@@ -64,7 +66,7 @@ export class SymbolFiles implements Disposable {
     return filter !== undefined && filter.modules.some((pattern) => matchesWildcard(pattern, module.name)) === (filter.mode === 'exclude');
   }
 
-  private symbolType(module: LoadedModule): number {
+  private symbolType(module: { base: bigint }): number {
     const base = Buffer.alloc(8);
     const parameters = DEBUG_MODULE_PARAMETERS.encode();
     base.writeBigUInt64LE(this.target.memory.toEngine(module.base));
@@ -87,7 +89,7 @@ export class SymbolFiles implements Disposable {
   private loadDeferred(module: LoadedModule): 'pdb' | 'exports' | 'none' {
     attempt(() => this.target.engine.symbols.GetNameByOffsetWide(this.target.memory.toEngine(module.base + FIRST_SECTION)));
     const type = this.symbolType(module);
-    if (type === C.DEBUG_SYMTYPE_PDB || type === C.DEBUG_SYMTYPE_DIA) return 'pdb';
+    if (PDB_TYPES.includes(type)) return 'pdb';
     return type === C.DEBUG_SYMTYPE_NONE || type === C.DEBUG_SYMTYPE_DEFERRED ? 'none' : 'exports';
   }
 
@@ -270,6 +272,11 @@ export class SymbolFiles implements Disposable {
     // A debug server's files are on its own computer.
     const path = this.target.isRemoteClient ? undefined : this.pdbPath(module);
     return path ? this.target.whileLoaded(`parsed ${path}`, () => this.pdbFiles.get(path)) : undefined;
+  }
+
+  /** Asks the engine, and makes it load nothing. */
+  hasLoadedPdb(base: bigint): boolean {
+    return PDB_TYPES.includes(this.symbolType({ base }));
   }
 
   isDeferred(module: LoadedModule): boolean {

@@ -90,21 +90,22 @@ export class Target implements Disposable {
     return this.caches.references.get(key, compute);
   }
 
-  /** A module or a process has gone. True when we may be keeping its PDB open, until `releaseFiles` is called. */
-  noteUnload(): boolean {
-    this.unloadSeen = !this.caches.references.isEmpty;
+  /** A module, or with no `base` a process, has gone. True when its PDB may stay open until `dropReferences` is called. */
+  noteUnload(base?: bigint): boolean {
+    this.symbolFiles.closeFiles();
+    this.unloadSeen ||= !this.caches.references.isEmpty && (base === undefined || this.symbolFiles.hasLoadedPdb(base));
     return this.unloadSeen;
   }
 
-  /** Lets the user rebuild what the target no longer uses. It must not be called while a value is being read. */
-  releaseFiles(): void {
-    this.symbolFiles.closeFiles();
-    if (!this.unloadSeen) return;
+  /** After an unload, drops what `untilUnloaded` holds, and returns true. It must not be called while a value is being read. */
+  dropReferences(): boolean {
+    if (!this.unloadSeen) return false;
     this.unloadSeen = false;
     // These caches hold values and types, which are built on the references.
     this.resumed();
     this.symbolsChanged();
     this.caches.references.clear();
+    return true;
   }
 
   untilClosed<T>(key: string, compute: () => T): T {

@@ -6,10 +6,15 @@ import { compile } from '../support/compiler';
 import { lineOf, sourceOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { heldFiles } from '../support/open-files';
-import { root, until } from '../support/product';
+import { root, temporary, until } from '../support/product';
+
+const NATVIS = `<AutoVisualizer xmlns="http://schemas.microsoft.com/vstudio/debugger/natvis/2010">
+<Type Name="Counter"><DisplayString>counted {count}</DisplayString></Type></AutoVisualizer>`;
 
 (process.platform === 'darwin' ? describe.skip : describe)('edit, build, run again', () => {
-  const agent = useAgent();
+  const natvis = join(temporary(), 'counter.natvis');
+  writeFileSync(natvis, NATVIS);
+  const agent = useAgent(['--natvis', natvis]);
   // Not in the temporary folder, which the compiler cannot reach when this runs as a Windows program.
   const parent = join(root, 'build', `rebuilt-${process.platform}`);
   let folder;
@@ -23,9 +28,12 @@ import { root, until } from '../support/product';
   /** Builds the plug-in so that it adds `addend`, with its code `addend` lines further down. */
   function buildPlugin(addend) {
     const source = join(folder, 'plugin.cpp');
-    writeFileSync(source, '\n'.repeat(addend) + readFileSync(sourceOf('plugin'), 'utf8').replace('value + 1', `value + ${addend}`));
+    const code = readFileSync(sourceOf('plugin'), 'utf8').replace('value + 1', `value + ${addend}`);
+    writeFileSync(source, `${'\n'.repeat(addend)}${code}struct Counter { int count; } counter = {${addend}};\n`);
     compile(source, join(folder, 'plugin.dll'), { kind: 'dll' });
   }
+
+  const counterShown = async () => (await agent.call('evaluate', { expression: 'plugin!counter' })).value.display;
 
   /** Has both the engine and our own reader open the PDBs of the stack. */
   async function inspect() {
@@ -43,6 +51,7 @@ import { root, until } from '../support/product';
     await agent.call('set_breakpoint', { expression: 'plugin!plugin_entry' });
     assertHas(await agent.call('go'), { frame: { function: 'plugin_entry' } });
     const first = await inspect();
+    assert.equal(await counterShown(), 'counted 1');
     assert.ok(held().includes('plugin.dll'), 'A file that is in use is not seen as held.');
     return first;
   }
@@ -55,6 +64,7 @@ import { root, until } from '../support/product';
     writeFileSync(join(folder, 'rebuilt'), '');
     assertHas(await agent.call('wait_for_stop'), { frame: { function: 'plugin_entry' } });
     assert.deepEqual(await inspect(), { line: first.line + 2, text: first.text });
+    assert.equal(await counterShown(), 'counted 3');
     assertHas(await agent.call('go'), { state: 'exited', exit_code: 7 });
   });
 
