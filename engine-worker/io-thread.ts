@@ -36,6 +36,8 @@ const FIRST_REPEAT = 250;
 const slower = (delay: number): number => Math.min(Math.max(2 * delay, FIRST_REPEAT), 4000);
 /** These are reported as events. */
 const EVENT_NOTICE = /^(ModLoad:|Breakpoint \d+ hit|\(\w+\.\w+\): )/;
+/** What a breakpoint's commands print, and that one of them does not exist. */
+const ECHOED = DEBUG_OUTPUT_NORMAL | DEBUG_OUTPUT_EXTENSION_WARNING;
 
 export function serve(thread: Worker, { cells, requests, answers, output }: ThreadData, token: string): void {
   const channel = connect({ port: Number(process.env[PORT_VARIABLE]), host: '127.0.0.1', noDelay: true });
@@ -124,7 +126,7 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
     if (id && mask & DEBUG_OUTPUT_EXTENSION_WARNING) output.postMessage(text);
     if (mask & DEBUG_OUTPUT_DEBUGGEE) sendOutput('debug', text);
     else if (id) send({ id, output: text });
-    else if (Atomics.load(cells, Cell.echo) && mask & DEBUG_OUTPUT_NORMAL && !EVENT_NOTICE.test(text)) sendOutput('log', text);
+    else if (Atomics.load(cells, Cell.echo) && mask & ECHOED && !EVENT_NOTICE.test(text)) sendOutput('log', text);
     else output.postMessage(text);
   }
 

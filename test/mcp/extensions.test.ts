@@ -35,6 +35,12 @@ onlyWithClang('a `!` command that the engine lacks', () => {
     assertHas(await agent.call('execute', { command: '!analyze -v' }), { output: /analysed with -v/ });
   });
 
+  it("is told of when it is a breakpoint's command", async () => {
+    await agent.call('launch', { program: fixture('app') });
+    await agent.call('execute', { command: 'bp app!add "!nosuch"' });
+    assertHas(await agent.call('go'), { reason: 'breakpoint', output: /No export nosuch found/ });
+  });
+
   it('leaves a program where the rest of the line has taken it', async () => {
     await agent.call('launch', { program: fixture('app') });
     await agent.call('set_breakpoint', { expression: 'app!add' });
