@@ -9,7 +9,8 @@ const SUITES = {
   'windows/electron.suite.ts': {},
   'windows/engine.suite.ts': {},
   'windows/paths.suite.ts': {},
-  'access/levels.test.ts': {},
+  // Wine 8's taskkill does not end a process's children, so the classifier that hangs would be left running.
+  'access/levels.test.ts': { skip: /after a timeout/ },
   'adapter/dump.test.ts': {},
   'adapter/live.test.ts': {},
   'adapter/restart.test.ts': {},
