@@ -23,8 +23,8 @@ export function wideString(bytes: Buffer, offset = 0, size = bytes.length): stri
 }
 
 export function* records(bytes: Buffer, start: number, count: number, size: number): Generator<Buffer> {
-  for (let at = start, left = count; left > 0 && size > 0 && at + size <= bytes.length; at += size, left--)
-    yield bytes.subarray(at, at + size);
+  const whole = size > 0 ? Math.min(count, Math.floor((bytes.length - start) / size)) : 0;
+  for (let index = 0; index < whole; index++) yield bytes.subarray(start + index * size, start + (index + 1) * size);
 }
 
 /** The last item whose `start` is at or below `value`, in a list sorted by it. */

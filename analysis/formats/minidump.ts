@@ -4,9 +4,6 @@ import { parseExceptionRecord, type ExceptionRecord } from './exception-record';
 import * as L from './minidump-layouts';
 import { parseCodeView, type PdbReference } from './pe';
 
-export { parseExceptionRecord, type ExceptionRecord };
-export { kernelDumpSize } from './kernel-dump';
-
 /** By PlatformId. Breakpad and Crashpad write the same format on these systems. */
 const FOREIGN_SYSTEMS: Record<number, string> = {
   0x8000: 'Unix',

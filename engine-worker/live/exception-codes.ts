@@ -1,5 +1,5 @@
 import { BREAKPOINT, WOW64_BREAKPOINT } from '../../analysis/diagnosis/exceptions';
-import type { ExceptionRecord } from '../../analysis/formats/minidump';
+import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 
 const STATUS_SINGLE_STEP = 0x80000004;
 const STATUS_WX86_SINGLE_STEP = 0x4000001e;

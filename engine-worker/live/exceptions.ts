@@ -1,12 +1,13 @@
 // Which exceptions stop the target.
 import { exceptionName } from '../../analysis/codes/names';
 import { CPP_EXCEPTION, GCC_EXCEPTION } from '../../analysis/diagnosis/exceptions';
+import { thrownBy } from '../../analysis/facts/thrown';
 import { cString } from '../../analysis/formats/bytes';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { matchesWildcard } from '../../common/text';
 import type { ExceptionFilter } from '../../protocol';
+import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
-import { thrownBy } from '../triage/thrown';
 
 const MS_VC_EXCEPTION = 0x406d1388;
 const DBG_PRINTEXCEPTION_C = 0x40010006;
@@ -64,7 +65,7 @@ function meetsCondition(condition: string, code: number, names: () => string[]):
 export function wantsStop(target: Target, filters: ExceptionFilter[], record: ExceptionRecord, firstChance: boolean): boolean {
   const kind = [CPP_EXCEPTION, GCC_EXCEPTION].includes(record.code) ? 'cpp' : 'win32';
   const chance = firstChance ? 'first' : 'second';
-  const names = (): string[] => (kind === 'cpp' ? (thrownBy(target, record)?.types ?? []) : [exceptionName(record.code) ?? '']);
+  const names = (): string[] => (kind === 'cpp' ? (thrownBy(readerOf(target), record)?.types ?? []) : [exceptionName(record.code) ?? '']);
   return filters.some(
     (filter) => filter.kind === kind && filter.chance === chance && meetsCondition(filter.condition ?? '', record.code, names),
   );

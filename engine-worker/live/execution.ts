@@ -1,4 +1,4 @@
-import type { ExceptionRecord } from '../../analysis/formats/minidump';
+import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import type { Resume, Stop } from '../../protocol';
 
 /**

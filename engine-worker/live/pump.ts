@@ -1,5 +1,5 @@
 // One turn of the target: place the breakpoints, let it go, wait for the next event, and read that.
-import type { ExceptionRecord } from '../../analysis/formats/minidump';
+import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { hex } from '../../common/hex';
 import type { Guard } from '../../protocol';
 import { attempt, ComError } from '../com/call';

@@ -1,6 +1,6 @@
 // Addresses and events in the system's code that mean something to the debugger.
 import { BREAKPOINT } from '../../analysis/diagnosis/exceptions';
-import type { ExceptionRecord } from '../../analysis/formats/minidump';
+import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { attempt } from '../com/call';
 import type { LoadedModule } from '../target/modules';
 import { isOwnCode } from '../target/places';

@@ -1,4 +1,5 @@
-import { kernelDumpSize, parseMinidump } from '../../analysis/formats/minidump';
+import { kernelDumpSize } from '../../analysis/formats/kernel-dump';
+import { parseMinidump } from '../../analysis/formats/minidump';
 import { damagedDump, foreignDump, fileError } from '../../common/errors/files';
 import { openFile } from '../../common/open-file';
 import { attempt, ComError } from '../com/call';

@@ -1,4 +1,5 @@
-import type { Args, Result } from '../../protocol';
+import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
+import type { Args, Result, Stop } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Target } from '../target/target';
@@ -18,9 +19,21 @@ const FULL_DUMP =
   C.DEBUG_FORMAT_USER_SMALL_THREAD_INFO |
   C.DEBUG_FORMAT_USER_SMALL_IGNORE_INACCESSIBLE_MEM;
 
-export function writeDump({ engine, isKernel }: Target, { path, full }: Args<'write_dump'>): Result<'write_dump'> {
+/** So that a dump is diagnosed as its stop was. */
+function commentOn(stop: Stop | undefined): string | null {
+  if (!stop) return null;
+  if (!stop.exception) return DUMP_COMMENTS.noException;
+  return stop.exception.first_chance ? DUMP_COMMENTS.firstChance : null;
+}
+
+export function writeDump(
+  { engine, isKernel }: Target,
+  { path, full }: Args<'write_dump'>,
+  running?: { stop?: Stop },
+): Result<'write_dump'> {
+  const comment = isKernel ? null : commentOn(running?.stop);
   const write = (type: number, flags: number): number =>
-    engine.client.WriteDumpFileWide(path, 0n, type, (flags | C.DEBUG_FORMAT_NO_OVERWRITE) >>> 0, null);
+    engine.client.WriteDumpFileWide(path, 0n, type, (flags | C.DEBUG_FORMAT_NO_OVERWRITE) >>> 0, comment);
   if (isKernel) {
     write(full ? C.DEBUG_DUMP_FULL : C.DEBUG_DUMP_SMALL, 0);
     return {};

@@ -1,13 +1,11 @@
 // Which thread, exception and registers a dump is about.
 import { recordedCrash, underlyingCrash, type Crash } from '../../analysis/facts/crash';
-import { EXCEPTION_RECORD, narrowed, parseExceptionRecord, type ExceptionRecord } from '../../analysis/formats/exception-record';
+import { EXCEPTION_RECORD, narrowed, parseExceptionRecord } from '../../analysis/formats/exception-record';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
 import { kernelCrash } from './bugcheck';
-
-export const plainRecord = ({ memory }: Target, record: ExceptionRecord): ExceptionRecord => narrowed(record, memory.pointerSize);
 
 /** For a dump whose format only the engine reads. */
 function lastEventCrash(target: Target): Crash | undefined {
@@ -15,7 +13,7 @@ function lastEventCrash(target: Target): Crash | undefined {
   const information = Buffer.alloc(EXCEPTION_RECORD[8].size + 8);
   const [type] = attempt(() => target.engine.control.GetLastEventInformationWide(information, information.length, null, 0)) ?? [];
   const record = type === C.DEBUG_EVENT_EXCEPTION ? parseExceptionRecord(information, 8) : undefined;
-  return record && { thread: target.threads.current.id, record: plainRecord(target, record) };
+  return record && { thread: target.threads.current.id, record: narrowed(record, target.memory.pointerSize) };
 }
 
 export function findCrash(target: Target): Crash | undefined {

@@ -4,8 +4,11 @@ import type { ReportFrame, ThreadGroup } from '../schema';
 import { counted, frameLabel } from '../labels';
 import { html, type Html } from './html';
 
+// Choices that keep the picture legible.
 const MOST_GROUPS = 40;
+const LONGEST_LABEL = 44;
 
+/** `depth` counts from the outermost frame. */
 const frameAt = ({ frames }: ThreadGroup, depth: number): ReportFrame | undefined => frames.at(-1 - depth);
 const keyAt = (group: ThreadGroup, depth: number): string | undefined => frameAt(group, depth) && frameLabel(frameAt(group, depth)!);
 
@@ -28,7 +31,7 @@ function branch(groups: ThreadGroup[], depth: number): Html {
   const title = count === 1 ? `Thread ${first.threads[0]} ${first.names?.[0] ?? ''}` : counted(count, 'thread');
   const rows = frames.map(
     (frame) =>
-      html`<div class="code ${frame.file ? '' : 'dim'}" title="${frameLabel(frame)}">${shorten(frame.function ?? frameLabel(frame), 44)}</div>`,
+      html`<div class="code ${frame.file ? '' : 'dim'}" title="${frameLabel(frame)}">${shorten(frame.function ?? frameLabel(frame), LONGEST_LABEL)}</div>`,
   );
   return html`<div class="branch">${groups.some((group) => keyAt(group, end)) && branches(groups, end)}<div class="node ${groups.some(({ current }) => current) ? 'current' : ''}"><div class="head">${title}</div>${rows}</div></div>`;
 }

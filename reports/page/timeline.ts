@@ -9,25 +9,29 @@ export interface Timeline {
   marks: { kind: 'module' | 'exception' | 'bookmark'; label: string; position: string }[];
 }
 
+/** Shapes are drawn to the right of their place, so the last percent of the width is kept for them. */
+const SCALE = 0.99;
+
+/** A position is `sequence:steps`, in hex. */
 const sequenceOf = (position: string): bigint => BigInt(`0x${position.split(':')[0]}`);
 
 /** A click names a mark by its index, or a percentage of the trace. */
 export function renderTimeline({ start, end, position, threads, marks }: Timeline): string {
   const span = sequenceOf(end) - sequenceOf(start) || 1n;
   const share = (at: string): number => Math.min(100, Math.max(0, Number(((sequenceOf(at) - sequenceOf(start)) * 10_000n) / span) / 100));
-  const cursor = position && html`<rect class="alarm" x="${share(position) * 0.99}%" width="2" height="14"></rect>`;
+  const cursor = position && html`<rect class="alarm" x="${share(position) * SCALE}%" width="2" height="14"></rect>`;
   const row = (label: string, shapes: Html | Html[]): Html =>
     html`<tr><th>${label}</th><td><svg height="14">${shapes}${cursor}</svg></td></tr>`;
   const ruler = Array.from(
     { length: 101 },
     (_, percent) =>
-      html`<rect data-action="percent" data-index="${percent}" x="${percent * 0.99}%" width="1%" height="14" opacity="0.2"><title>${percent}%</title></rect>`,
+      html`<rect data-action="percent" data-index="${percent}" x="${percent * SCALE}%" width="1%" height="14" opacity="0.2"><title>${percent}%</title></rect>`,
   );
   const lane = (kind: string): Html[] =>
     marks.flatMap((mark, index) =>
       mark.kind === kind
         ? [
-            html`<rect data-action="mark" data-index="${index}" x="${share(mark.position) * 0.99}%" y="2" width="6" height="10" rx="2"><title>${mark.label} at ${mark.position}</title></rect>`,
+            html`<rect data-action="mark" data-index="${index}" x="${share(mark.position) * SCALE}%" y="2" width="6" height="10" rx="2"><title>${mark.label} at ${mark.position}</title></rect>`,
           ]
         : [],
     );

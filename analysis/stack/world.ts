@@ -1,1 +1,0 @@
-export type { CodeModule, PhysicalFrame } from '../target-reader';
