@@ -130,6 +130,11 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
     else output.postMessage(text);
   }
 
+  /** Nobody can answer a prompt, so each gets an empty line. */
+  function answerPrompt(): void {
+    setImmediate(() => attempt(() => control?.ReturnInputWide('')));
+  }
+
   async function onInternal(message: Internal): Promise<void> {
     if (typeof message === 'string') channel.write(message);
     else if ('control' in message) control = wrap('IDebugControl7', message.control);
@@ -145,12 +150,7 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
   process.on('uncaughtException', fail);
   post(answers, {
     output: implement('IDebugOutputCallbacksWide', { Output: onEngineOutput }, fail),
-    // Nobody can answer a prompt, so each gets an empty line.
-    input: implement(
-      'IDebugInputCallbacks',
-      { StartInput: () => void setImmediate(() => attempt(() => control?.ReturnInputWide(''))) },
-      fail,
-    ),
+    input: implement('IDebugInputCallbacks', { StartInput: answerPrompt }, fail),
   } satisfies Callbacks);
   thread.on('message', (message: Internal) => void onInternal(message).catch(fail)).on('error', fail);
 

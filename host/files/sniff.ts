@@ -7,6 +7,9 @@ export type TargetFormat = 'user-dump' | 'kernel-dump' | 'image' | 'trace';
 
 export type Sniffed = { format: TargetFormat } | { archive: ArchiveFormat } | { problem: string; next?: string };
 
+/** Signatures come first; the rest is room for a web page's first tag after its comments. */
+const HEAD_SIZE = 512;
+
 /** What a file is, by its content. Only a trace is known by its name: its format is not published. */
 export function sniff(path: string): Sniffed {
   let head: string;
@@ -15,7 +18,7 @@ export function sniff(path: string): Sniffed {
     if (stats.isDirectory()) return { problem: 'is a folder', next: 'Give one dump, or triage the whole folder.' };
     if (!stats.isFile()) return { problem: 'is not a regular file' };
     using file = openFile(path);
-    head = file.read(0, 512).toString('latin1');
+    head = file.read(0, HEAD_SIZE).toString('latin1');
   } catch (error) {
     throw fileError(path, error);
   }

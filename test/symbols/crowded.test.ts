@@ -1,8 +1,6 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Pdb } from '../../analysis/formats/pdb';
-import { openFile } from '../../common/open-file';
 import { findLauncher } from '../../host/engine';
 import { SymbolPlaces } from '../../symbols/places';
 import { useAgent } from '../support/agent';
@@ -10,14 +8,12 @@ import { crashDump } from '../support/dumps';
 import { fixture } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { crowd, sampleDump, temporary } from '../support/product';
+import { keyOfPdb } from '../support/symbol-server';
 
 const pdb = sampleDump.replace(/dmp$/, 'pdb');
 const named = { blame: { function: 'take' } };
 
-function keyOf(path) {
-  using file = openFile(path);
-  return Pdb.open(file.read).key;
-}
+const keyOf = (path) => keyOfPdb(readFileSync(path));
 
 function copied(file, ...parts) {
   mkdirSync(dirname(join(...parts)), { recursive: true });
@@ -36,7 +32,8 @@ describe('a large tree of folders', () => {
   const inventory = async () => (await agent.call('modules')).modules.find(({ name }) => name === 'inventory.exe');
 
   it('is not shown to the engine, which would walk all of it for each missing image', async () => {
-    const [folder, { paths }] = [crowd(temporary()), await findLauncher()];
+    const folder = crowd(temporary());
+    const { paths } = await findLauncher();
     const real = copied(pdb, folder, 'INVENTORY.pdb');
     await open(folder);
     const [view, ...others] = (await enginePath()).map(paths.fromEngine);
@@ -68,7 +65,8 @@ describe('a large tree of folders', () => {
   });
 
   it("gives a program's image, for its code and its unwind data", async () => {
-    const [folder, dump] = [crowd(temporary()), await crashDump(agent, 'null-write')];
+    const folder = crowd(temporary());
+    const dump = await crashDump(agent, 'null-write');
     for (const name of ['crashes.exe', 'crashes.pdb']) copied(join(dirname(dump), name), folder, 'release', 'bin', name);
     await open(folder, dump);
     const { blame, warnings } = await agent.call('triage');
@@ -80,7 +78,8 @@ describe('a large tree of folders', () => {
   });
 
   it("gives the engine a file's own folder when its name is taken by another build", async () => {
-    const [store, launcher] = [crowd(temporary()), await findLauncher()];
+    const store = crowd(temporary());
+    const launcher = await findLauncher();
     const builds = [pdb, fixture('plugin', { kind: 'dll' }).replace(/dll$/, 'pdb')].map((file) => [
       keyOf(file),
       copied(file, store, 'same.pdb', keyOf(file), 'same.pdb'),
