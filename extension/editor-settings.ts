@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { nameEncodingsWith } from '../host/files/text';
 import { useEditorFetch } from '../host/http';
 
-/** For files that are not open. Users often set `files.encoding` for these languages alone. */
+/** Users often set `files.encoding` for one language alone. An open document is not asked: it keeps its encoding when the setting changes. */
 const LANGUAGES: [RegExp, string][] = [
   [/\.c$/i, 'c'],
   [/\.(cc|cpp|cxx|h|hh|hpp|hxx|inl|ipp|ixx|cppm)$/i, 'cpp'],
@@ -14,9 +14,6 @@ const LANGUAGES: [RegExp, string][] = [
 
 function encodingOf(path: string): string | undefined {
   const uri = vscode.Uri.file(path);
-  // It may have been reopened with another encoding.
-  const open = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
-  if (open) return open.encoding;
   const languageId = LANGUAGES.find(([pattern]) => pattern.test(path))?.[1] ?? 'plaintext';
   return vscode.workspace.getConfiguration('files', { uri, languageId }).get('encoding');
 }
