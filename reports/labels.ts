@@ -57,6 +57,7 @@ export function factRows(report: TriageReport): [label: string, value: string][]
     ]),
     ['Meaning', bugcheck?.detail],
     ['Exception', exception && joined(' ', exception.code, exception.name, exception.address && `at ${exception.address}`)],
+    ['Instruction', exception?.instruction],
     ['Access', exception && joined(' at ', exception.access, exception.accessed_address)],
     ['Detail', exception?.detail],
     ['Blame', blame && joined('  ', blamed ? frameLabel(blamed) : blame.module, sourceLabel(blame))],

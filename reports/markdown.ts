@@ -1,3 +1,4 @@
+import { causeLines, codeSpans } from './cause-text';
 import type { ReportFrame, TriageReport } from './schema';
 import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, waitLabel } from './labels';
 
@@ -26,7 +27,13 @@ function section(title: string, lines: string[]): string[] {
   return lines.length === 0 ? [] : ['', `## ${escaped(title)}`, '', ...lines];
 }
 
-const list = (items: string[]): string[] => items.map((item) => `- ${escaped(item)}`);
+/** Nothing in a code span is markup, and a span cannot hold the backtick that would end it. */
+const withCode = (text: string): string =>
+  codeSpans(text)
+    .map((span) => (span.isCode ? `\`${plain(span.text)}\`` : escaped(span.text)))
+    .join('');
+
+const list = (items: string[]): string[] => items.map((item) => `- ${withCode(item)}`);
 
 /** The report for an issue tracker or a chat. */
 export function renderMarkdown(report: TriageReport): string {
@@ -40,12 +47,13 @@ export function renderMarkdown(report: TriageReport): string {
     '',
   ]);
   const lines = [
-    `# ${escaped(report.summary)}`,
+    `# ${withCode(report.summary)}`,
     '',
     ...table(
       ['Fact', 'Value'],
       factRows(report).map(([label, value]) => [label, escaped(value)]),
     ),
+    ...section('Cause', list(causeLines(report.cause))),
     ...section(stackTitle(report), stack),
     ...section('Waits', list((report.waits ?? []).map(waitLabel))),
     ...section('Threads', groups.slice(0, -1)),

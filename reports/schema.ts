@@ -1,5 +1,6 @@
 import type { Advice } from '../common/errors/remedy';
 import type { Hex } from '../common/hex';
+import type { Cause } from './cause';
 
 export type Architecture = 'x86' | 'x64' | 'arm' | 'arm64';
 
@@ -66,6 +67,8 @@ export interface ReportException {
   code: Hex;
   name?: string;
   address?: Hex;
+  /** Of a hardware fault, in Intel's syntax. */
+  instruction?: string;
   access?: 'read' | 'write' | 'execute';
   accessed_address?: Hex;
   detail?: string;
@@ -145,6 +148,7 @@ export interface TriageReport {
   category: Category;
   summary: string;
   exception?: ReportException;
+  cause?: Cause;
   bugcheck?: ReportBugcheck;
   blame?: Blame;
   frames: ReportFrame[];

@@ -1,3 +1,4 @@
+import { causeLines } from './cause-text';
 import type { ReportFrame, ThreadGroup, TriageReport } from './schema';
 import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, waitLabel } from './labels';
 
@@ -31,6 +32,10 @@ export function renderText(report: TriageReport): string {
     report.summary,
     '',
     ...rows.map(([label, value]) => `${label.padEnd(width)}  ${value}`),
+    ...section(
+      'Cause',
+      causeLines(report.cause).map((line) => `  ${line}`),
+    ),
     ...section(stackTitle(report), stack),
     ...section(
       'Waits',

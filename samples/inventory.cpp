@@ -15,7 +15,7 @@ struct Order {
 
 static Item items[] = {{"bolt", 120}, {"nut", 300}};
 
-static Item* find_item(const char* name) {
+static Item* find(const char* name) {
   for (Item& item : items) {
     if (std::strcmp(item.name, name) == 0) return &item;
   }
@@ -27,7 +27,7 @@ static inline __attribute__((always_inline)) void take(Item* item, int quantity)
 }
 
 static void ship(const Order& order) {
-  Item* item = find_item(order.item);
+  Item* item = find(order.item);
   take(item, order.quantity);
   std::printf("shipped order %d\n", order.id);
 }

@@ -24,6 +24,8 @@ const REFERENCE_MODES = [1, 4];
 const CV_PTR_64 = 0x0c;
 /** CV_MTintro and CV_MTpureintro: a method that takes a new slot in the virtual table. */
 const INTRODUCING = [4, 6];
+/** CV_MTvirtual and CV_MTpurevirt. */
+const OVERRIDING = [1, 5];
 /** LF_CHAR, LF_SHORT, LF_USHORT, LF_LONG, LF_ULONG, LF_QUADWORD and LF_UQUADWORD. */
 const NUMERIC_SIZES: Record<number, number> = { 0x8000: 1, 0x8001: 2, 0x8002: 2, 0x8003: 4, 0x8004: 4, 0x8009: 8, 0x800a: 8 };
 const LF_NUMERIC = 0x8000;
@@ -185,7 +187,7 @@ export class Types {
 
   private recordType({ name, size, field }: RecordHeader): RecordType {
     let fields: Pick<RecordType, 'members' | 'virtualMethods'> | undefined;
-    const readFields = (): NonNullable<typeof fields> => (fields ??= this.fieldList(field));
+    const readFields = (): NonNullable<typeof fields> => (fields ??= this.fieldList(field, name.toString()));
     return {
       kind: 'record',
       name: name.toString(),
@@ -199,11 +201,22 @@ export class Types {
     };
   }
 
-  private fieldList(first: number): Pick<RecordType, 'members' | 'virtualMethods'> {
+  private fieldList(first: number, className: string): Pick<RecordType, 'members' | 'virtualMethods'> {
     const members: Member[] = [];
     const virtualMethods: Member[] = [];
     // A long list goes on in another record. A set visits what is added to it, once.
     const lists = new Set([first]);
+    // With MinGW's ABI no method says which slot it takes. In a class with no base they take the slots in order.
+    let itanium: { slotSize: number; next: number } | undefined;
+    const readMethod = (cursor: Cursor, property: number, index: number): void => {
+      const offset = INTRODUCING.includes(property) ? cursor.uint32() : undefined;
+      const name = cursor.name().toString();
+      if (offset !== undefined) virtualMethods.push(this.typed({ offset, name }, index));
+      else if (itanium && OVERRIDING.includes(property)) {
+        virtualMethods.push(this.typed({ offset: itanium.next, name }, index));
+        itanium.next += itanium.slotSize * (name.startsWith('~') ? 2 : 1);
+      }
+    };
     const readList = (list: Buffer): void => {
       const cursor = new Cursor(list, RECORD.size);
       while (cursor.at + lfMember.size <= list.length) {
@@ -211,9 +224,12 @@ export class Types {
         cursor.at += lfMember.size;
         if (leaf === Leaf.MEMBER) members.push(this.typed({ offset: cursor.number(), name: cursor.name().toString() }, index));
         else if (leaf === Leaf.BCLASS) members.push(this.typed({ offset: cursor.number() }, index));
-        else if (leaf === Leaf.ONEMETHOD && INTRODUCING.includes((attr >> 2) & 7))
-          virtualMethods.push(this.typed({ offset: cursor.uint32(), name: cursor.name().toString() }, index));
-        else if ([Leaf.ONEMETHOD, Leaf.METHOD, Leaf.STMEMBER, Leaf.NESTTYPE].includes(leaf)) cursor.name();
+        else if (leaf === Leaf.ONEMETHOD) readMethod(cursor, (attr >> 2) & 7, index);
+        else if (leaf === Leaf.VFUNCTAB && members.every(({ name }) => name)) itanium = { slotSize: this.at(index).size, next: 0 };
+        else if (leaf === Leaf.METHOD) {
+          // Overloads are listed elsewhere. Unless they are constructors, they may take slots too.
+          if (!className.includes(cursor.name().toString())) itanium = undefined;
+        } else if (leaf === Leaf.STMEMBER || leaf === Leaf.NESTTYPE) cursor.name();
         else if (leaf === Leaf.VBCLASS || leaf === Leaf.IVBCLASS) {
           // A virtual base has no fixed offset.
           cursor.uint32();

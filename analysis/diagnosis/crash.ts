@@ -1,6 +1,8 @@
 // From a verdict on what happened to the frame to blame, the summary and the bucket.
 import { hex } from '../../common/hex';
 import { shorten } from '../../common/text';
+import type { Cause } from '../../reports/cause';
+import { causeSentence } from '../../reports/cause-text';
 import { frameLabel } from '../../reports/labels';
 import type { Blame, Category, ReportException } from '../../reports/schema';
 import { exceptionName } from '../codes/names';
@@ -53,33 +55,41 @@ function distinction(category: Category, exception: ReportException | undefined)
   return parts.filter(Boolean).join();
 }
 
-function conclude(facts: Facts, verdict: Verdict, blame: Blame | undefined, exception = exceptionOf(facts, verdict)): Finding {
+function conclude(
+  facts: Facts,
+  verdict: Verdict,
+  blame: Blame | undefined,
+  exception = exceptionOf(facts, verdict),
+  cause?: Cause,
+): Finding {
   const { frames } = facts;
   const { category, evidence } = verdict;
-  const summary = summarize(shorten(verdict.what, LONGEST_WHAT), blame, frames);
+  const looks = category === 'bad-pointer' && cause?.looks_like ? `, ${cause.looks_like},` : '';
+  const summary = (cause && causeSentence(cause)) ?? summarize(shorten(verdict.what + looks, LONGEST_WHAT), blame, frames);
   const bucket = crashBucket(category, frames, blame?.frame, distinction(category, exception));
-  const finding = { crashed: true, category, evidence, exception, blame, summary, bucket };
+  const finding = { crashed: true, category, evidence, exception, cause, blame, summary, bucket };
   if (!facts.exception?.firstChance || FATAL_AT_FIRST_CHANCE.includes(category)) return finding;
   return { ...finding, crashed: false, firstChance: true, summary: `${summary} The program may yet handle it.` };
 }
 
 /** For a hardware fault, whose own instruction is at the top of the stack. */
 export function faultFinding(facts: Facts, verdict: Verdict): Finding {
-  const { frames } = facts;
+  const { frames, cause } = facts;
   const [top] = frames;
   const exception = exceptionOf(facts, verdict);
   const cycle = verdict.category === 'stack-overflow' ? deepestRecursion(frames) : undefined;
   if (cycle) return runawayRecursion(frames, cycle, verdict.evidence, exception);
 
   if (exception?.access === 'execute') {
-    if (top?.unloaded) return conclude(facts, { ...verdict, what: 'Call into an unloaded DLL' }, findBlame(frames, 0, isProgram));
+    if (top?.unloaded)
+      return { ...conclude(facts, { ...verdict, what: 'Call into an unloaded DLL' }, findBlame(frames, 0, isProgram)), cause };
     // Data that was executed is not to blame, but whoever called it.
-    return conclude(facts, verdict, findBlame(frames, 1, isProgram));
+    return conclude(facts, verdict, findBlame(frames, 1, isProgram), exception, cause);
   }
 
   // Some handlers end the process by writing to null. A function is believed to be one only if the runtime did call it.
   const handled = top && isNamedLikeHandler(top) ? findCall(FATAL_CALLS, frames) : undefined;
-  if (!handled || !exception) return conclude(facts, verdict, findBlame(frames, 0, isProgram));
+  if (!handled || !exception) return conclude(facts, verdict, findBlame(frames, 0, isProgram), exception, cause);
   return conclude(
     facts,
     verdict,

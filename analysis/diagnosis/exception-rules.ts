@@ -176,6 +176,6 @@ const ALL = [...HARDWARE_FAULTS, ...SPECIFIC_EXCEPTIONS, FATAL_APP_EXIT_RULE, ..
 export const judgeException = (exception: ExceptionFacts): Verdict => firstAnswer(ALL, exception)!;
 
 export function describeException(exception: ExceptionFacts, verdict = judgeException(exception)): ReportException {
-  const { code, address } = exception;
-  return { code: hex(code), name: exceptionName(code), address, ...verdict.exception };
+  const { code, address, instruction } = exception;
+  return { code: hex(code), name: exceptionName(code), address, ...(instruction && { instruction }), ...verdict.exception };
 }

@@ -1,5 +1,6 @@
 // What was read from a target, before any conclusion. All of it can be stored as JSON, so addresses are text.
 import type { Hex } from '../../common/hex';
+import type { Cause } from '../../reports/cause';
 import type { Architecture, LockWait, ReportFrame, Warning } from '../../reports/schema';
 import type { Assertion } from '../formats/minidump';
 
@@ -30,6 +31,8 @@ export interface ExceptionFacts {
   pointerSize: number;
   /** The program's handlers have not seen it yet. Only our own dumps record this. */
   firstChance?: boolean;
+  /** Of a hardware fault, where its code is at hand. */
+  instruction?: string;
   /** Of a C++ exception. */
   thrown?: Thrown;
   /** What the faulting instruction really touched, where the record does not say. */
@@ -62,6 +65,10 @@ export interface Facts {
   /** Of the stack before folding. */
   depth: number;
   exception?: ExceptionFacts;
+  /** What the code and the symbols show of the faulting operand. */
+  cause?: Cause;
+  /** For a fault inside a library: the function of it that the program called, by the call instruction. */
+  libraryCall?: string;
   /** The code that the process ended with, when `exception` was found on the stack beneath that one. */
   outerCode?: number;
   /** From Breakpad's assertion stream. */

@@ -7,14 +7,14 @@ import type { Access, ExceptionFacts } from './facts';
 import type { Rule, Verdict } from './rule';
 
 /** The system never maps the first 64 KiB, so a field of a null object lies there. */
-const NULL_RANGE = 0x10000n;
+export const NULL_RANGE = 0x10000n;
 /** How far from a fill pattern an address may be. A choice: a page covers the fields of most objects. */
 const LARGEST_FIELD_OFFSET = 0x1000n;
 /** What the system reports where the processor gives no address. */
 export const UNREPORTED_ADDRESS = 2n ** 64n - 1n;
 
-const EXCEPTION_WRITE_FAULT = 1n;
-const EXCEPTION_EXECUTE_FAULT = 8n;
+export const EXCEPTION_WRITE_FAULT = 1n;
+export const EXCEPTION_EXECUTE_FAULT = 8n;
 const VERBS = { read: 'Read', write: 'Write', execute: 'Call' };
 
 /** What allocators and compilers write over memory that must not be used. */

@@ -1,4 +1,5 @@
 import { remedy, type Advice } from '../../common/errors/remedy';
+import type { Cause } from '../../reports/cause';
 import type { Category } from '../../reports/schema';
 import type { Facts } from './facts';
 import type { Diagnosis } from './rule';
@@ -34,8 +35,22 @@ const ADVICE: Partial<Record<Category, string>> = {
 const NO_DRIVER =
   'No driver can be blamed from this dump. Compare it with others from the same computer: one recurring bug check suggests a driver, which Driver Verifier can catch; many kinds suggest memory or other hardware.';
 
-function firstStep({ category, blame, firstChance }: Diagnosis): string | undefined {
+/** The general advice for these is to find the value. Once it has been found, the advice is about that value. */
+const ABOUT_THE_VALUE: Category[] = ['null-dereference', 'divide-by-zero'];
+
+function aboutCause({ role, expression, origin }: Cause): string | undefined {
+  const bad = role === 'divisor' ? 'zero' : 'null';
+  const last = origin.at(-1);
+  if (last?.kind === 'returned') return `Handle a result of ${bad} from ${last.name} in ${last.function}, or find why it gave one.`;
+  if (last?.kind === 'constant') return `Give it a value in ${last.function}, or check for ${bad} before it is used.`;
+  const name = last && last.kind !== 'argument' ? last.name : expression;
+  return name && `Find where \`${name}\` should have been set, or check it for ${bad}.`;
+}
+
+function firstStep({ category, blame, firstChance, cause }: Diagnosis): string | undefined {
   if (firstChance) return 'Let the program run on, to see whether it handles the exception.';
+  const specific = cause && ABOUT_THE_VALUE.includes(category) ? aboutCause(cause) : undefined;
+  if (specific) return specific;
   return category === 'bugcheck' && !blame ? NO_DRIVER : ADVICE[category];
 }
 

@@ -52,6 +52,7 @@ export function reportOf(facts: Facts, diagnosis: Diagnosis, frameLimit = DEFAUL
     category: diagnosis.category,
     bugcheck: diagnosis.bugcheck,
     exception: diagnosis.exception,
+    cause: diagnosis.cause,
     waits: diagnosis.waits,
     deadlock: diagnosis.deadlock,
     blame,

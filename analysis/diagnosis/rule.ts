@@ -1,3 +1,4 @@
+import type { Cause } from '../../reports/cause';
 import type { Blame, Category, LockWait, ReportBugcheck, ReportException } from '../../reports/schema';
 import type { ThreadFacts } from './facts';
 
@@ -29,6 +30,7 @@ export interface Finding {
   bucket: string;
   blame?: Blame;
   exception?: ReportException;
+  cause?: Cause;
   /** The exception may yet be handled. */
   firstChance?: boolean;
   bugcheck?: ReportBugcheck;

@@ -13,6 +13,7 @@ import {
 import type { Facts } from './facts';
 import { ENDING_CALLS, findCall, REASON_CALLS, type FailureCall } from './failure-calls';
 import { blockedRule, deadlockRule, snapshotRule } from './hangs';
+import { heapFaultRule } from './heap-faults';
 import { firstAnswer, type Diagnosis, type Finding, type Rule, type Verdict } from './rule';
 
 function byException(rule: ExceptionRule, locate: (facts: Facts, verdict: Verdict) => Finding): Rule<Facts, Finding> {
@@ -73,6 +74,7 @@ export const RULES: Rule<Facts, Finding>[] = [
   snapshotRule,
 
   // The exception says what happened.
+  heapFaultRule,
   ...HARDWARE_FAULTS.map((rule) => byException(rule, faultFinding)),
   ...SPECIFIC_EXCEPTIONS.map((rule) => byException(rule, reportedFinding)),
 

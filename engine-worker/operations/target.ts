@@ -1,3 +1,4 @@
+import { loadDecoder } from '../../analysis/cause/instruction';
 import { noSuchModule } from '../../common/errors/target';
 import type { Args, Opened, Result, TargetOperations } from '../../protocol';
 import { attempt } from '../com/call';
@@ -53,7 +54,7 @@ function close({ how }: Args<'close'>, slot: Slot): Result<'close'> {
   return { outcome: 'closed', confirmed: true };
 }
 
-/** The first symbol load in a process costs as much as opening a dump, so a spare worker does one. */
+/** The first symbol load in a process costs as much as opening a dump, so a spare worker does one. Most crashes need the decoder too. */
 function prime(slot: Slot): Result<'prime'> {
   const target = openEngineImage(slot.engine);
   slot.target = target;
@@ -63,6 +64,7 @@ function prime(slot: Slot): Result<'prime'> {
   close({}, slot);
   slot.engine.control.RemoveEngineOptions(C.DEBUG_ENGOPT_DISALLOW_NETWORK_PATHS);
   slot.engine.symbols.RemoveSymbolOptions(SymbolOption.ignoreRecordedPath);
+  loadDecoder();
   return { version };
 }
 

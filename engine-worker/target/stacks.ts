@@ -193,7 +193,7 @@ export class Stacks {
   }
 
   /** Which registers hold the values of the last of these frames. Worked out only when asked for, so a plain walk does not pay for it. */
-  private registersAt(frames: Frame[]): KnownRegisters {
+  registersAt(frames: Frame[]): KnownRegisters {
     for (const [index, frame] of frames.entries()) {
       if (!this.knownRegisters.has(frame.physical)) this.knownRegisters.set(frame.physical, this.registersOf(frame, frames[index - 1]));
     }

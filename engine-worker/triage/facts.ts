@@ -13,6 +13,7 @@ import type { Frame } from '../target/stacks';
 import { processOf, systemVersion } from '../target/summary';
 import type { Target } from '../target/target';
 import { bugcheckFacts } from './bugcheck';
+import { faultFacts } from './fault';
 import { warningsAbout } from './warnings';
 
 /** A default stack of 1 MiB holds about 22,000 of the smallest x64 frames, so an overflow is walked to its start. */
@@ -95,6 +96,7 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
   const thread = threads.current;
   const mayBeHang = !target.isKernel && !minidump?.assertion && (!record || isBreakIn(record));
   const time = minidump?.time || (target.isLive ? undefined : attempt(() => target.engine.control.GetCurrentTimeDate()));
+  const { instruction, cause, libraryCall } = record ? faultFacts(target, record, stack, skipped) : {};
   return {
     kind: target.isKernel ? 'kernel' : 'user',
     arch: target.arch,
@@ -107,7 +109,9 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
     moduleCount: modules.all.length,
     frames: describeFrames(target, stack, skipped),
     depth: stack.length,
-    exception: record && { ...exceptionFacts(readerOf(target), record, stack[0]?.physical.context), firstChance },
+    exception: record && { ...exceptionFacts(readerOf(target), record, stack[0]?.physical.context), firstChance, instruction },
+    cause,
+    libraryCall,
     outerCode: outer?.code,
     assertion: minidump?.assertion,
     bugcheck,

@@ -22,6 +22,7 @@ button:first-child { background: var(--vscode-button-background); color: var(--v
 table { border-collapse: collapse; width: 100%; } td, th { padding: 2px 10px; text-align: left; vertical-align: top; overflow-wrap: anywhere; }
 th, .number, .tight { white-space: nowrap; width: 1%; } .number { text-align: right; color: var(--dim); }
 .box { border: 1px solid var(--line); border-radius: 5px; background: var(--panel); padding: 6px 0; overflow-x: auto; }
+code { font: 0.92em var(--mono); color: inherit; background: var(--line); border-radius: 4px; padding: 0 0.25em; }
 .code { font: 12px/1.6 var(--mono); } .text { white-space: pre; } .blamed { background: var(--mark); }
 a { color: var(--link); text-decoration: none; } a:hover { text-decoration: underline; }
 .tag { border: 1px solid var(--line); border-radius: 3px; padding: 0 5px; margin-left: 8px; font-size: 11px; color: var(--dim); }

@@ -1,6 +1,7 @@
 import { baseName } from '../../common/text';
 import type { BucketReport, SourceExcerpt, TriageReport } from '../schema';
 import { bucketTitle } from '../buckets';
+import { causeLines, codeSpans } from '../cause-text';
 import { counted, factRows, frameLabel, frameNotes, framesLeftOut, stackTitle, waitLabel } from '../labels';
 import { documentOf } from './document';
 import { html, type Html } from './html';
@@ -16,7 +17,10 @@ export const FILES_PER_BUCKET = 200;
 
 const section = (title: string, content: Html | false | undefined): Html | undefined =>
   content ? html`<h2>${title}</h2>${content}` : undefined;
-const bullets = (items: string[]): Html | false => items.length > 0 && html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
+const withCode = (text: string): Html =>
+  html`${codeSpans(text).map((span) => (span.isCode ? html`<code>${span.text}</code>` : span.text))}`;
+const bullets = (items: string[]): Html | false =>
+  items.length > 0 && html`<ul>${items.map((item) => html`<li>${withCode(item)}</li>`)}</ul>`;
 const table = (rows: Html[], classes = ''): Html => html`<div class="box"><table class="${classes}">${rows}</table></div>`;
 
 function stackTable(report: TriageReport, interactive?: boolean): Html {
@@ -48,10 +52,11 @@ function reportBody(report: TriageReport, { source, interactive }: PageOptions):
     ({ name, base, version, symbols }) =>
       html`<tr><td>${name}</td><td class="tight">${version}</td><td class="tight">${base}</td><td class="tight dim">${symbols}</td></tr>`,
   );
-  return html`<span class="badge ${crashed || category !== 'none' ? 'crashed' : ''}">${category}</span><h1>${summary}</h1><p class="dim">${blame?.reason}</p>
+  return html`<span class="badge ${crashed || category !== 'none' ? 'crashed' : ''}">${category}</span><h1>${withCode(summary)}</h1><p class="dim">${blame?.reason}</p>
 ${interactive && html`<nav><button data-action="debug">Debug this dump</button><button data-action="ask">Ask the agent</button><button data-action="copy">Copy as Markdown</button></nav>`}
 ${section(baseName(source?.file ?? ''), lines && table(lines, 'code'))}
 ${source?.warning && html`<p class="dim">${source.warning}</p>`}
+${section('Cause', bullets(causeLines(report.cause)))}
 ${section(stackTitle(report), report.frames.length > 0 && stackTable(report, interactive))}
 ${section('Waits', bullets((report.waits ?? []).map(waitLabel)))}
 ${section('Next steps', bullets(report.next_steps))}
@@ -71,7 +76,7 @@ function bucketsBody(report: BucketReport, { interactive }: PageOptions): Html {
         (file, index) =>
           html`<li>${interactive ? html`<a href="#" data-action="dump" data-index="${position * FILES_PER_BUCKET + index}">${file}</a>` : file}</li>`,
       );
-    return html`<div class="bucket"><span class="badge">${count}</span> <b>${summary}</b><span class="tag">${category}</span>
+    return html`<div class="bucket"><span class="badge">${count}</span> <b>${withCode(summary)}</b><span class="tag">${category}</span>
 <svg role="img" aria-label="${count} of ${report.total}"><rect width="${((100 * count) / largest).toFixed(1)}%" height="8" rx="3"></rect></svg>
 <details><summary>${Math.round((100 * count) / report.total)}% · ${bucket}</summary><ul class="code">${links}</ul></details></div>`;
   });

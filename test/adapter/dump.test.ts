@@ -30,7 +30,7 @@ describe('the debug adapter on a dump', () => {
     ]);
     assertHas(await editor.request('exceptionInfo', { threadId: editor.thread }), {
       exceptionId: /0xc0000005/,
-      description: /null pointer in take/,
+      description: '`item` is null in take (inventory.cpp:26); find returned it in ship (inventory.cpp:30).',
     });
     assertHas((await editor.request('modules')).modules, [{ name: 'inventory.exe', symbolStatus: 'Symbols loaded.' }]);
     assertHas((await editor.request('loadedSources')).sources, [{ name: 'inventory.cpp' }]);

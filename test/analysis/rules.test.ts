@@ -55,6 +55,11 @@ const CASES = {
   blocked: ['hang', inWork(undefined, { threads: [waiter(4, 8)] }), inWork(NULL_READ, { threads: [waiter(4, 8)] })],
   snapshot: ['none', inWork({ ...BREAKPOINT, planted: true }), inWork(BREAKPOINT)],
 
+  'heap-manager-fault': [
+    'heap-corruption',
+    facts(['ntdll.dll!RtlpFreeHeap', 'ucrtbase.dll!_free_base', 'work'], reading(8)),
+    facts(['ucrtbase.dll!strlen', 'work', 'ucrtbase.dll!malloc'], reading(8)),
+  ],
   'null-pointer': ['null-dereference', inWork(reading(0xffff)), inWork(reading(0x10000))],
   'fill-pattern': ['use-after-free', inWork(reading(0xdddddddddddddde5n)), inWork(reading(0xdddddddd))],
   'executed-data': ['bad-pointer', facts(['table', 'work'], raised(0xc0000005, 8, 0x500000)), inWork(raised(0xc0000005, 1, 0x500000))],

@@ -7,7 +7,7 @@ import { cli, cliJson, sampleDump, temporary } from '../support/product';
 
 describe('the command line', () => {
   it('prints a report as text, Markdown and JSON', async () => {
-    assertHas(await cli(['triage', sampleDump]), { status: 0, stderr: '', stdout: /null pointer in take[^]*inventory\.cpp:26[^]*ship/ });
+    assertHas(await cli(['triage', sampleDump]), { status: 0, stderr: '', stdout: /`item` is null in take[^]*inventory\.cpp:26[^]*ship/ });
     assertHas(await cli(['triage', sampleDump, '--markdown']), { stdout: /^#/ });
     assertHas(await cliJson(['triage', sampleDump]), {
       schema: 1,

@@ -80,7 +80,7 @@ it(
   'shows a dump as its report, whose frames and buttons work',
   async () => {
     await commands.executeCommand('firstchance.triageDump', vscode.Uri.file(inWorkspace('inventory.dmp')));
-    assert.match(await ask({ text: 'h1:has-text("null pointer")' }), /in take/);
+    assert.match(await ask({ text: 'h1:has-text("is null")' }), /in take/);
     await ask({ picture: 'report' });
     await ask({ click: '[data-action=frame][data-index="0"]' });
     await arrowAt(26);

@@ -11,7 +11,8 @@ const OBSTACLES = `${process.env.NODE_OPTIONS} --require ${JSON.stringify(join(r
 
 function copyEngine(folder) {
   mkdirSync(folder, { recursive: true });
-  for (const name of readdirSync(realEngine).filter((file) => file.endsWith('.dll'))) copyFileSync(join(realEngine, name), join(folder, name));
+  for (const name of readdirSync(realEngine).filter((file) => file.endsWith('.dll')))
+    copyFileSync(join(realEngine, name), join(folder, name));
 }
 
 /** A program that prints `output`, or fails if there is none. */
@@ -49,14 +50,14 @@ describe('the engine on Windows', () => {
   it("is WinDbg's, copied on first use while a virus scanner reads the copy", async () => {
     const env = computer({ windbg: true, sdk: true });
     assertHas(await cliJson(['doctor'], env), { engine: { origin: 'sdk' }, checks: [{ detail: /WinDbg is installed/, remedy: /setup/ }] });
-    assertHas(await cli(['triage', sampleDump], env), { status: 0, stdout: /null pointer in take/, stderr: '' });
+    assertHas(await cli(['triage', sampleDump], env), { status: 0, stdout: /`item` is null in take/, stderr: '' });
     assertHas(await cliJson(['doctor'], env), { engine: { origin: 'windbg', folder: `~${env.LOCALAPPDATA}` } });
   });
 
   it("is the next best when WinDbg's cannot be had, and the user is told why", async () => {
     const env = computer({ windbg: true, sdk: true, powershell: false });
     const why = /WinDbg's package[^]*group policy/;
-    assertHas(await cli(['triage', sampleDump], env), { status: 0, stdout: /null pointer in take/, stderr: why });
+    assertHas(await cli(['triage', sampleDump], env), { status: 0, stdout: /`item` is null in take/, stderr: why });
     assertHas(await cli(['setup'], env), { status: 3, stderr: why });
   });
 
@@ -80,7 +81,7 @@ describe('the engine on Windows', () => {
     const folder = join(temporary(), 'content', 'amd64');
     copyEngine(folder);
     assertHas(await cli(['setup', '--accept-license', '--from', join(folder, '..', '..')], env), { status: 0 });
-    assertHas(await cli(['triage', sampleDump], env), { status: 0, stdout: /null pointer in take/, stderr: '' });
+    assertHas(await cli(['triage', sampleDump], env), { status: 0, stdout: /`item` is null in take/, stderr: '' });
   });
 
   it('is found, and so is the recorder, past a PATH entry that denies access', async () => {
