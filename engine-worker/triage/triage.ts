@@ -29,7 +29,10 @@ function analyzeOutput({ engine }: Target): string {
 
 export function triage(target: Target, { frames, analyze, everything }: Args<'triage'>, running?: { stop?: Stop }): UnwordedReport {
   if (target.isImage) throw wrongTarget('Triage', 'a dump or a process, and this is a program file', remedy('inspect-image'));
-  const facts = gatherFacts(target, { allThreads: everything, firstChance: running?.stop?.exception?.first_chance });
+  const exception = running?.stop?.exception;
+  // A trace has no chances, but like a first one it stops before the program's handlers have run.
+  const firstChance = exception && (exception.first_chance ?? true);
+  const facts = gatherFacts(target, { allThreads: everything, firstChance });
   const report = reportOf(facts, diagnose(facts), frames);
   if (everything) report.modules = moduleList(target);
   if (analyze) report.analyze = analyzeOutput(target);

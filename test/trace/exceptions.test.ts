@@ -46,6 +46,12 @@ describe('exceptions in a replay', () => {
     assert.deepEqual(await stopsToTheEnd(), ['30:0 0xc0000094', '40:0 0xe06d7363', '50:0 trace-end']);
   });
 
+  it('are not called unhandled by triage', async () => {
+    await agent.call('set_exception_stops', { cpp: ['*'] });
+    await agent.call('go', { timeout_ms: 30_000 });
+    assert.match((await agent.call('triage')).summary, /^C\+\+ exception was thrown in raise_at .* may yet handle it/);
+  });
+
   it('stop at every throw on request, once each', async () => {
     await agent.call('set_exception_stops', { cpp: ['*'] });
     assert.deepEqual(await stopsToTheEnd(), ['20:0 0xe06d7363', '30:0 0xc0000094', '40:0 0xe06d7363', '50:0 trace-end']);
