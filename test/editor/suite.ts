@@ -1,7 +1,9 @@
 // Runs in the editor's extension host; run.ts starts it.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import * as vscode from 'vscode';
@@ -230,6 +232,45 @@ it(
   },
   true,
 );
+
+it("downloads through the editor's proxy, and reads source in its encoding", async () => {
+  const folder = mkdtempSync(join(exchange, 'dump'));
+  copyFileSync(inWorkspace('inventory.dmp'), join(folder, 'crash.dmp'));
+  const original = readFileSync(inWorkspace('inventory.cpp'), 'latin1');
+  const tunnels = [];
+  const proxy = createServer(({ url }, response) => {
+    if (url.endsWith('/inventory.pdb')) response.end(readFileSync(inWorkspace('inventory.pdb')));
+    else response.writeHead(404).end();
+  });
+  proxy.on('connect', (request, socket) => {
+    tunnels.push(request.url);
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    proxy.emit('connection', socket);
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  const set = (name, value) => workspace.getConfiguration().update(name, value, vscode.ConfigurationTarget.Global);
+  try {
+    await set('http.proxy', `http://127.0.0.1:${proxy.address().port}`);
+    await set('firstchance.offline', false);
+    process.env.FIRSTCHANCE_OFFLINE = '';
+    const server = `srv*${join(folder, 'cache')}*http://symbols.invalid/${Date.now()}`;
+    await start({ dumpPath: join(folder, 'crash.dmp'), symbolSearchPath: server });
+    assertHas(await agent('triage'), { blame: { function: 'take' } });
+    assert.ok(tunnels.includes('symbols.invalid:80'));
+    // "Да" in windows1251, at the end of every line.
+    writeFileSync(inWorkspace('inventory.cpp'), original.replace(/\r?\n/g, ' // \xc4\xe0\n'), 'latin1');
+    assertHas(await agent('source', { context: 0 }), { warning: /not valid in the encoding utf8.*files\.encoding/ });
+    await set('files.encoding', 'windows1251');
+    await until(async () => (await agent('source', { context: 0 })).lines[0].text.endsWith('Да'), 'the source to be read in windows1251');
+  } finally {
+    writeFileSync(inWorkspace('inventory.cpp'), original, 'latin1');
+    process.env.FIRSTCHANCE_OFFLINE = '1';
+    await set('firstchance.offline', true);
+    await set('http.proxy', undefined);
+    await set('files.encoding', undefined);
+    proxy.close().closeAllConnections();
+  }
+});
 
 async function reset() {
   messages = [];
