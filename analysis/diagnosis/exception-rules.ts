@@ -25,7 +25,7 @@ function byCode(category: Category, what: string, codes: Record<string, number>,
   const values = Object.values(codes);
   return {
     name,
-    apply(exception) {
+    apply(exception: ExceptionFacts): Verdict | undefined {
       if (!values.includes(exception.code)) return undefined;
       return { category, what, evidence: codeEvidence(exception.code), exception: withParameters(exception) };
     },
@@ -73,7 +73,7 @@ export const HARDWARE_FAULTS: ExceptionRule[] = [
 export const SPECIFIC_EXCEPTIONS: ExceptionRule[] = [
   {
     name: 'cpp-exception',
-    apply(exception) {
+    apply(exception: ExceptionFacts): Verdict | undefined {
       if (!exception.thrown) return undefined;
       const { types, message } = exception.thrown;
       const [type] = types;
@@ -88,7 +88,7 @@ export const SPECIFIC_EXCEPTIONS: ExceptionRule[] = [
   },
   {
     name: 'managed-exception',
-    apply(exception) {
+    apply(exception: ExceptionFacts): Verdict | undefined {
       const CLR_EXCEPTIONS = [0xe0434352, 0xe0434f4d];
       if (!CLR_EXCEPTIONS.includes(exception.code)) return undefined;
       const what = thrownOrUnhandled(exception, '.NET exception');
@@ -97,14 +97,14 @@ export const SPECIFIC_EXCEPTIONS: ExceptionRule[] = [
   },
   {
     name: 'fast-fail',
-    apply(exception) {
+    apply(exception: ExceptionFacts): Verdict | undefined {
       const verdict = fastFail(exception);
       return verdict?.reason === X.FAST_FAIL_FATAL_APP_EXIT ? undefined : verdict;
     },
   },
   {
     name: 'verifier-stop',
-    apply(exception) {
+    apply(exception: ExceptionFacts): Verdict | undefined {
       if (exception.code !== X.VERIFIER_STOP) return undefined;
       const [first, second] = exception.parameters;
       const stop = Number((first === VERIFIER_MARKER ? second : first) ?? 0) & VERIFIER_STOP_MASK;

@@ -60,7 +60,7 @@ function accessViolation(
 ): Rule<ExceptionFacts, Verdict> {
   return {
     name,
-    apply(exception) {
+    apply(exception: ExceptionFacts): Verdict | undefined {
       const fault = exception.code === ACCESS_VIOLATION ? faultOf(exception) : undefined;
       const judged = fault && judge(fault, exception);
       if (!judged) return undefined;
@@ -100,7 +100,7 @@ export const MEMORY_FAULTS: Rule<ExceptionFacts, Verdict>[] = [
 
   {
     name: 'unreported-address',
-    apply(exception) {
+    apply(exception: ExceptionFacts): Verdict | undefined {
       if (exception.code !== ACCESS_VIOLATION || exception.operand || faultOf(exception)?.address !== UNREPORTED_ADDRESS) return undefined;
       return {
         category: 'bad-pointer',
@@ -119,7 +119,7 @@ export const MEMORY_FAULTS: Rule<ExceptionFacts, Verdict>[] = [
 
   {
     name: 'in-page-error',
-    apply(exception) {
+    apply(exception: ExceptionFacts): Verdict | undefined {
       if (exception.code !== IN_PAGE_ERROR) return undefined;
       const fault = faultOf(exception);
       const status = Number(BigInt.asUintN(32, BigInt(exception.parameters[2] ?? 0)));

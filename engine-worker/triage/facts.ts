@@ -108,7 +108,7 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
     threadCount: threads.all.length,
     moduleCount: modules.all.length,
     frames: describeFrames(target, stack, skipped),
-    depth: stack.length,
+    depth: skipped + stack.length,
     exception: record && { ...exceptionFacts(readerOf(target), record, stack[0]?.physical.context), firstChance, instruction },
     cause,
     libraryCall,

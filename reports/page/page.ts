@@ -26,7 +26,8 @@ const table = (rows: Html[], classes = ''): Html => html`<div class="box"><table
 function stackTable(report: TriageReport, interactive?: boolean): Html {
   const rows = report.frames.map((frame, index) => {
     const place = frame.file && `${baseName(frame.file)}:${frame.line}`;
-    return html`<tr class="${index === report.blame?.frame ? 'blamed' : frame.file ? '' : 'dim'}"><td class="number">${frame.index ?? index}</td>
+    const unblamedClass = frame.file ? '' : 'dim';
+    return html`<tr class="${index === report.blame?.frame ? 'blamed' : unblamedClass}"><td class="number">${frame.index ?? index}</td>
 <td>${frameLabel(frame)}${frameNotes(frame).map((note) => html`<span class="tag">${note}</span>`)}</td>
 <td class="tight" title="${frame.file}">${place && interactive ? html`<a href="#" data-action="frame" data-index="${index}">${place}</a>` : place}</td></tr>`;
   });
