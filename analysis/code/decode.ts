@@ -1,3 +1,4 @@
+// Decodes one instruction: where control goes from it, and what memory it touches.
 import type * as Iced from 'iced-x86';
 import type { Architecture } from '../../reports/schema';
 import type { Context } from '../stack/context';
@@ -7,7 +8,8 @@ let loaded: typeof Iced | undefined;
 /** Loaded at first use: most dumps need no instruction decoded. */
 export function iced(): typeof Iced {
   // eslint-disable-next-line @typescript-eslint/no-require-imports
-  return (loaded ??= require('iced-x86') as typeof Iced);
+  loaded ??= require('iced-x86') as typeof Iced;
+  return loaded;
 }
 
 export type Flow = 'next' | 'call' | 'jump' | 'branch' | 'return' | 'trap';
@@ -64,29 +66,42 @@ export function stepOf(instruction: Iced.Instruction): Step {
     repeats: instruction.isStringInstruction && (instruction.hasRepPrefix || instruction.hasRepnePrefix),
   };
   if (operand === OpKind.NearBranch64 || operand === OpKind.NearBranch32) step.target = instruction.nearBranchTarget;
-  const fixed = instruction.isIpRelMemoryOperand || (instruction.memoryBase === Register.None && instruction.memoryIndex === Register.None);
-  if (flow !== 'next' && operand === OpKind.Memory && fixed) step.slot = instruction.memoryDisplacement;
+  const isFixedAddress =
+    instruction.isIpRelMemoryOperand || (instruction.memoryBase === Register.None && instruction.memoryIndex === Register.None);
+  if (flow !== 'next' && operand === OpKind.Memory && isFixedAddress) step.slot = instruction.memoryDisplacement;
   return step;
 }
 
+const ARM64_INSTRUCTION_SIZE = 4;
+
+/**
+ * From the A64 encodings in Arm's architecture reference manual. An instruction matches where `word & mask` is `bits`.
+ * `offset` is the field that holds the signed distance to the target, in instructions.
+ */
+const ARM64_FLOWS: { mask: number; bits: number; flow: Flow; offset?: { lowBit: number; width: number } }[] = [
+  { mask: 0xfc000000, bits: 0x14000000, flow: 'jump', offset: { lowBit: 0, width: 26 } }, // B
+  { mask: 0xfc000000, bits: 0x94000000, flow: 'call', offset: { lowBit: 0, width: 26 } }, // BL
+  { mask: 0xff000000, bits: 0x54000000, flow: 'branch', offset: { lowBit: 5, width: 19 } }, // B.cond
+  { mask: 0x7e000000, bits: 0x34000000, flow: 'branch', offset: { lowBit: 5, width: 19 } }, // CBZ, CBNZ
+  { mask: 0x7e000000, bits: 0x36000000, flow: 'branch', offset: { lowBit: 5, width: 14 } }, // TBZ, TBNZ
+  { mask: 0xfe600000, bits: 0xd6000000, flow: 'jump' }, // BR, with or without authentication
+  { mask: 0xfe600000, bits: 0xd6200000, flow: 'call' }, // BLR
+  { mask: 0xfe600000, bits: 0xd6400000, flow: 'return' }, // RET
+  { mask: 0xffe00000, bits: 0xd4200000, flow: 'trap' }, // BRK
+];
+
 function arm64Step(word: number, address: bigint): Step {
-  const to = (flow: Flow, low: number, bits: number): Step => ({
-    address,
-    next: address + 4n,
-    flow,
-    target: address + BigInt(((word << (32 - low - bits)) >> (32 - bits)) * 4),
-  });
-  if (((word >>> 26) & 0x1f) === 5) return to(word >>> 31 ? 'call' : 'jump', 0, 26);
-  if (word >>> 24 === 0x54 || ((word >>> 25) & 0x3f) === 0x1a) return to('branch', 5, 19);
-  if (((word >>> 25) & 0x3f) === 0x1b) return to('branch', 5, 14);
-  const indirect = word >>> 25 === 0x6b ? (['jump', 'call', 'return'] as const)[(word >>> 21) & 3] : undefined;
-  return { address, next: address + 4n, flow: indirect ?? (word >>> 21 === 0x6a1 ? 'trap' : 'next') };
+  const size = BigInt(ARM64_INSTRUCTION_SIZE);
+  const { flow = 'next', offset } = ARM64_FLOWS.find(({ mask, bits }) => (word & mask) >>> 0 === bits) ?? {};
+  const step: Step = { address, next: address + size, flow };
+  if (offset) step.target = address + size * BigInt.asIntN(offset.width, BigInt(word >>> offset.lowBit));
+  return step;
 }
 
 /** Where control goes from the instruction at the start of `code`. */
 export function decodeStep(code: Buffer, address: bigint, arch: Architecture): Step | undefined {
   if (arch === 'arm' || code.length === 0) return undefined;
-  if (arch === 'arm64') return code.length < 4 ? undefined : arm64Step(code.readUInt32LE(), address);
+  if (arch === 'arm64') return code.length < ARM64_INSTRUCTION_SIZE ? undefined : arm64Step(code.readUInt32LE(), address);
   return withInstruction(code, address, arch, stepOf);
 }
 

@@ -1,9 +1,10 @@
 // Finds the codes that a dispatch routine handles, by running it on paper with one code at a time. Each comparison
 // on the way suggests further codes to try, so chains, search trees and tables of any depth are all just code.
 import { hex, type Hex } from '../../common/hex';
-import { decodeIoctl, IRP_OFFSETS } from '../kernel/ioctl';
-import { Machine, type Value } from './machine';
-import { decoderFor, type Operation, type Program } from './program';
+import { decodeIoctl } from '../kernel/ioctl';
+import { IO_STACK_LOCATION, IRP } from '../kernel/structures';
+import { isTracked, Machine, pointerInto, type Value } from './machine';
+import { decoderFor, pointerSizeOf, type Operation, type Program } from './program';
 
 export interface IoctlMap {
   dispatch: Hex;
@@ -14,232 +15,283 @@ export interface IoctlMap {
   warnings: string[];
 }
 
+/** The last choice on a path that depended on the code. */
+interface Choice {
+  to: bigint;
+  /** For choices without a branch, as by `cmov` or `sete`: a 0 or 1 for each, since they all lead to the same place. */
+  outcomes: string;
+  /** How many choices the path has made. */
+  count: number;
+}
+
 interface Path {
   at: bigint;
   machine: Machine;
+  /** The return addresses of the calls that were followed. */
   returns: bigint[];
-  /** Where the last choice that depended on the code led, and how many there were. */
-  chosen?: { to: bigint; note: string; count: number };
+  choice?: Choice;
 }
 
-const [MOST_STEPS, MOST_CODES, WIDEST_TABLE, DEEPEST_CALL] = [20_000, 8192, 2048n, 3];
-/** No driver handles these; whatever happens to them is the default. */
-const UNLIKELY = [0x00000ff5n, 0x5a5a3ff5n, 0xfffffff5n];
+// These two bound the time, at seconds. Past either, the result says that it is incomplete.
+const MOST_STEPS = 20_000;
+const MOST_CODES = 8192;
+/** A comparison with a number up to this may be a table's bounds check, so every number below it is tried. */
+const WIDEST_TABLE = 2048n;
+/** A dispatch routine may hand the request on, but its switch is seldom more than a wrapper or two away. */
+const DEEPEST_CALL = 3;
+/** Against a loop of jumps. Compilers leave one or two. */
+const MOST_JUMPS_IN_A_ROW = 8;
+/** Enough instructions to set up a call's arguments without optimisation. A later call is not what the case is about. */
+const LONGEST_CALL_SETUP = 24;
+
+/** No driver handles these; whatever happens to them is the default. There is one below, among and above the real codes. */
+const UNHANDLED = { low: 0x00000ff5n, middle: 0x5a5a3ff5n, high: 0xfffffff5n };
+/** A code with this bit flipped is of another device type, and so is unhandled too. */
+const OTHER_DEVICE_TYPE = 0x40000n;
+/** The driver framework passes the code as the fifth argument, and a helper may take it as any. */
+const CODE_ARGUMENTS = [4, 0, 1, 2, 3];
 
 class Search {
   readonly warnings = new Set<string>();
-  readonly candidates = new Set<bigint>(UNLIKELY);
+  /** The codes to try. It grows as they are tried. */
+  readonly candidates = new Set<bigint>(Object.values(UNHANDLED));
+  private readonly choices = new Map<bigint, Choice | undefined>();
   private readonly decode: (address: bigint) => Operation | undefined;
 
-  /** `argument` holds the code itself; without it, the second argument is the IRP. */
+  /** `codeArgument` holds the code itself; without it, the second argument is the IRP. */
   constructor(
     private readonly program: Program,
     private readonly start: bigint,
-    private readonly argument?: number,
+    private readonly codeArgument?: number,
   ) {
     this.decode = decoderFor(program);
   }
 
+  /** Adds the codes that would make this comparison come out in each way. */
   private suggest(left: Value, right: Value): void {
-    const [own, other] = left.kind === 'number' && left.tracked ? [left, right] : [right, left];
-    if (own.kind !== 'number' || !own.tracked || other.kind !== 'number') return;
-    if (!own.invert) return;
+    const fromCode = isTracked(left) ? left : right;
+    const other = isTracked(left) ? right : left;
+    if (fromCode.kind !== 'number' || !fromCode.tracked || !fromCode.invert || other.kind !== 'number') return;
     const limit = BigInt.asUintN(32, other.value);
-    for (let value = limit <= WIDEST_TABLE ? 0n : limit - 1n; value <= limit + 1n; value++)
-      this.candidates.add(BigInt.asUintN(32, own.invert(value)));
+    const first = limit <= WIDEST_TABLE ? 0n : limit - 1n;
+    for (let value = first; value <= limit + 1n; value++) this.candidates.add(BigInt.asUintN(32, fromCode.invert(value)));
   }
 
-  /** Past plain jumps, which compilers leave between a comparison and its case. */
-  settled(address: bigint): bigint {
+  /** Compilers leave plain jumps between a comparison and its case. */
+  private pastJumps(address: bigint): bigint {
     let at = address;
-    for (let count = 0; count < 8 && this.decode(at)?.flow === 'jump'; count++) at = this.decode(at)!.target ?? at;
+    for (let count = 0; count < MOST_JUMPS_IN_A_ROW; count++) {
+      const operation = this.decode(at);
+      if (operation?.flow !== 'jump' || operation.target === undefined) break;
+      at = operation.target;
+    }
     return at;
   }
 
-  /** The function that a case calls first. */
+  /** The function that a case calls first, or jumps to. */
   firstCall(address: bigint): bigint | undefined {
     let operation = this.decode(address);
-    for (let count = 0; count < 24 && operation?.flow === 'next'; count++) operation = this.decode(operation.next);
-    const leaves =
-      operation?.flow === 'jump' && operation.target !== undefined && this.program.functionStart(operation.target) === operation.target;
-    return operation?.flow === 'call' || leaves ? operation!.target : undefined;
+    for (let count = 0; count < LONGEST_CALL_SETUP && operation?.flow === 'next'; count++) operation = this.decode(operation.next);
+    if (operation?.target === undefined) return undefined;
+    const { flow, target } = operation;
+    return flow === 'call' || (flow === 'jump' && this.program.functionStart(target) === target) ? target : undefined;
+  }
+
+  private choose({ choice }: Path, to: bigint, outcomes = ''): Choice {
+    return { to: this.pastJumps(to), outcomes, count: (choice?.count ?? 0) + 1 };
+  }
+
+  private afterPlain(path: Path, operation: Operation): Path[] {
+    const { machine, choice } = path;
+    const holds = machine.holds(operation.condition);
+    const dependsOnCode = holds !== undefined && machine.flags!.tracked;
+    machine.execute(operation);
+    if (!dependsOnCode) return [{ ...path, at: operation.next }];
+    // A run of such choices counts as lying at its first instruction.
+    const place = choice?.outcomes ? choice.to : operation.address;
+    const outcomes = (choice?.outcomes ?? '') + Number(holds);
+    return [{ ...path, at: operation.next, choice: this.choose(path, place, outcomes) }];
+  }
+
+  private afterBranch(path: Path, { condition, next, target }: Operation): Path[] {
+    const { machine } = path;
+    const holds = machine.holds(condition);
+    if (holds === undefined) {
+      return [
+        { ...path, at: next },
+        { ...path, at: target!, machine: machine.clone() },
+      ];
+    }
+    const at = holds ? target! : next;
+    return [{ ...path, at, choice: machine.flags!.tracked ? this.choose(path, at) : path.choice }];
+  }
+
+  private afterReturn(path: Path): Path[] {
+    const at = path.returns.at(-1);
+    path.machine.moveStack(1);
+    return at === undefined ? [] : [{ ...path, at, returns: path.returns.slice(0, -1) }];
+  }
+
+  /** Of a call or a jump. `byCode`: it came from a table that the code indexes. */
+  private destination({ machine }: Path, operation: Operation): { to: bigint; byCode: boolean } | undefined {
+    if (operation.target !== undefined) return { to: operation.target, byCode: false };
+    const value = machine.read(operation.operands[0]!);
+    return value.kind === 'number' && this.program.isExecutable(value.value) ? { to: value.value, byCode: isTracked(value) } : undefined;
+  }
+
+  private afterJump(path: Path, operation: Operation): Path[] {
+    const destination = this.destination(path, operation);
+    if (destination) return [{ ...path, at: destination.to, choice: destination.byCode ? this.choose(path, destination.to) : path.choice }];
+    // One through a fixed slot is a tail call of an import.
+    if (operation.slot === undefined) this.warnings.add(`The jump at ${hex(operation.address)} could not be followed.`);
+    return [];
+  }
+
+  /** Whether the switch may lie in the function that is called: none has been met yet, and the function is given the request. */
+  private mayHoldSwitch({ machine, choice, returns }: Path, callee: bigint): boolean {
+    const isImportThunk = this.decode(callee)?.slot !== undefined;
+    if (choice || returns.length >= DEEPEST_CALL || isImportThunk) return false;
+    const args = [0, 1, 2, 3].map((index) => machine.read(machine.argument(index, 'before call')));
+    return args.some((value) => isTracked(value) || (value.kind === 'pointer' && value.into !== 'stack'));
+  }
+
+  private afterCall(path: Path, operation: Operation): Path[] {
+    const { machine, returns } = path;
+    const destination = this.destination(path, operation);
+    if (destination && !destination.byCode && this.mayHoldSwitch(path, destination.to)) {
+      machine.moveStack(-1);
+      return [{ ...path, at: destination.to, returns: [...returns, operation.next] }];
+    }
+    machine.skipCall();
+    return [{ ...path, at: operation.next, choice: destination?.byCode ? this.choose(path, destination.to) : path.choice }];
   }
 
   /** The paths that follow from one instruction. */
   private step(path: Path, operation: Operation): Path[] {
-    const { machine, returns, chosen } = path;
-    const choose = (to: bigint, note = ''): NonNullable<Path['chosen']> => ({
-      to: this.settled(to),
-      note,
-      count: (chosen?.count ?? 0) + 1,
-    });
-    const { flow, next, condition } = operation;
-    const decided = machine.holds(condition);
-    if (flow === 'next') {
-      const tracked = decided !== undefined && machine.flags!.tracked;
-      machine.execute(operation);
-      // A choice with no branch: only the outcomes tell codes apart.
-      return [
-        {
-          ...path,
-          at: next,
-          chosen: tracked
-            ? { ...choose(chosen?.note ? chosen.to : operation.address), note: `${chosen?.note ?? ''}${Number(decided)}` }
-            : chosen,
-        },
-      ];
+    switch (operation.flow) {
+      case 'next':
+        return this.afterPlain(path, operation);
+      case 'branch':
+        return this.afterBranch(path, operation);
+      case 'jump':
+        return this.afterJump(path, operation);
+      case 'call':
+        return this.afterCall(path, operation);
+      case 'return':
+        return this.afterReturn(path);
+      case 'trap':
+        return [];
     }
-    if (flow === 'branch' && decided === undefined)
-      return [
-        { ...path, at: next },
-        { ...path, at: operation.target!, machine: machine.clone() },
-      ];
-    if (flow === 'branch')
-      return [
-        {
-          ...path,
-          at: decided ? operation.target! : next,
-          chosen: machine.flags!.tracked ? choose(decided ? operation.target! : next) : chosen,
-        },
-      ];
-    if (flow === 'return')
-      return (machine.moveStack(1), returns.length ? [{ ...path, at: returns.at(-1)!, returns: returns.slice(0, -1) }] : []);
-    if (flow === 'trap') return [];
-    const computed = operation.target === undefined ? machine.read(operation.operands[0]!) : undefined;
-    const target =
-      operation.target ?? (computed?.kind === 'number' && this.program.isExecutable(computed.value) ? computed.value : undefined);
-    const byCode = computed?.kind === 'number' && computed.tracked && target !== undefined;
-    if (flow === 'jump' && target === undefined && operation.slot === undefined)
-      this.warnings.add(`The jump at ${hex(operation.address)} could not be followed.`);
-    if (flow === 'jump') return target === undefined ? [] : [{ ...path, at: target, chosen: byCode ? choose(target) : chosen }];
-    const given = [0, 1, 2, 3].map((index) => machine.read(machine.argument(index, 0)));
-    const matters = given.some(
-      (value) => (value.kind === 'number' && value.tracked) || (!chosen && value.kind === 'pointer' && value.into !== 'stack'),
-    );
-    if (!byCode && target !== undefined && matters && !chosen && returns.length < DEEPEST_CALL && this.decode(target)?.slot === undefined)
-      return (machine.moveStack(-1), [{ ...path, at: target, returns: [...returns, next] }]);
-    machine.skipCall();
-    return [{ ...path, at: next, chosen: byCode ? choose(target) : chosen }];
   }
 
-  /** Where a code ends up. Choices that do not depend on it are taken both ways. */
-  outcome(code: bigint): Path['chosen'] {
-    const value: Value = { kind: 'number', value: code, tracked: true, invert: (same) => same };
-    const offsets = IRP_OFFSETS[this.program.arch === 'x86' ? 4 : 8];
-    const load = (into: string, offset: bigint): Value | undefined =>
-      into === 'irp' && offset === BigInt(offsets.location)
-        ? { kind: 'pointer', into: 'location', offset: 0n }
-        : into === 'location' && offset === BigInt(offsets.code)
-          ? value
-          : undefined;
-    const machine = new Machine(this.program, { load, compared: (left, right) => this.suggest(left, right) });
-    machine.write(
-      machine.argument(this.argument ?? 1, 1),
-      this.argument === undefined ? { kind: 'pointer', into: 'irp', offset: 0n } : value,
-    );
-    const [open, seen] = [[{ at: this.start, machine, returns: [] } as Path], new Set<string>()];
-    let best: Path['chosen'];
-    for (let path; (path = open.pop());) {
-      const [key, operation] = [`${path.at} ${path.returns.join()} ${path.chosen?.to}`, this.decode(path.at)];
-      if (seen.has(key) || !operation) continue;
-      if (seen.add(key).size > MOST_STEPS) return (this.warnings.add('The routine is too large to follow to its end.'), best);
-      if ((path.chosen?.count ?? 0) > (best?.count ?? 0)) best = path.chosen;
+  /** A machine at the routine's entry, with a request for this code. */
+  private machineFor(code: bigint): Machine {
+    const size = pointerSizeOf(this.program);
+    const codeValue: Value = { kind: 'number', value: code, tracked: true, invert: (same) => same };
+    const machine = new Machine(this.program, {
+      load(into, offset) {
+        if (into === 'irp' && offset === BigInt(IRP[size].CurrentStackLocation.offset)) return pointerInto('location');
+        if (into === 'location' && offset === BigInt(IO_STACK_LOCATION[size].IoControlCode.offset)) return codeValue;
+        return undefined;
+      },
+      compared: (left, right) => this.suggest(left, right),
+    });
+    if (this.codeArgument === undefined) machine.write(machine.argument(1, 'at entry'), pointerInto('irp'));
+    else machine.write(machine.argument(this.codeArgument, 'at entry'), codeValue);
+    return machine;
+  }
+
+  /** Branches that do not depend on the code are taken both ways. The path with the most choices is the one that reached the switch. */
+  private run(code: bigint): Choice | undefined {
+    const open: Path[] = [{ at: this.start, machine: this.machineFor(code), returns: [] }];
+    const seen = new Set<string>();
+    let deepest: Choice | undefined;
+    while (open.length > 0) {
+      const path = open.pop()!;
+      const key = `${path.at} ${path.returns.join()} ${path.choice?.to}`;
+      const operation = this.decode(path.at);
+      if (!operation || seen.has(key)) continue;
+      seen.add(key);
+      if (seen.size > MOST_STEPS) {
+        this.warnings.add('The routine is too large to follow to its end.');
+        break;
+      }
+      if ((path.choice?.count ?? 0) > (deepest?.count ?? 0)) deepest = path.choice;
       open.push(...this.step(path, operation));
     }
-    return best;
+    return deepest;
+  }
+
+  /** Where a code ends up. */
+  choiceFor(code: bigint): Choice | undefined {
+    if (!this.choices.has(code)) this.choices.set(code, this.run(code));
+    return this.choices.get(code);
+  }
+
+  /** A search tree has several ways out for codes that it does not know; a code's unhandled neighbour shows its own. */
+  private isDefault(code: bigint, { to, outcomes }: Choice): boolean {
+    const others = [...Object.values(UNHANDLED), code ^ OTHER_DEVICE_TYPE];
+    return others.some((other) => this.choiceFor(other)?.to === to && this.choiceFor(other)?.outcomes === outcomes);
+  }
+
+  /** In ascending order. */
+  handledCodes(): { code: bigint; handler: bigint }[] {
+    for (const code of this.candidates) {
+      this.program.checkCancelled();
+      this.choiceFor(code);
+      if (this.choices.size >= MOST_CODES) {
+        this.warnings.add(`The search stopped after ${MOST_CODES} codes.`);
+        break;
+      }
+    }
+    const handled = [...this.choices].flatMap(([code, choice]) =>
+      choice && !this.isDefault(code, choice) ? [{ code, handler: choice.to }] : [],
+    );
+    return handled.sort((a, b) => Number(a.code - b.code));
   }
 }
 
-function mapWith(program: Program, start: bigint, argument?: number): IoctlMap {
-  const search = new Search(program, start, argument);
-  const outcomes = new Map<bigint, Path['chosen']>();
-  // The set grows while it is being read.
-  for (const code of search.candidates) {
-    program.checkCancelled();
-    if (outcomes.set(code, search.outcome(code)).size < MOST_CODES) continue;
-    search.warnings.add(`The search stopped after ${MOST_CODES} codes.`);
-    break;
-  }
-  const keyOf = (code: bigint): string => `${outcomes.get(code)?.to} ${outcomes.get(code)?.note}`;
-  // A search tree has several ways out for codes that it does not know; a code's unhandled neighbours show its own.
-  const isDefault = (code: bigint): boolean =>
-    [...UNLIKELY, code ^ 0x40000n].some((other) => {
-      if (!outcomes.has(other)) outcomes.set(other, search.outcome(other));
-      return keyOf(other) === keyOf(code);
-    });
-  const codes = [...outcomes.keys()]
-    .filter((code) => outcomes.get(code) && !isDefault(code))
-    .sort((a, b) => (a < b ? -1 : 1))
-    .map((code) => {
-      const [{ to }, { method, access, warnings }] = [outcomes.get(code)!, decodeIoctl(Number(code))];
-      const callee = search.firstCall(to);
-      return {
-        code: hex(code),
-        handler: hex(to),
-        handler_symbol: program.name(to),
-        calls: callee === undefined ? undefined : program.name(callee),
-        method,
-        access,
-        risky: warnings.length > 0 || undefined,
-      };
-    });
-  const fallback = outcomes.get(UNLIKELY[1]!)?.to;
+function mapWith(program: Program, start: bigint, codeArgument?: number): IoctlMap {
+  const search = new Search(program, start, codeArgument);
+  const codes = search.handledCodes().map(({ code, handler }) => {
+    const { method, access, warnings } = decodeIoctl(Number(code));
+    const callee = search.firstCall(handler);
+    return {
+      code: hex(code),
+      handler: hex(handler),
+      handler_symbol: program.name(handler),
+      calls: callee === undefined ? undefined : program.name(callee),
+      method,
+      access,
+      risky: warnings.length > 0 || undefined,
+    };
+  });
+  const fallback = search.choiceFor(UNHANDLED.middle);
   return {
     dispatch: hex(start),
     codes,
-    default_handler: fallback === undefined ? undefined : hex(fallback),
+    default_handler: fallback && hex(fallback.to),
     complete: codes.length > 0 && search.warnings.size === 0,
     warnings: [...search.warnings],
   };
 }
 
+const withWarning = (map: IoctlMap, warning: string): IoctlMap => ({ ...map, warnings: [...map.warnings, warning] });
+
+/** A real code has a device type in its upper half. A switch on any other argument has small numbers. */
+const hasDeviceType = ({ code }: { code: Hex }): boolean => Number(code) > 0xffff;
+
 export function mapIoctls(program: Program, start: bigint): IoctlMap {
   const map = mapWith(program, start);
-  // The driver framework passes the code as the fifth argument, and a helper may take it as any.
-  for (const argument of map.default_handler ? [] : [4, 0, 1, 2, 3]) {
+  const readsCodeFromIrp = map.default_handler !== undefined;
+  for (const argument of readsCodeFromIrp ? [] : CODE_ARGUMENTS) {
     const direct = mapWith(program, start, argument);
-    if (direct.codes.length && direct.codes.every(({ code }) => Number(code) > 0xffff))
-      return { ...direct, warnings: [...direct.warnings, `The code was taken to be argument ${argument + 1}.`] };
+    if (direct.codes.length && direct.codes.every(hasDeviceType))
+      return withWarning(direct, `The code was taken to be argument ${argument + 1}.`);
   }
-  return map.codes.length
-    ? map
-    : {
-        ...map,
-        warnings: [
-          ...map.warnings,
-          'No comparison of a whole control code was found; it may not be a dispatch routine, or may test only part of the code.',
-        ],
-      };
-}
-
-/** What a driver's entry point, or a function that it hands the driver object to, stores as its IRP_MJ_DEVICE_CONTROL routine. */
-export function findDispatch(program: Program, entry: bigint): bigint | undefined {
-  const [decode, start] = [decoderFor(program), new Machine(program, {})];
-  start.write(start.argument(0, 1), { kind: 'pointer', into: 'driver', offset: 0n });
-  const [open, seen] = [[{ at: entry, machine: start }], new Set<bigint>()];
-  for (let path; (path = open.pop()) && seen.size < MOST_STEPS;) {
-    const [{ at, machine }, operation] = [path, decode(path.at)];
-    if (seen.has(at) || !operation) continue;
-    seen.add(at);
-    const {
-      flow,
-      target,
-      next,
-      mnemonic,
-      operands: [first, second],
-    } = operation;
-    const place = mnemonic === 'Mov' && first?.kind === 'memory' ? machine.addressOf(first) : undefined;
-    const stored =
-      place?.kind === 'pointer' && place.into === 'driver' && place.offset === BigInt(IRP_OFFSETS[machine.word as 4 | 8].deviceControl)
-        ? machine.read(second!)
-        : undefined;
-    if (stored?.kind === 'number') return stored.value;
-    if (target !== undefined) open.push({ at: target, machine: machine.clone() });
-    if (flow === 'call') {
-      if (target !== undefined) open.at(-1)!.machine.moveStack(-1);
-      machine.skipCall();
-    } else if (flow === 'next') machine.execute(operation);
-    if (flow === 'next' || flow === 'call' || flow === 'branch') open.push({ at: next, machine });
-  }
-  return undefined;
+  if (map.codes.length) return map;
+  return withWarning(
+    map,
+    'No comparison of a whole control code was found; it may not be a dispatch routine, or may test only part of the code.',
+  );
 }

@@ -1,5 +1,5 @@
 // Enough of a processor to follow one value through compiled code: moves, simple arithmetic, comparisons and tables.
-import type { Operand, Operation, Program } from './program';
+import { pointerSizeOf, readUnsigned, type Operand, type Operation, type Program } from './program';
 
 export type Value =
   /** `tracked` numbers derive from the value being followed; `invert` gives the followed value that would yield a number. */
@@ -25,7 +25,14 @@ export interface Hooks {
   assume?(origin: number): Value | undefined;
 }
 
+type MemoryOperand = Extract<Operand, { kind: 'memory' }>;
+
+/** On x86 too, where the decoder gives registers their 64-bit names. */
 const VOLATILE = ['rax', 'rcx', 'rdx', 'r8', 'r9', 'r10', 'r11'];
+const X64_ARGUMENTS = ['rcx', 'rdx', 'r8', 'r9'];
+/** These also write to rax, rcx or rdx, which are not among their operands. */
+const HIDDEN_WRITES = /^(I?mul|I?div|Xchg|Cmpxchg|Xadd|Stos|Movs[bwdq]$)/i;
+
 const rotate = (value: bigint, left: bigint, bits: bigint): bigint =>
   BigInt.asUintN(Number(bits), (value << (left % bits)) | (value >> (bits - (left % bits))));
 
@@ -42,6 +49,8 @@ const ARITHMETIC: Record<string, [Arithmetic, Arithmetic?]> = {
   Rol: [rotate, (r, b, bits) => rotate(r, bits - (b % bits), bits)],
   Ror: [(a, b, bits) => rotate(a, bits - (b % bits), bits), rotate],
 };
+/** Instructions that calculate as another does. */
+const ALIASES: Record<string, string> = { Inc: 'Add', Dec: 'Sub', Cmp: 'Sub', Test: 'And' };
 const CONDITIONS: Record<string, (flags: Flags) => boolean> = {
   e: (f) => f.zero,
   ne: (f) => !f.zero,
@@ -59,22 +68,54 @@ const CONDITIONS: Record<string, (flags: Flags) => boolean> = {
 
 export const number = (value: bigint): Value => ({ kind: 'number', value });
 
+export const pointerInto = (into: string): Value => ({ kind: 'pointer', into, offset: 0n });
+
+export const isTracked = (value: Value): boolean => value.kind === 'number' && value.tracked === true;
+
+/** What a read of `size` bytes gives. Less than four no longer tell the followed value. */
+function narrowed(value: Value, size: number): Value {
+  if (value.kind !== 'number' || size >= 8) return value;
+  return { ...value, value: BigInt.asUintN(size * 8, value.value), invert: size < 4 ? undefined : value.invert };
+}
+
+function signExtended(value: Value, size: number): Value {
+  return value.kind === 'number' ? { ...value, value: BigInt.asUintN(64, BigInt.asIntN(size * 8, value.value)) } : value;
+}
+
+const isSameRegister = (a: Operand, b: Operand | undefined): boolean =>
+  a.kind === 'register' && b?.kind === 'register' && a.name === b.name;
+
+function flagsOf(name: string, left: bigint, right: bigint, result: bigint, bits: number): Omit<Flags, 'tracked'> {
+  const unsigned = (value: bigint): bigint => BigInt.asUintN(bits, value);
+  const signed = (value: bigint): bigint => BigInt.asIntN(bits, value);
+  const flags = { zero: result === 0n, sign: signed(result) < 0n, carry: false, overflow: false };
+  if (name === 'Sub')
+    return { ...flags, carry: unsigned(left) < unsigned(right), overflow: signed(left) - signed(right) !== signed(result) };
+  if (name === 'Add') return { ...flags, carry: result < unsigned(left), overflow: signed(left) + signed(right) !== signed(result) };
+  return flags;
+}
+
 export class Machine {
   /** Registers by name, and stack slots by offset. */
-  private cells = new Map<string | bigint, Value>([['rsp', { kind: 'pointer', into: 'stack', offset: 0n }]]);
+  private cells = new Map<string | bigint, Value>([['rsp', pointerInto('stack')]]);
+  /** How many unknown values there have been. */
   private origins = 0;
   flags?: Flags;
-  readonly word: number;
+  readonly pointerSize: 4 | 8;
 
   constructor(
     private readonly program: Program,
     private readonly hooks: Hooks,
   ) {
-    this.word = program.arch === 'x86' ? 4 : 8;
+    this.pointerSize = pointerSizeOf(program);
   }
 
   clone(): Machine {
-    return Object.assign(new Machine(this.program, this.hooks), { cells: new Map(this.cells), origins: this.origins, flags: this.flags });
+    const copy = new Machine(this.program, this.hooks);
+    copy.cells = new Map(this.cells);
+    copy.origins = this.origins;
+    copy.flags = this.flags;
+    return copy;
   }
 
   private unknown(): Value {
@@ -83,25 +124,33 @@ export class Machine {
   }
 
   private cell(key: string | bigint): Value {
-    return this.cells.get(key) ?? this.cells.set(key, this.unknown()).get(key)!;
+    if (!this.cells.has(key)) this.cells.set(key, this.unknown());
+    return this.cells.get(key)!;
   }
 
-  /** A function's argument, just before the call (`pushed` 0) or at its entry (1). */
-  argument(index: number, pushed: number): Operand {
-    const name = this.word === 8 ? ['rcx', 'rdx', 'r8', 'r9'][index] : undefined;
-    return name
-      ? { kind: 'register', name, size: 8 }
-      : { kind: 'memory', base: 'rsp', scale: 1, displacement: BigInt((index + pushed) * this.word), size: this.word };
+  private stackSlot(index: number): Operand {
+    return { kind: 'memory', base: 'rsp', scale: 1, displacement: BigInt(index * this.pointerSize), size: this.pointerSize };
+  }
+
+  /** Where a function's argument is. At its entry the return address has been pushed. */
+  argument(index: number, when: 'before call' | 'at entry'): Operand {
+    const name = this.pointerSize === 8 ? X64_ARGUMENTS[index] : undefined;
+    if (name) return { kind: 'register', name, size: 8 };
+    return this.stackSlot(when === 'at entry' ? index + 1 : index);
   }
 
   private combine(name: string, a: Value, b: Value, size: number): Value {
+    // The rest looks at the left operand, so the one that matters goes there.
+    if (name === 'Add' && a.kind === 'number' && !a.tracked && (b.kind === 'pointer' || isTracked(b)))
+      return this.combine(name, b, a, size);
+    if (a.kind === 'unknown' || b.kind !== 'number') return this.unknown();
     const [apply, undo] = ARITHMETIC[name]!;
     const bits = BigInt(size * 8);
-    if (name === 'Add' && b.kind !== 'unknown' && (b.kind === 'pointer' || b.tracked) && a.kind === 'number' && !a.tracked)
-      return this.combine(name, b, a, size);
-    if (a.kind === 'pointer' && b.kind === 'number' && (name === 'Add' || name === 'Sub' || a.into === 'stack'))
-      return { ...a, offset: apply(a.offset, BigInt.asIntN(this.word * 8, b.value), bits) };
-    if (a.kind !== 'number' || b.kind !== 'number') return this.unknown();
+    if (a.kind === 'pointer') {
+      // Any operation is allowed on the stack pointer, which a prologue may align with `and`.
+      const staysPointer = name === 'Add' || name === 'Sub' || a.into === 'stack';
+      return staysPointer ? { ...a, offset: apply(a.offset, BigInt.asIntN(this.pointerSize * 8, b.value), bits) } : this.unknown();
+    }
     const { invert } = a;
     const cut = (value: bigint): bigint => BigInt.asUintN(size * 8, value);
     return {
@@ -112,51 +161,42 @@ export class Machine {
     };
   }
 
-  addressOf({ base, index, scale, displacement }: Extract<Operand, { kind: 'memory' }>): Value {
-    const start = this.combine('Add', base ? this.cell(base) : number(0n), number(displacement), this.word);
-    return index
-      ? this.combine(
-          'Add',
-          start,
-          scale === 1 ? this.cell(index) : this.combine('Shl', this.cell(index), number(BigInt(Math.log2(scale))), this.word),
-          this.word,
-        )
-      : start;
+  addressOf({ base, index, scale, displacement }: MemoryOperand): Value {
+    const size = this.pointerSize;
+    const start = this.combine('Add', base ? this.cell(base) : number(0n), number(displacement), size);
+    if (!index) return start;
+    const scaled = scale === 1 ? this.cell(index) : this.combine('Shl', this.cell(index), number(BigInt(Math.log2(scale))), size);
+    return this.combine('Add', start, scaled, size);
+  }
+
+  private readMemory(operand: MemoryOperand): Value | undefined {
+    const { size } = operand;
+    const address = this.addressOf(operand);
+    if (address.kind === 'pointer') {
+      const value = address.into === 'stack' ? this.cell(address.offset) : this.hooks.load?.(address.into, address.offset);
+      return narrowed(value ?? this.unknown(), size);
+    }
+    if (address.kind !== 'number' || size > 8 || !this.program.isConstant(address.value)) return undefined;
+    const value = readUnsigned(this.program, address.value, size);
+    // An entry of a table depends on whatever its index does.
+    return value === undefined ? undefined : { kind: 'number', value, tracked: address.tracked };
   }
 
   read(operand: Operand): Value {
     if (operand.kind === 'immediate') return number(operand.value);
-    const narrowed = (value: Value): Value =>
-      value.kind === 'number' && operand.size < 8
-        ? { ...value, value: BigInt.asUintN(operand.size * 8, value.value), invert: operand.size < 4 ? undefined : value.invert }
-        : value;
-    if (operand.kind !== 'memory') return operand.kind === 'register' && operand.size ? narrowed(this.cell(operand.name)) : this.unknown();
-    const address = this.addressOf(operand);
-    if (address.kind === 'pointer')
-      return narrowed(
-        (address.into === 'stack' ? this.cell(address.offset) : this.hooks.load?.(address.into, address.offset)) ?? this.unknown(),
-      );
-    const bytes =
-      address.kind === 'number' && operand.size <= 8 && this.program.isConstant(address.value)
-        ? this.program.read(address.value, operand.size)
-        : undefined;
-    return address.kind === 'number' && bytes?.length === operand.size
-      ? { kind: 'number', value: Buffer.concat([bytes], 8).readBigUInt64LE(), tracked: address.tracked }
-      : this.unknown();
+    if (operand.kind === 'memory') return this.readMemory(operand) ?? this.unknown();
+    return operand.kind === 'register' && operand.size ? narrowed(this.cell(operand.name), operand.size) : this.unknown();
   }
 
+  /** Of memory, only the stack is kept. */
   write(operand: Operand, value: Value): void {
-    if (operand.kind === 'register')
-      this.cells.set(
-        operand.name,
-        value.kind === 'number' && operand.size
-          ? { ...value, value: BigInt.asUintN(operand.size * 8, value.value) }
-          : operand.size
-            ? value
-            : this.unknown(),
-      );
-    const address = operand.kind === 'memory' ? this.addressOf(operand) : undefined;
-    if (address?.kind === 'pointer' && address.into === 'stack') this.cells.set(address.offset, value);
+    if (operand.kind === 'register') {
+      const cut = value.kind === 'number' ? { ...value, value: BigInt.asUintN(operand.size * 8, value.value) } : value;
+      this.cells.set(operand.name, operand.size ? cut : this.unknown());
+    } else if (operand.kind === 'memory') {
+      const address = this.addressOf(operand);
+      if (address.kind === 'pointer' && address.into === 'stack') this.cells.set(address.offset, value);
+    }
   }
 
   /** `undefined` when the flags are not known. */
@@ -164,8 +204,8 @@ export class Machine {
     return this.flags && CONDITIONS[condition ?? '']?.(this.flags);
   }
 
-  moveStack(words: number): void {
-    this.cells.set('rsp', this.combine('Add', this.cell('rsp'), number(BigInt(words * this.word)), this.word));
+  moveStack(slots: number): void {
+    this.cells.set('rsp', this.combine('Add', this.cell('rsp'), number(BigInt(slots * this.pointerSize)), this.pointerSize));
   }
 
   /** A call that is not followed. */
@@ -174,65 +214,80 @@ export class Machine {
     this.flags = undefined;
   }
 
-  private setFlags(name: string, a: Value, b: Value, size: number): Value {
+  /** As `combine`, and sets the flags. */
+  private calculate(name: string, a: Value, b: Value, size: number): Value {
     const result = this.combine(name, a, b, size);
     if (name === 'Sub') this.hooks.compared?.(a, b);
     else if (result.kind === 'number') this.hooks.compared?.(result, number(0n));
-    if (a.kind !== 'number' || b.kind !== 'number' || result.kind !== 'number') return ((this.flags = undefined), result);
-    const [x, y, signed] = [
-      BigInt.asUintN(size * 8, a.value),
-      BigInt.asUintN(size * 8, b.value),
-      (value: bigint) => BigInt.asIntN(size * 8, value),
-    ];
-    const exact = name === 'Sub' ? signed(x) - signed(y) : name === 'Add' ? signed(x) + signed(y) : signed(result.value);
-    this.flags = {
-      zero: result.value === 0n,
-      sign: signed(result.value) < 0n,
-      carry: name === 'Sub' ? x < y : name === 'Add' && result.value < x,
-      overflow: exact !== signed(result.value),
-      tracked: Boolean(result.tracked),
-    };
+    const isKnown = a.kind === 'number' && b.kind === 'number' && result.kind === 'number';
+    this.flags = isKnown ? { ...flagsOf(name, a.value, b.value, result.value, size * 8), tracked: isTracked(result) } : undefined;
     return result;
   }
 
-  /** Any instruction that does not change the flow. */
-  execute({ mnemonic, operands: [first, second], setsFlags, condition }: Operation): void {
-    const top: Operand = { kind: 'memory', base: 'rsp', scale: 1, displacement: 0n, size: this.word };
-    const source = (): Value => (second ? this.read(second) : number(1n));
-    const extended = (value: Value, size: number): Value =>
-      value.kind === 'number' ? { ...value, value: BigInt.asUintN(64, BigInt.asIntN(size * 8, value.value)) } : value;
-    const name = { Inc: 'Add', Dec: 'Sub', Cmp: 'Sub', Test: 'And' }[mnemonic] ?? mnemonic;
-    if (mnemonic === 'Cdqe') this.cells.set('rax', extended(this.cell('rax'), 4));
-    else if (!first || mnemonic === 'Nop') return;
-    else if (mnemonic === 'Mov' || mnemonic === 'Movzx') this.write(first, source());
-    else if (mnemonic === 'Movsx' || mnemonic === 'Movsxd') this.write(first, extended(source(), second!.size));
-    else if (mnemonic === 'Lea' && second?.kind === 'memory') this.write(first, this.addressOf(second));
-    else if (mnemonic === 'Push') [this.read(first)].forEach((value) => (this.moveStack(-1), this.write(top, value)));
-    else if (mnemonic === 'Pop') [this.read(top)].forEach((value) => (this.moveStack(1), this.write(first, value)));
-    else if (mnemonic === 'Xor' && first.kind === 'register' && second?.kind === 'register' && first.name === second.name)
-      this.write(first, this.setFlags('And', number(0n), number(0n), 4));
-    else if (Object.hasOwn(ARITHMETIC, name)) {
-      const [a, b] = [this.read(first), source()];
-      // `test x, x` compares x with zero.
-      const result =
-        mnemonic === 'Test' && first.kind === 'register' && second?.kind === 'register' && first.name === second.name
-          ? this.setFlags('Sub', a, number(0n), first.size)
-          : this.setFlags(name, a, b, first.size || 1);
-      if (mnemonic !== 'Cmp' && mnemonic !== 'Test') this.write(first, result);
-    } else if (mnemonic === 'Bt') {
-      const bit = this.combine('Shr', this.read(first), source(), first.size);
-      this.flags =
-        bit.kind === 'number'
-          ? { zero: false, sign: false, overflow: false, carry: (bit.value & 1n) === 1n, tracked: Boolean(bit.tracked) }
-          : undefined;
-    } else if (condition && this.holds(condition) !== undefined) {
-      if (!second) this.write(first, { kind: 'number', value: BigInt(this.holds(condition)!), tracked: this.flags!.tracked || undefined });
-      else if (this.holds(condition)) this.write(first, source());
-    } else {
-      if (/^(I?mul|I?div|Xchg|Cmpxchg|Xadd|Stos|Movs[bwdq]$)/i.test(mnemonic))
-        for (const register of ['rax', 'rcx', 'rdx']) this.cells.delete(register);
-      this.write(first, this.unknown());
-      if (setsFlags) this.flags = undefined;
+  private push(value: Value): void {
+    this.moveStack(-1);
+    this.write(this.stackSlot(0), value);
+  }
+
+  private pop(): Value {
+    const value = this.read(this.stackSlot(0));
+    this.moveStack(1);
+    return value;
+  }
+
+  private arithmetic(mnemonic: string, first: Operand, second: Operand | undefined): void {
+    // `xor x, x` is zero whatever x is.
+    if (mnemonic === 'Xor' && isSameRegister(first, second)) {
+      this.write(first, this.calculate('And', number(0n), number(0n), 4));
+      return;
     }
+    const left = this.read(first);
+    const right = second ? this.read(second) : number(1n);
+    // `test x, x` compares x with zero.
+    if (mnemonic === 'Test' && isSameRegister(first, second)) {
+      this.calculate('Sub', left, number(0n), first.size);
+      return;
+    }
+    const result = this.calculate(ALIASES[mnemonic] ?? mnemonic, left, right, first.size || 1);
+    if (mnemonic !== 'Cmp' && mnemonic !== 'Test') this.write(first, result);
+  }
+
+  private testBit(bits: Operand, index: Operand): void {
+    const shifted = this.combine('Shr', this.read(bits), this.read(index), bits.size);
+    this.flags =
+      shifted.kind === 'number'
+        ? { zero: false, sign: false, overflow: false, carry: (shifted.value & 1n) === 1n, tracked: isTracked(shifted) }
+        : undefined;
+  }
+
+  /** `setcc` has one operand, and `cmovcc` two. */
+  private conditional(holds: boolean, first: Operand, second: Operand | undefined): void {
+    if (!second) this.write(first, { kind: 'number', value: BigInt(holds), tracked: this.flags!.tracked || undefined });
+    else if (holds) this.write(first, this.read(second));
+  }
+
+  /** For an instruction that is not modelled: what it may write is no longer known. */
+  private forget({ mnemonic, setsFlags }: Operation, first: Operand): void {
+    if (HIDDEN_WRITES.test(mnemonic)) for (const register of ['rax', 'rcx', 'rdx']) this.cells.delete(register);
+    this.write(first, this.unknown());
+    if (setsFlags) this.flags = undefined;
+  }
+
+  /** Any instruction that does not change the flow. */
+  execute(operation: Operation): void {
+    const { mnemonic, operands, condition } = operation;
+    const [first, second] = operands;
+    if (mnemonic === 'Cdqe') this.cells.set('rax', signExtended(this.cell('rax'), 4));
+    if (!first || mnemonic === 'Nop') return;
+    const holds = this.holds(condition);
+    if (mnemonic === 'Mov' || mnemonic === 'Movzx') this.write(first, this.read(second!));
+    else if (mnemonic === 'Movsx' || mnemonic === 'Movsxd') this.write(first, signExtended(this.read(second!), second!.size));
+    else if (mnemonic === 'Lea' && second?.kind === 'memory') this.write(first, this.addressOf(second));
+    else if (mnemonic === 'Push') this.push(this.read(first));
+    else if (mnemonic === 'Pop') this.write(first, this.pop());
+    else if (mnemonic === 'Bt') this.testBit(first, second!);
+    else if (Object.hasOwn(ARITHMETIC, ALIASES[mnemonic] ?? mnemonic)) this.arithmetic(mnemonic, first, second);
+    else if (holds !== undefined) this.conditional(holds, first, second);
+    else this.forget(operation, first);
   }
 }

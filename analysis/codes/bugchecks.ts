@@ -3,21 +3,18 @@ import type { ReportBugcheck } from '../../reports/schema';
 import { FAST_FAIL } from './fast-fail';
 import { bugcheckName, exceptionName } from './names';
 
-const [CODE, CONTEXT, RECORD, TRAP, DRIVER_NAME, IN_DRIVER] = [
-  'address of the instruction',
-  'context record',
-  'exception record',
-  'trap frame',
-  'name of the driver',
-  'address in the responsible driver',
-];
-const [EXCEPTION, FAIL_TYPE, IRQL, ACCESS, MEMORY] = [
-  'exception code',
-  'kind of corruption',
-  'IRQL',
-  'kind of access (0 is a read)',
-  'memory referenced',
-];
+// The roles of parameters that are followed or named further. Each is also the text that a report shows.
+const CODE = 'address of the instruction';
+const CONTEXT = 'context record';
+const RECORD = 'exception record';
+const TRAP = 'trap frame';
+const DRIVER_NAME = 'name of the driver';
+const IN_DRIVER = 'address in the responsible driver';
+const EXCEPTION = 'exception code';
+const FAIL_TYPE = 'kind of corruption';
+const IRQL = 'IRQL';
+const ACCESS = 'kind of access (0 is a read)';
+const MEMORY = 'memory referenced';
 const BLOCKED_IRP = 'blocked IRP, for kind 3';
 
 /** What each common bug check means, then its four parameters; an empty text where one is reserved or varies. */
@@ -119,7 +116,8 @@ export type BugcheckPointers = Partial<
 >;
 
 export function bugcheckPointers(code: number, parameters: bigint[]): BugcheckPointers {
-  const find = (role: string): bigint | undefined => parameters[(knownAs(code)?.indexOf(role) ?? 0) - 1] || undefined;
+  const roles = bugcheckMeaning(code).parameters ?? [];
+  const find = (role: string): bigint | undefined => parameters[roles.indexOf(role)] || undefined;
   return {
     context: find(CONTEXT),
     record: find(RECORD),
@@ -132,11 +130,16 @@ export function bugcheckPointers(code: number, parameters: bigint[]): BugcheckPo
   };
 }
 
+function nameOfParameter(role: string, value: bigint): string | undefined {
+  const code = Number(BigInt.asUintN(32, value));
+  if (role === EXCEPTION) return exceptionName(code);
+  return role === FAIL_TYPE ? FAST_FAIL[code]?.[0] : undefined;
+}
+
 export function describeBugcheck(code: number, values: bigint[]): ReportBugcheck {
   const { meaning, parameters } = bugcheckMeaning(code);
   const meanings = parameters?.map((role, index) => {
-    const value = Number(BigInt.asUintN(32, values[index] ?? 0n));
-    const name = role === EXCEPTION ? exceptionName(value) : role === FAIL_TYPE ? FAST_FAIL[value]?.[0] : undefined;
+    const name = nameOfParameter(role, values[index] ?? 0n);
     return name ? `${role}: ${name}` : role;
   });
   return { code: hex(code), name: bugcheckName(code), parameters: values.map(hex), parameter_meanings: meanings, detail: meaning };

@@ -1,3 +1,4 @@
+/** winnt.h's FAST_FAIL_ codes, by value; `-` where a value has no name. */
 const NAMES =
   `LEGACY_GS_VIOLATION VTGUARD_CHECK_FAILURE STACK_COOKIE_CHECK_FAILURE CORRUPT_LIST_ENTRY INCORRECT_STACK INVALID_ARG GS_COOKIE_INIT
 FATAL_APP_EXIT RANGE_CHECK_FAILURE UNSAFE_REGISTRY_ACCESS GUARD_ICALL_CHECK_FAILURE GUARD_WRITE_CHECK_FAILURE INVALID_FIBER_SWITCH INVALID_SET_OF_CONTEXT
@@ -35,6 +36,7 @@ export const FAST_FAIL: Record<number, [name: string, meaning?: string]> = Objec
   NAMES.flatMap((name, code) => (name === '-' ? [] : [[code, [`FAST_FAIL_${name}`, MEANINGS[code]]]])),
 );
 
+/** Application Verifier's stop codes. */
 export const VERIFIER_STOPS: Record<number, string> = {
   0x2: 'an access violation, usually past the end of a heap block',
   0x3: 'an unserialised heap was used by several threads',

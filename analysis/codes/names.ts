@@ -42,6 +42,7 @@ e06d7363 CPP_EH_EXCEPTION
 eedfade DELPHI_EXCEPTION
 `;
 
+/** Each is lines of a code in hex and its name. They are searched as text: building maps of thousands would slow every start. */
 const TABLES = { exception: EXCEPTIONS, ntstatus: NTSTATUS, hresult: HRESULT, win32: WIN32, bugcheck: BUGCHECK };
 
 export type NameTable = keyof typeof TABLES;

@@ -16,7 +16,7 @@ export interface CommandEntry {
 }
 
 const TARGETS: Record<string, string> = { d: 'dump', l: 'live', k: 'kernel', t: 'trace' };
-const SPELT: Record<string, string> = {
+const MARK_NAMES: Record<string, string> = {
   '?': 'question',
   '~': 'tilde',
   '|': 'bar',
@@ -29,30 +29,29 @@ const SPELT: Record<string, string> = {
   '-': 'minus',
 };
 
-/** Each row is: syntax ¦ example ¦ targets ¦ typed tool ¦ summary. */
-function parse(table: string): CommandEntry[] {
-  return table
-    .trim()
-    .split('\n')
-    .map((row) => {
-      const [syntax = '', example = '', targets = '', tool, summary = ''] = row.split('¦').map((cell) => cell.trim());
-      const name = syntax.split(' ')[0]!;
-      const id = name
-        .replace(/^[.!]/, (mark) => (mark === '.' ? 'dot-' : 'bang-'))
-        .replace(/[?~|#$<>*+]|-$/g, (mark) => `-${SPELT[mark]}-`)
-        .replace(/-+/g, '-')
-        .replace(/^-|-$/g, '');
-      return {
-        id,
-        name,
-        syntax,
-        example: example || syntax,
-        targets: [...(targets || 'dlkt')].map((letter) => TARGETS[letter]!),
-        summary,
-        tool: tool || undefined,
-        extension: name.startsWith('!'),
-      };
-    });
+/** `.reload` becomes `dot-reload`, and `~*k` becomes `tilde-star-k`. */
+function idOf(name: string): string {
+  return name
+    .replace(/^[.!]/, (mark) => (mark === '.' ? 'dot-' : 'bang-'))
+    .replace(/[?~|#$<>*+]|-$/g, (mark) => `-${MARK_NAMES[mark]}-`)
+    .replace(/-+/g, '-')
+    .replace(/^-|-$/g, '');
 }
 
-export const COMMANDS: CommandEntry[] = [...parse(ENGINE_COMMANDS), ...parse(EXTENSION_COMMANDS)];
+/** A row is: syntax ¦ example ¦ targets ¦ typed tool ¦ summary. */
+function parseRow(row: string): CommandEntry {
+  const [syntax = '', example, targets, tool, summary = ''] = row.split('¦').map((cell) => cell.trim());
+  const name = syntax.split(' ')[0]!;
+  return {
+    id: idOf(name),
+    name,
+    syntax,
+    example: example || syntax,
+    targets: targets ? [...targets].map((letter) => TARGETS[letter]!) : Object.values(TARGETS),
+    summary,
+    tool: tool || undefined,
+    extension: name.startsWith('!'),
+  };
+}
+
+export const COMMANDS: CommandEntry[] = [ENGINE_COMMANDS, EXTENSION_COMMANDS].flatMap((table) => table.trim().split('\n').map(parseRow));

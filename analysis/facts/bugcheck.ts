@@ -1,7 +1,7 @@
 // Follows a bug check's parameters to the registers of the fault, and to the driver that they name.
-import { layout, pointer32, u16, u64 } from '../../common/layout';
 import { bugcheckPointers, type BugcheckPointers } from '../codes/bugchecks';
 import { EXCEPTION_RECORD, parseExceptionRecord } from '../formats/exception-record';
+import { DEVICE_OBJECT, DRIVER_OBJECT, IO_STACK_LOCATION, IO_TYPE_IRP, IRP, UNICODE_STRING } from '../kernel/structures';
 import { Context, CONTEXTS } from '../stack/context';
 import { storedExceptions } from '../stack/stored-exceptions';
 import { LARGEST_TRAP_FRAME, trapFrameIn, trapFramesOn } from '../stack/trap-frames';
@@ -12,20 +12,6 @@ export interface Bugcheck {
   code: number;
   parameters: bigint[];
 }
-
-// From wdm.h, by pointer size. A small dump may come with no symbols that describe them.
-export const IO_TYPE_IRP = 6;
-export const IRP = {
-  4: layout(0x70, { Type: u16(0), CurrentStackLocation: pointer32(0x60) }),
-  8: layout(0xd0, { Type: u16(0), CurrentStackLocation: u64(0xb8) }),
-};
-export const IO_STACK_LOCATION = { 4: layout(0x24, { DeviceObject: pointer32(0x14) }), 8: layout(0x48, { DeviceObject: u64(0x28) }) };
-export const DEVICE_OBJECT = { 4: layout(0xb8, { DriverObject: pointer32(8) }), 8: layout(0x150, { DriverObject: u64(8) }) };
-export const DRIVER_OBJECT = { 4: layout(0xa8, { DriverStart: pointer32(0xc) }), 8: layout(0x150, { DriverStart: u64(0x18) }) };
-export const UNICODE_STRING = {
-  4: layout(8, { Length: u16(0), Buffer: pointer32(4) }),
-  8: layout(16, { Length: u16(0), Buffer: u64(8) }),
-};
 
 /** In bytes; twice the longest name that is accepted. */
 const LONGEST_NAME = 256;

@@ -10,6 +10,9 @@ const PROCEDURE_RECORDS = [L.S_LPROC32, L.S_GPROC32, L.S_LPROC32_ID, L.S_GPROC32
 const ALGORITHMS = [undefined, 'md5', 'sha1', 'sha256'] as const;
 const Count = u32(0);
 
+/** Of S_FRAMEPROC's two-bit codes for a base register. */
+const ENCODED_STACK_POINTER = 1;
+
 export interface Procedure {
   rva: number;
   size: number;
@@ -21,6 +24,8 @@ export interface Procedure {
   /** It moves the stack pointer at run time. */
   dynamic?: boolean;
   optimized?: boolean;
+  /** It addresses its variables from the stack pointer, not from a frame pointer. */
+  localsOnStackPointer?: boolean;
 }
 
 export interface Checksum {
@@ -191,6 +196,7 @@ export class Pdb {
           last.frameSize = cbFrame;
           last.savedRegisters = cbSaveRegs;
           last.dynamic = (flags & L.FRAMEPROC_FLAGS.fHasAlloca) !== 0;
+          last.localsOnStackPointer = ((flags >> L.FRAMEPROC_FLAGS.localBaseShift) & 3) === ENCODED_STACK_POINTER;
           last.optimized = (flags & L.FRAMEPROC_FLAGS.fOptSpeed) !== 0;
         }
       }

@@ -1,3 +1,4 @@
+// I/O control codes, and the names of device types and major functions.
 import { hex, type Hex } from '../../common/hex';
 
 export interface Ioctl {
@@ -12,6 +13,7 @@ export interface Ioctl {
 
 const METHODS = ['METHOD_BUFFERED', 'METHOD_IN_DIRECT', 'METHOD_OUT_DIRECT', 'METHOD_NEITHER'];
 const ACCESS = ['FILE_ANY_ACCESS', 'FILE_READ_ACCESS', 'FILE_WRITE_ACCESS', 'FILE_READ_ACCESS | FILE_WRITE_ACCESS'];
+/** By value; `-` where a value has no name. */
 const DEVICE_TYPES =
   `- BEEP CD_ROM CD_ROM_FILE_SYSTEM CONTROLLER DATALINK DFS DISK DISK_FILE_SYSTEM FILE_SYSTEM INPORT_PORT KEYBOARD MAILSLOT MIDI_IN MIDI_OUT MOUSE
 MULTI_UNC_PROVIDER NAMED_PIPE NETWORK NETWORK_BROWSER NETWORK_FILE_SYSTEM NULL PARALLEL_PORT PHYSICAL_NETCARD PRINTER SCANNER SERIAL_MOUSE_PORT SERIAL_PORT SCREEN SOUND STREAMS TAPE
@@ -25,28 +27,27 @@ SYSTEM_CONTROL DEVICE_CHANGE QUERY_QUOTA SET_QUOTA PNP`
     .split(/\s+/)
     .map((name) => `IRP_MJ_${name}`);
 
-/** Where a request's fields are, by pointer size. These offsets are fixed by the driver interface, so no symbols are needed. */
-export const IRP_OFFSETS = {
-  8: { location: 0xb8, outputLength: 0x08, inputLength: 0x10, code: 0x18, deviceControl: 0xe0 },
-  4: { location: 0x60, outputLength: 0x04, inputLength: 0x08, code: 0x0c, deviceControl: 0x70 },
-};
+export function deviceTypeName(type: number): string | undefined {
+  const name = DEVICE_TYPES[type];
+  return name && name !== '-' ? `FILE_DEVICE_${name}` : undefined;
+}
 
-export const deviceTypeName = (type: number): string | undefined =>
-  (DEVICE_TYPES[type] ?? '-') === '-' ? undefined : `FILE_DEVICE_${DEVICE_TYPES[type]}`;
-
+/** The inverse of CTL_CODE: `DeviceType << 16 | Access << 14 | Function << 2 | Method`. */
 export function decodeIoctl(code: number): Ioctl {
-  const [type, access, method] = [code >>> 16, (code >>> 14) & 3, code & 3];
-  const warnings = [
-    ...(method === 3 ? ["METHOD_NEITHER: the driver gets the caller's raw pointers, and must probe and capture them itself."] : []),
-    ...(access === 0 ? ['FILE_ANY_ACCESS: anyone who can open the device, with any rights, can send it.'] : []),
-  ];
+  const type = code >>> 16;
+  const access = ACCESS[(code >>> 14) & 3]!;
+  const method = METHODS[code & 3]!;
+  const warnings: string[] = [];
+  if (method === 'METHOD_NEITHER')
+    warnings.push("METHOD_NEITHER: the driver gets the caller's raw pointers, and must probe and capture them itself.");
+  if (access === 'FILE_ANY_ACCESS') warnings.push('FILE_ANY_ACCESS: anyone who can open the device, with any rights, can send it.');
   return {
     code: hex(code),
     device_type: hex(type),
     device_type_name: deviceTypeName(type),
     function: hex((code >>> 2) & 0xfff),
-    method: METHODS[method]!,
-    access: ACCESS[access]!,
+    method,
+    access,
     warnings,
   };
 }

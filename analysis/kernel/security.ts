@@ -1,7 +1,7 @@
 // A security descriptor, as an answer to "who may open this?".
 import { hex, type Hex } from '../../common/hex';
+import { array, layout, pointer32, raw, u16, u32, u64, u8 } from '../../common/layout';
 import { parsed } from '../formats/bytes';
-import { pointerIn } from '../stack/context';
 
 export interface SecurityDescriptor {
   owner?: string;
@@ -9,7 +9,7 @@ export interface SecurityDescriptor {
   summary: string;
 }
 
-const KNOWN: Record<string, string> = {
+const WELL_KNOWN_SIDS: Record<string, string> = {
   'S-1-1-0': 'Everyone',
   'S-1-3-0': 'Creator Owner',
   'S-1-5-4': 'Interactive',
@@ -25,54 +25,88 @@ const KNOWN: Record<string, string> = {
   'S-1-5-32-546': 'Guests',
   'S-1-15-2-1': 'All Application Packages',
 };
-/** Each right in its specific and its generic form. */
-const RIGHTS: [name: string, mask: number][] = [
-  ['read', 0x90000001],
-  ['write', 0x50000002],
-  ['execute', 0x30000020],
-  ['change permissions', 0x10040000],
+
+// From winnt.h.
+const SECURITY_DESCRIPTOR_RELATIVE = layout(20, { Control: u16(2), Owner: pointer32(4), Dacl: pointer32(16) });
+const SECURITY_DESCRIPTOR_64 = layout(40, { Control: u16(2), Owner: u64(8), Dacl: u64(32) });
+const ACL = layout(8, { AclSize: u16(2), AceCount: u16(4) });
+/** The SID follows. A denying entry has the same layout. */
+const ACCESS_ALLOWED_ACE = layout(8, { AceType: u8(0), AceSize: u16(2), Mask: u32(4) });
+/** The subauthorities follow. */
+const SID = layout(8, { Revision: u8(0), SubAuthorityCount: u8(1), IdentifierAuthority: raw(2, 6) });
+const SECURITY_MAX_SID_SIZE = 68;
+const SE_DACL_PRESENT = 4;
+const SE_SELF_RELATIVE = 0x8000;
+const ACE_TYPES = ['allow', 'deny'];
+
+const GENERIC = { READ: 0x80000000, WRITE: 0x40000000, EXECUTE: 0x20000000, ALL: 0x10000000 };
+const FILE = { READ_DATA: 1, WRITE_DATA: 2, EXECUTE: 0x20 };
+const WRITE_DAC = 0x40000;
+/** Any one of the bits grants the right. */
+const RIGHTS = [
+  { name: 'read', bits: FILE.READ_DATA | GENERIC.READ | GENERIC.ALL },
+  { name: 'write', bits: FILE.WRITE_DATA | GENERIC.WRITE | GENERIC.ALL },
+  { name: 'execute', bits: FILE.EXECUTE | GENERIC.EXECUTE | GENERIC.ALL },
+  { name: 'change permissions', bits: WRITE_DAC | GENERIC.ALL },
 ];
-const [DACL_PRESENT, SELF_RELATIVE] = [4, 0x8000];
+
+/** A device's list has a handful. This keeps the answer short when the memory is not a list at all. */
+const MOST_ENTRIES = 32;
+
+type Read = (address: bigint, size: number) => Buffer;
+type Entry = SecurityDescriptor['entries'][number];
 
 function sidIn(bytes: Buffer): string {
-  const parts = Array.from({ length: bytes.readUInt8(1) }, (_, index) => bytes.readUInt32LE(8 + index * 4));
-  return ['S', bytes.readUInt8(0), bytes.readUIntBE(2, 6), ...parts].join('-');
+  const { Revision, SubAuthorityCount, IdentifierAuthority } = SID.decode(bytes);
+  const authority = IdentifierAuthority.readUIntBE(0, IdentifierAuthority.length);
+  return ['S', Revision, authority, ...array(SID.size, SubAuthorityCount, u32).read(bytes)].join('-');
+}
+
+const nameOf = (sid: string): string => WELL_KNOWN_SIDS[sid] ?? sid;
+
+/** The addresses of a descriptor's parts; 0 for one that it lacks. */
+function partsOf(read: Read, address: bigint, pointerSize: number): { owner: bigint; dacl: bigint } {
+  const bytes = read(address, SECURITY_DESCRIPTOR_64.size);
+  const control = SECURITY_DESCRIPTOR_RELATIVE.Control.read(bytes);
+  const isRelative = (control & SE_SELF_RELATIVE) !== 0;
+  // With 32-bit pointers, both forms have the same layout.
+  const { Owner, Dacl } = (isRelative || pointerSize === 4 ? SECURITY_DESCRIPTOR_RELATIVE : SECURITY_DESCRIPTOR_64).decode(bytes);
+  const locate = (field: bigint): bigint => (isRelative && field ? address + field : field);
+  return { owner: locate(Owner), dacl: control & SE_DACL_PRESENT ? locate(Dacl) : 0n };
+}
+
+function entriesOf(read: Read, dacl: bigint): Entry[] {
+  const { AclSize, AceCount } = ACL.decode(read(dacl, ACL.size));
+  const bytes = read(dacl, AclSize);
+  const entries: Entry[] = [];
+  let at = ACL.size;
+  while (entries.length < Math.min(AceCount, MOST_ENTRIES)) {
+    const { AceType, AceSize, Mask } = ACCESS_ALLOWED_ACE.decode(bytes, at);
+    const sid = sidIn(bytes.subarray(at + ACCESS_ALLOWED_ACE.size));
+    const rights = RIGHTS.filter(({ bits }) => Mask & bits).map(({ name }) => name);
+    entries.push({ type: ACE_TYPES[AceType] ?? 'conditional', who: nameOf(sid), sid, mask: hex(Mask), rights });
+    at += Math.max(AceSize, ACCESS_ALLOWED_ACE.size);
+  }
+  return entries;
+}
+
+function summarize(entries: Entry[]): string {
+  const list = (type: string): string =>
+    entries
+      .filter((entry) => entry.type === type)
+      .map(({ who, rights }) => `${who} (${rights.join(', ') || 'no data access'})`)
+      .join('; ');
+  const allowed = `It may be opened by: ${list('allow') || 'nobody'}.`;
+  return list('deny') ? `${allowed} Denied: ${list('deny')}.` : allowed;
 }
 
 /** `undefined` when part of it cannot be read. */
-export function decodeSecurity(
-  read: (address: bigint, size: number) => Buffer,
-  address: bigint,
-  pointerSize: number,
-): SecurityDescriptor | undefined {
+export function decodeSecurity(read: Read, address: bigint, pointerSize: number): SecurityDescriptor | undefined {
   return parsed(() => {
-    const header = read(address, 5 * pointerSize);
-    const control = header.readUInt16LE(2);
-    const part = (index: number): bigint => {
-      const offset = BigInt(header.readUInt32LE(4 + index * 4));
-      return control & SELF_RELATIVE ? offset && address + offset : pointerIn(header, (index + 1) * pointerSize, pointerSize);
-    };
-    const ownerSid = part(0) ? sidIn(read(part(0), 68)) : undefined;
-    const owner = ownerSid && (KNOWN[ownerSid] ?? ownerSid);
-    if (!(control & DACL_PRESENT) || !part(3))
-      return { owner, entries: [], summary: 'It has no access list, so anyone may do anything with it.' };
-    const list = read(part(3), read(part(3), 8).readUInt16LE(2));
-    const entries: SecurityDescriptor['entries'] = [];
-    for (let at = 8; entries.length < Math.min(32, list.readUInt16LE(4)); at += Math.max(8, list.readUInt16LE(at + 2))) {
-      const [mask, sid] = [list.readUInt32LE(at + 4), sidIn(list.subarray(at + 8))];
-      entries.push({
-        type: ['allow', 'deny'][list.readUInt8(at)] ?? 'conditional',
-        who: KNOWN[sid] ?? sid,
-        sid,
-        mask: hex(mask),
-        rights: RIGHTS.filter(([, bits]) => mask & bits).map(([name]) => name),
-      });
-    }
-    const told = (type: string): string =>
-      entries
-        .filter((entry) => entry.type === type)
-        .map(({ who, rights }) => `${who} (${rights.join(', ') || 'no data access'})`)
-        .join('; ');
-    return { owner, entries, summary: `It may be opened by: ${told('allow') || 'nobody'}.${told('deny') && ` Denied: ${told('deny')}.`}` };
+    const parts = partsOf(read, address, pointerSize);
+    const owner = parts.owner ? nameOf(sidIn(read(parts.owner, SECURITY_MAX_SID_SIZE))) : undefined;
+    if (!parts.dacl) return { owner, entries: [], summary: 'It has no access list, so anyone may do anything with it.' };
+    const entries = entriesOf(read, parts.dacl);
+    return { owner, entries, summary: summarize(entries) };
   });
 }

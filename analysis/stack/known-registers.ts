@@ -92,7 +92,9 @@ export type Unwinding =
   /** By the engine on x86, which follows ebp, and the other registers only where the PDB has frame data that names them. */
   | 'x86'
   /** By frame sizes, frame pointers or scanning, which say nothing about saved registers. */
-  | 'recovered';
+  | 'recovered'
+  /** The same, from a callee that is known not to use the frame pointer. */
+  | 'recovered, same frame pointer';
 
 export class KnownRegisters {
   private constructor(
@@ -140,7 +142,7 @@ export class KnownRegisters {
     const isFramePointer = ({ field }: PreservedRegister): boolean => field.offset === CONTEXTS[this.arch].fp.offset;
     const hasFrameData = unwinding === 'x86' && restored.some((register) => !isFramePointer(register));
     const isUntouched = (register: PreservedRegister): boolean =>
-      unwinding === 'complete' || hasFrameData || (unwinding === 'x86' && isFramePointer(register));
+      unwinding === 'complete' || hasFrameData || (unwinding !== 'recovered' && isFramePointer(register));
     const isKnown = (register: PreservedRegister): boolean =>
       restored.includes(register) || (isUntouched(register) && !this.lost.includes(register));
     return new KnownRegisters(

@@ -1,9 +1,10 @@
 // The IOCTL analyses, on whatever code the target holds.
-import { findDispatch, mapIoctls, type IoctlMap } from '../../analysis/code/ioctl-map';
-import type { Program } from '../../analysis/code/program';
+import { findDispatch } from '../../analysis/code/find-dispatch';
+import { mapIoctls, type IoctlMap } from '../../analysis/code/ioctl-map';
+import { programOf, type Program } from '../../analysis/code/program';
 import { reach, type Reachability } from '../../analysis/code/reachability';
-import { Directory, type Section } from '../../analysis/formats/pe';
-import { IRP_OFFSETS } from '../../analysis/kernel/ioctl';
+import { IO_STACK_LOCATION, IRP } from '../../analysis/kernel/structures';
+import { readField } from '../../analysis/target-reader';
 import { remedy } from '../../common/errors/remedy';
 import { badArgument } from '../../common/errors/session';
 import { noSuchModule, unreadable, wrongTarget } from '../../common/errors/target';
@@ -14,29 +15,10 @@ import { addressOf } from '../target/operands';
 import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
 
-function programOf(target: Target): Program {
+function codeOf(target: Target): Program {
   const { arch } = target;
   if (arch !== 'x86' && arch !== 'x64') throw wrongTarget('Following code', `x86 or x64, and this is ${arch}`, remedy('inspect-image'));
-  const reader = readerOf(target);
-  const holds = ({ rva, size }: { rva: number; size: number }, address: bigint): boolean => {
-    const offset = Number(address - reader.moduleAt(address)!.base);
-    return offset >= rva && offset < rva + size;
-  };
-  const sectionAt = (address: bigint): Section | undefined => reader.imageAt(address)?.sections.find((section) => holds(section, address));
-  const isImport = (address: bigint): boolean => {
-    const imports = reader.imageAt(address)?.directory(Directory.importAddresses);
-    return imports !== undefined && holds(imports, address);
-  };
-  return {
-    arch,
-    read: (address, size) => reader.read(address, size),
-    isExecutable: (address) => sectionAt(address)?.executable ?? false,
-    isConstant: (address) => sectionAt(address)?.writable === false && !isImport(address),
-    isImport,
-    functionStart: (address) => reader.functionStart(address),
-    name: (address) => reader.symbolAt(address),
-    checkCancelled: link.checkCancelled,
-  };
+  return programOf(readerOf(target), arch);
 }
 
 /** A driver's module name stands for the routine that its entry point installs. */
@@ -46,7 +28,7 @@ function routineOf(target: Target, operand: string): bigint {
   // This maps the image file, which holds the entry point.
   if (module) target.symbolFiles.load(module);
   const address = module
-    ? findDispatch(programOf(target), module.base + BigInt(target.symbolFiles.image(module)?.entry ?? 0))
+    ? findDispatch(codeOf(target), module.base + BigInt(target.symbolFiles.image(module)?.entry ?? 0))
     : addressOf(target, operand);
   if (address === undefined)
     throw badArgument(`The entry point of ${operand} was not seen to install an IRP_MJ_DEVICE_CONTROL routine.`, [
@@ -54,12 +36,12 @@ function routineOf(target: Target, operand: string): bigint {
       remedy('find-dispatch-routine'),
     ]);
   target.symbolFiles.fetch([target.modules.at(address)]);
-  if (!programOf(target).isExecutable(address) && !target.memory.exact(address, 1)) throw unreadable(hex(address));
+  if (!codeOf(target).isExecutable(address) && !target.memory.exact(address, 1)) throw unreadable(hex(address));
   return address;
 }
 
 export const ioctlMap = (target: Target, { dispatch }: Args<'ioctl_map'>): IoctlMap =>
-  mapIoctls(programOf(target), routineOf(target, dispatch));
+  mapIoctls(codeOf(target), routineOf(target, dispatch));
 
 export function reachability(
   target: Target,
@@ -72,7 +54,7 @@ export function reachability(
   const from = routineOf(target, operand);
   const to = address === undefined ? module!.base + addressOf(target, rva!) : addressOf(target, address);
   if (!target.modules.at(to)) throw badArgument(`${hex(to)} is in no module.`, 'Check the goal; bare numbers are decimal.');
-  return reach(programOf(target), { from, to, maxFunctions, maxDepth, followImports: target.modules.at(from) !== target.modules.at(to) });
+  return reach(codeOf(target), { from, to, maxFunctions, maxDepth, followImports: target.modules.at(from) !== target.modules.at(to) });
 }
 
 /** The second argument, at a dispatch routine's first instruction. On x86 it lies above the return address and the first. */
@@ -82,12 +64,13 @@ export function irpArgument({ arch, memory, threads }: Target): bigint | undefin
 }
 
 export function logIoctl(target: Target): void {
-  const { memory } = target;
-  const offsets = IRP_OFFSETS[memory.pointerSize];
+  const reader = readerOf(target);
+  const { pointerSize } = target.memory;
+  const { IoControlCode, InputBufferLength, OutputBufferLength } = IO_STACK_LOCATION[pointerSize];
   const irp = irpArgument(target) ?? 0n;
-  const location = memory.pointer(irp + BigInt(offsets.location));
-  const [code, input = 0, output = 0] = [offsets.code, offsets.inputLength, offsets.outputLength].map((offset) =>
-    location ? memory.uint32(location + BigInt(offset)) : undefined,
+  const location = readField(reader, irp, IRP[pointerSize].CurrentStackLocation);
+  const [code, input = 0, output = 0] = [IoControlCode, InputBufferLength, OutputBufferLength].map((field) =>
+    location ? readField(reader, location, field) : undefined,
   );
   if (code !== undefined) link.emit({ type: 'ioctl', code: hex(code), input_length: input, output_length: output, irp: hex(irp) });
   else link.emit({ type: 'output', category: 'log', text: `The request at ${hex(irp)} cannot be read.\n` });

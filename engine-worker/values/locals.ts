@@ -3,7 +3,7 @@ import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { IDebugSymbolGroup2 } from '../com/interfaces.generated';
 import { DEBUG_SYMBOL_PARAMETERS } from '../com/structures';
-import { functionAt } from '../target/reader';
+import { isUnoptimized } from '../target/compiled-code';
 import { isLostRegister, registerNames, registerValue, type RegisterName } from '../target/registers';
 import type { Target } from '../target/target';
 import { opaqueType, type CType } from './ctype';
@@ -64,9 +64,9 @@ function variablesIn(target: Target, group: IDebugSymbolGroup2 | undefined): Var
   });
 }
 
-function isUnoptimized(target: Target): boolean {
+function isFrameUnoptimized(target: Target): boolean {
   const site = target.stacks.scope?.frame.site;
-  return site !== undefined && functionAt(target, site)?.optimized === false;
+  return site !== undefined && isUnoptimized(target, site);
 }
 
 /**
@@ -74,7 +74,7 @@ function isUnoptimized(target: Target): boolean {
  * then lists the block's variables all through the function. Without optimisation, only these are ever dead.
  */
 function inScope(target: Target, variables: Variable[]): Variable[] {
-  return isUnoptimized(target) ? variables.filter(({ argument, isDead }) => argument || !isDead) : variables;
+  return isFrameUnoptimized(target) ? variables.filter(({ argument, isDead }) => argument || !isDead) : variables;
 }
 
 function uniqueName(target: Target, variable: Variable, variables: Variable[]): string {
@@ -117,7 +117,7 @@ class VariableReader {
     const { target } = this;
     // The data model is slow, so once it has shown that a variable simply lies at its address, its type is kept.
     const known = target.whileLoaded(`local ${variable.name} ${variable.typeKey}`, (): { type?: CType } => ({}));
-    const mayKeep = isUnoptimized(target);
+    const mayKeep = isFrameUnoptimized(target);
     if (mayKeep && known.type) return new Datum(target, known.type, { address });
     const bound = this.bound(variable);
     if (mayKeep && bound?.address === address) known.type = bound.type;

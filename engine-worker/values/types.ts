@@ -10,8 +10,6 @@ import { HostType } from './host-type';
 import { Arena, CURRENT_CONTEXT, findDataModel, locationOf } from './model';
 import { typeByName } from './without-model';
 
-export { builtInType, type CType } from './ctype';
-
 /** The types of one target. Values hold on to them, so they last until a module is unloaded. */
 export class Types implements Disposable {
   private readonly arena = new Arena();

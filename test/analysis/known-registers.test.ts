@@ -33,6 +33,7 @@ describe("a frame's known registers", () => {
 
   it('are only those that recovery has set, in a recovered frame', () => {
     assertKnown(caller('x64', 'recovered'), 'rip rsp', 'rbp rbx xmm6');
+    assertKnown(caller('x64', 'recovered, same frame pointer'), 'rip rsp rbp', 'rbx xmm6');
     assertKnown(caller('arm64', 'recovered', { Fp: 0x1000n }), 'pc sp fp', 'x19 d8');
   });
 

@@ -9,7 +9,8 @@ import { plain } from '../support/values';
 
 describe("Visual Studio's visualizers, from a stand-in folder", () => {
   it('are used unless the engine has its own', async function () {
-    const [{ engine, paths }, studio] = [await findLauncher(), temporary()];
+    const { engine, paths } = await findLauncher();
+    const studio = temporary();
     if (engine.features.visualizers) this.skip();
     const folder = join(studio, 'Common7', 'Packages', 'Debugger', 'Visualizers');
     mkdirSync(folder, { recursive: true });
