@@ -3,7 +3,7 @@ import { exceptionName } from '../../analysis/codes/names';
 import { callEndedStop, callFailed, cannotCall, notLive } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
-import { functionAt } from '../target/stack-world';
+import { functionAt } from '../target/reader';
 import type { LoadedModule } from '../target/modules';
 import { matchingSymbols, splitSymbol } from '../target/symbol-search';
 import type { Target } from '../target/target';
@@ -101,6 +101,7 @@ function failure(runner: Runner, name: string, outcome: Exclude<Outcome, { type:
 export function callInTarget(runner: Runner | undefined, name: string, self: Datum | undefined, args: Datum[]): Datum {
   if (!runner?.execution.canCall || runner.target.isKernel) throw notLive('A call');
   const { target } = runner;
+  if (target.isRemoteClient) refuse('a debug server does not offer the types that a call needs');
   const callable =
     (self ? findMethod(self, name, args.length) : findFunction(target, name, args.length)) ??
     refuse(`there is no code for ${name} with ${args.length} arguments; it may have been inlined`);

@@ -7,6 +7,7 @@ import { noSuchFrame } from '../../common/errors/target';
 import type { ReportFrame } from '../../reports/schema';
 import { attempt } from '../com/call';
 import { link } from '../io/link';
+import { leavesFramePointerAlone } from './compiled-code';
 import { frameAt, placeOf, type Place } from './places';
 import { functionAt, readerOf } from './reader';
 import type { Threads } from './threads';
@@ -175,7 +176,8 @@ export class Stacks {
     const { target } = this;
     if (!caller.byEngine) {
       const calledNowhere = !callee.isCaller && !target.modules.at(callee.site) && !target.memory.isExecutable(callee.site);
-      return calledNowhere ? 'complete' : 'recovered';
+      if (calledNowhere) return 'complete';
+      return leavesFramePointerAlone(target, callee.site) ? 'recovered, same frame pointer' : 'recovered';
     }
     return target.arch !== 'x86' || functionAt(target, callee.site)?.savedRegisters === 0 ? 'complete' : 'x86';
   }

@@ -5,7 +5,7 @@ import { useAgent } from '../support/agent';
 import { useEditor } from '../support/editor';
 import { fixture, lineOf, onlyWithClang } from '../support/fixtures';
 import { assertHas } from '../support/match';
-import { temporary } from '../support/product';
+import { sampleDump, temporary } from '../support/product';
 
 const program = () => fixture('registers', { optimize: 2 });
 const FRAMES = ['die', 'pick', 'viaStructures', 'keeper', 'borrower', 'main'];
@@ -80,6 +80,11 @@ onlyWithClang("registers in a caller's frame", () => {
     );
     assert.deepEqual(await available(frameOf('keeper')), {});
     assertHas(await agent.call('registers', { names: ['rsi', 'rsp'], ...frameOf('keeper') }), { unavailable: ['rsi'] });
+  });
+
+  it('keep the frame pointer across recovered frames of functions that do not use it', async () => {
+    await agent.call('open_dump', { path: sampleDump });
+    assertHas(await evaluate('orders[1].id', { frame: 2 }), { value: 1002 });
   });
 
   it('give the members of a structure that are in registers, and no others', async () => {
