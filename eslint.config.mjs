@@ -75,9 +75,9 @@ export default tseslint.config(
     languageOptions: { globals: globals.node },
     rules: {
       eqeqeq: 'error',
-      'no-nested-ternary': 'warn',
+      'no-nested-ternary': 'error',
       'no-restricted-syntax': [
-        'warn',
+        'error',
         { selector: 'SequenceExpression', message: 'Write two statements, not a comma expression.' },
         { selector: 'VariableDeclarator[id.type=ArrayPattern][init.type=ArrayExpression]', message: 'Declare each variable by itself.' },
       ],
@@ -89,7 +89,7 @@ export default tseslint.config(
     languageOptions: { parserOptions: { projectService: true } },
     plugins: { firstchance: { rules: { 'no-cycle': noCycle } } },
     rules: {
-      'firstchance/no-cycle': 'warn',
+      'firstchance/no-cycle': 'error',
       '@typescript-eslint/explicit-module-boundary-types': 'error',
       '@typescript-eslint/no-floating-promises': 'error',
       '@typescript-eslint/no-unsafe-assignment': 'error',

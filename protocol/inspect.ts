@@ -1,6 +1,6 @@
 import type { ReportFrame, UnwordedReport } from '../reports/schema';
 import type { Hex } from '../common/hex';
-import type { Page, Where } from './target';
+import type { Page, Where } from './arguments';
 
 export interface Thread {
   id: number;

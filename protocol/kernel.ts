@@ -2,7 +2,7 @@ import type { IoctlMap } from '../analysis/code/ioctl-map';
 import type { Reachability } from '../analysis/code/reachability';
 import type { SecurityDescriptor } from '../analysis/kernel/security';
 import type { Hex } from '../common/hex';
-import type { Page, Where } from './target';
+import type { Page, Where } from './arguments';
 
 /** A walk that met missing memory gives what it could read, and says so. */
 export interface Walked {

@@ -1,6 +1,6 @@
 import type { ReportException, ReportFrame } from '../reports/schema';
 import type { Hex } from '../common/hex';
-import type { Where } from './target';
+import type { Where } from './arguments';
 
 export type StopReason =
   | 'entry'

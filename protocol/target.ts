@@ -1,5 +1,6 @@
 import type { Architecture, Warning } from '../reports/schema';
 import type { Hex } from '../common/hex';
+import type { Where } from './arguments';
 import type { Stop } from './live';
 
 export interface LaunchSpec {
@@ -86,17 +87,6 @@ export interface Opened {
   module_count?: number;
   stop?: Stop;
   warnings?: Warning[];
-}
-
-/** The thread's system id (in a kernel, or when no thread has that id, its index), and a frame's number in its stack. */
-export interface Where {
-  thread?: number;
-  frame?: number;
-}
-
-export interface Page {
-  start?: number;
-  limit?: number;
 }
 
 export interface TargetOperations {

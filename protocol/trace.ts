@@ -1,4 +1,4 @@
-import type { Page } from './target';
+import type { Page } from './arguments';
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 export type ModelRecord = Record<string, Json>;

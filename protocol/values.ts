@@ -1,5 +1,5 @@
 import type { Hex } from '../common/hex';
-import type { Page, Where } from './target';
+import type { Page, Where } from './arguments';
 
 export interface Value {
   name: string;
