@@ -21,6 +21,10 @@ export interface TriageOptions extends TaskOptions, Args<'triage'> {
   timeout?: number;
   /** For the report's next steps. */
   wording?: Wording;
+  /** Adds the blamed line and its frame's variables. */
+  detailed?: boolean;
+  /** Searched for the blamed line's file, besides the dump's folder. */
+  sourceFolders?: string[];
 }
 
 /** No client is waiting, as one is for a tool. The largest dumps that we have measured take a few seconds. */
@@ -44,6 +48,7 @@ export class Triager {
     this.registry = new Registry({
       workers: this.worker,
       symbols: () => symbols,
+      sourceFolders: () => options.sourceFolders ?? [],
       limits: () => ({ call: timeout, interrupt: INTERRUPT_LIMIT }),
     });
   }
@@ -59,10 +64,10 @@ export class Triager {
   }
 
   private async inSession(path: string): Promise<TriageReport> {
-    const { signal, onProgress, frames, analyze, everything, wording } = this.options;
+    const { signal, onProgress, frames, analyze, everything, wording, detailed } = this.options;
     const handle = await this.registry.open(OPERATOR, { kind: 'file', path, expect: 'dump' }, { signal, onProgress });
     try {
-      return await triage(handle, { frames, analyze, everything }, { signal, onProgress, wording });
+      return await triage(handle, { frames, analyze, everything }, { signal, onProgress, wording, detailed });
     } finally {
       await this.registry.end(handle.session, 'it has been triaged');
     }
@@ -88,7 +93,7 @@ export class Triager {
 
 /** For a single dump. */
 export async function triageDump(workers: WorkerSource, path: string, options: TriageOptions): Promise<TriageReport> {
-  const triager = new Triager(workers, options);
+  const triager = new Triager(workers, { detailed: true, ...options });
   try {
     return await triager.triage(path);
   } finally {

@@ -66,6 +66,7 @@ function showDump({ pool, registry }: Product, path: string, panel: vscode.Webvi
       onProgress,
       frames: 200,
       everything: true,
+      sourceFolders: workspaceFolders(),
     };
     onProgress({ message: 'Reading the dump' });
     try {

@@ -154,5 +154,7 @@ export function fitReport(report: TriageReport): TriageReport {
         .slice(0, Math.ceil(count / 2)),
     })),
   });
-  return make(largestThatFits(24, make, 0));
+  const fitted = make(largestThatFits(24, make, 0));
+  if (fits(fitted) || !fitted.blame?.variables) return fitted;
+  return fitReport({ ...report, blame: { ...report.blame!, variables: undefined } });
 }

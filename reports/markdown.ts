@@ -1,3 +1,4 @@
+import { moduleRows, variableRows, variablesTitle } from './blamed-frame';
 import { causeLines, codeSpans } from './cause-text';
 import type { ReportFrame, TriageReport } from './schema';
 import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, waitLabel } from './labels';
@@ -12,6 +13,11 @@ export function escaped(text: string): string {
 export function table(header: string[], rows: string[][]): string[] {
   const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
   return rows.length === 0 ? [] : [line(header), line(header.map(() => '---')), ...rows.map(line)];
+}
+
+function escapedTable(header: string[], rows: string[][]): string[] {
+  const cells = rows.map((row) => row.map(escaped));
+  return table(header, cells);
 }
 
 function frameTable(frames: ReportFrame[], blamed?: number): string[] {
@@ -54,9 +60,12 @@ export function renderMarkdown(report: TriageReport): string {
       factRows(report).map(([label, value]) => [label, escaped(value)]),
     ),
     ...section('Cause', list(causeLines(report.cause))),
+    ...section('Source', report.blame?.source ? [`    ${report.blame.line}  ${plain(report.blame.source)}`] : []),
+    ...section(variablesTitle(report), escapedTable(['Name', 'Value', 'Type'], variableRows(report.blame))),
     ...section(stackTitle(report), stack),
     ...section('Waits', list((report.waits ?? []).map(waitLabel))),
     ...section('Threads', groups.slice(0, -1)),
+    ...section('Modules', escapedTable(['Name', 'Base', 'Version', 'Symbols'], moduleRows(report.modules))),
     ...section('Warnings', list(report.warnings.map((warning) => `${warning.code}: ${warning.message}`))),
     ...section('Next steps', list(report.next_steps)),
     ...section('!analyze -v', report.analyze?.split(/\r?\n/).map((line) => `    ${plain(line)}`) ?? []),

@@ -95,7 +95,22 @@ export interface Blame {
   line?: number;
   /** An index into the report's `frames`. Absent when a driver is blamed that is not on the stack. */
   frame?: number;
+  /** Empty when it is simply the frame that failed. */
   reason: string;
+  /** The text of the line. */
+  source?: string;
+  variables?: ReportVariable[];
+  /** How many the frame has, when `variables` holds only some. */
+  variable_count?: number;
+}
+
+/** As `locals` gives it, with one line in place of its members. */
+export interface ReportVariable {
+  name: string;
+  type?: string;
+  value?: string | number | boolean | null;
+  display?: string;
+  unavailable?: 'optimized-away' | 'memory-missing' | 'error';
 }
 
 /** Threads with the same stack, innermost frame first. */

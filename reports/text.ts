@@ -1,3 +1,4 @@
+import { moduleRows, variableRows, variablesTitle } from './blamed-frame';
 import { causeLines } from './cause-text';
 import type { ReportFrame, ThreadGroup, TriageReport } from './schema';
 import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, waitLabel } from './labels';
@@ -15,6 +16,15 @@ function groupLines(group: ThreadGroup): string[] {
   const ids = group.threads.join(', ') + (group.count > group.threads.length ? ', ...' : '');
   const names = group.names?.length ? ` (${group.names.join(', ')})` : '';
   return [`  ${counted(group.count, 'thread')}: ${ids}${names}`, ...frameLines(group.frames).map((line) => `  ${line}`)];
+}
+
+/** One long cell, such as a structure's line, does not push every other row's next cell away. */
+const WIDEST_COLUMN = 32;
+
+function columns(rows: string[][]): string[] {
+  const widthOf = (column: number): number => Math.min(WIDEST_COLUMN, Math.max(...rows.map((row) => row[column]!.length)));
+  const widths = rows[0]?.map((_, column) => widthOf(column)) ?? [];
+  return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column]!)).join('  ')}`.trimEnd());
 }
 
 function section(title: string, lines: string[]): string[] {
@@ -36,12 +46,15 @@ export function renderText(report: TriageReport): string {
       'Cause',
       causeLines(report.cause).map((line) => `  ${line}`),
     ),
+    ...section('Source', report.blame?.source ? [`  ${report.blame.line}  ${report.blame.source}`] : []),
+    ...section(variablesTitle(report), columns(variableRows(report.blame))),
     ...section(stackTitle(report), stack),
     ...section(
       'Waits',
       (report.waits ?? []).map((wait) => `  ${waitLabel(wait)}`),
     ),
     ...section('Threads', report.thread_count > 1 ? (report.thread_groups ?? []).flatMap(groupLines) : []),
+    ...section('Modules', columns(moduleRows(report.modules))),
     ...section(
       'Warnings',
       report.warnings.map((warning) => `  ${warning.code}: ${warning.message}`),

@@ -40,7 +40,8 @@ export function findBlame(frames: FactFrame[], from = 0, canBeBlamed = isOwn): B
   }
   const frame = frames[index]!;
   if (frame.unloaded) return blameOn(frames, index, reachedUnloaded(frame));
-  if (index === 0) return blameOn(frames, 0, 'It is the frame that failed.');
+  // That the top frame is blamed needs no explaining.
+  if (index === 0) return blameOn(frames, 0, '');
   const above = frames[index - 1]!;
   const reason = above.module
     ? `It is the innermost frame outside the system, the runtime and crash handlers; it called ${frameLabel(above)}.`

@@ -18,7 +18,7 @@ const WINDOWS_KERNEL =
   /^(nt(oskrnl|krnl\w+)?|hal\w*|kd\w*|win32k\w*|wdf01000|wdfldr|ndis|netio|tcpip|afd|fltmgr|ntfs|refs|fastfat|classpnp|storport|stornvme|storahci|ataport|disk|partmgr|volmgr|volsnap|fvevol|acpi|pci|dxgkrnl|dxgmms\d|watchdog|ks|ksecdd|cng|ci|clfs|portcls|usbport|usbxhci|usbhub3?|ucx01000|hidclass|kbdclass|kbdhid|i8042prt|mouclass|verifierext|pshed|crashdmp|intelppm|amdppm|wof|rdbss|mrxsmb\d*|mup|vmbus|vmbkmcl|msrpc|npfs|msfs|mountmgr|volume|volmgrx|rdyboost|iorate|exfat|fileinfo|luafv|wcifs|bindflt|cldflt|nsiproxy|tdx|fwpkclnt|wfplwfs|pacer|nwifi|vwififlt|usbccgp|hidusb|hidparse|mouhid|hdaudbus|wmilib|wpprecorder)\.(exe|dll|sys)$/i;
 
 const RUNTIME_SOURCES =
-  /(^|[\\/])(vctools|minkernel[\\/]crts|mingw-w64-crt|crt_bld|include[\\/]c\+\+|libstdc\+\+-v3|Windows Kits|VC[\\/](Tools[\\/]MSVC|include|atlmfc))[\\/]/i;
+  /(^|[\\/])(vctools|minkernel[\\/]crts|mingw-w64-crt|\w+-w64-mingw32[\\/]include|lib[\\/]clang[\\/][\d.]+[\\/]include|crt_bld|include[\\/]c\+\+|libstdc\+\+-v3|Windows Kits|VC[\\/](Tools[\\/]MSVC|include|atlmfc))[\\/]/i;
 
 export function isSystemModule(name: string, path: string, kernel: boolean): boolean {
   if (kernel) return WINDOWS_KERNEL.test(name);

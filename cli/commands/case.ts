@@ -44,7 +44,7 @@ export async function create(
 
 async function perform(handle: Handle, command: string, signal: AbortSignal): Promise<[result: unknown, text: string]> {
   if (command === 'triage') {
-    const report = await triage(handle, {}, { signal, wording: TERMINAL_WORDING });
+    const report = await triage(handle, {}, { signal, wording: TERMINAL_WORDING, detailed: true });
     return [report, renderText(report)];
   }
   const raw = await execute(handle, command, {}, { signal });

@@ -35,6 +35,8 @@ export function triage(target: Target, { frames, analyze, everything }: Args<'tr
   const facts = gatherFacts(target, { allThreads: everything, firstChance });
   const report = reportOf(facts, diagnose(facts), frames);
   if (everything) report.modules = moduleList(target);
+  // A breakpoint may be a debugger's look at a hang, so every thread was read. It has turned out to be a crash.
+  else if (report.crashed) report.thread_groups = undefined;
   if (analyze) report.analyze = analyzeOutput(target);
   return report;
 }

@@ -28,7 +28,8 @@ export const crashTools = [
   }),
   tool({
     name: 'triage',
-    description: 'Explain a crash or hang: category, summary, blamed frame, stack, next steps. `analyze` adds !analyze -v.',
+    description:
+      'Explain a crash or hang: category, summary, cause, blamed line and variables, stack, next steps. `analyze` adds !analyze -v.',
     effect: 'read',
     input: { ...s.session, frames: s.count(1000), analyze: s.flag },
     output: {
@@ -43,7 +44,8 @@ export const crashTools = [
     },
     run: async ({ frames, analyze }, context) => {
       const handle = context.handle();
-      const { analyze: text, ...report } = await triage(handle, { frames, analyze }, { ...context.task, wording: AGENT_WORDING });
+      const options = { ...context.task, wording: AGENT_WORDING, detailed: true };
+      const { analyze: text, ...report } = await triage(handle, { frames, analyze }, options);
       const page = text === undefined ? undefined : textPage(context, text, 0, handle.session);
       return { ...(frames ? report : fitReport(report)), analyze: page?.output, cursor: page?.cursor };
     },

@@ -1,5 +1,6 @@
 import { baseName } from '../../common/text';
 import type { BucketReport, SourceExcerpt, TriageReport } from '../schema';
+import { variableRows, variablesTitle } from '../blamed-frame';
 import { bucketTitle } from '../buckets';
 import { causeLines, codeSpans } from '../cause-text';
 import { counted, factRows, frameLabel, frameNotes, framesLeftOut, stackTitle, waitLabel } from '../labels';
@@ -49,6 +50,9 @@ function reportBody(report: TriageReport, { source, interactive }: PageOptions):
   const facts = factRows(report)
     .filter(([label]) => !['Category', 'Reason'].includes(label))
     .map(([label, value]) => html`<tr><th>${label}</th><td>${value}</td></tr>`);
+  const variables = variableRows(blame).map(
+    ([name, value, type]) => html`<tr><td class="tight">${name}</td><td>${value}</td><td class="dim">${type}</td></tr>`,
+  );
   const moduleRows = modules.map(
     ({ name, base, version, symbols }) =>
       html`<tr><td>${name}</td><td class="tight">${version}</td><td class="tight">${base}</td><td class="tight dim">${symbols}</td></tr>`,
@@ -58,6 +62,7 @@ ${interactive && html`<nav><button data-action="debug">Debug this dump</button><
 ${section(baseName(source?.file ?? ''), lines && table(lines, 'code'))}
 ${source?.warning && html`<p class="dim">${source.warning}</p>`}
 ${section('Cause', bullets(causeLines(report.cause)))}
+${section(variablesTitle(report), variables.length > 0 && table(variables, 'code'))}
 ${section(stackTitle(report), report.frames.length > 0 && stackTable(report, interactive))}
 ${section('Waits', bullets((report.waits ?? []).map(waitLabel)))}
 ${section('Next steps', bullets(report.next_steps))}
