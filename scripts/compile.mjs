@@ -1,4 +1,5 @@
 // Builds Windows programs with PDBs, for the tests, the benchmarks and the sample: by MSVC on Windows, elsewhere by clang.
+// A .rs file is built by rustc, with `optimize` and `flags`.
 //
 // Options: `optimize` (0 or 2), `kind` (exe, dll or driver), `natvis` (a file to embed), and `barePdbName`, with which
 // the image names its PDB without a folder. `arch` is x64 or x86. For clang alone: further `flags`, and `recordedAs`, the source's path in the PDB.
@@ -7,6 +8,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { addMissingDll, rustCommand } from './rust.mjs';
 
 const TRIPLES = { x64: 'x86_64-w64-mingw32', x86: 'i686-w64-mingw32' };
 /** The largest fixture takes ten seconds on an idle computer; this is a limit against hangs. */
@@ -59,9 +61,14 @@ function environmentFor({ arch }) {
   return { ...process.env, LIB: process.env.LIB.replace(/\\x64(?=\\?(;|$))/gi, '\\x86') };
 }
 
+function commandFor(source) {
+  if (source.endsWith('.rs')) return rustCommand;
+  return process.platform === 'win32' ? msvcCommand : clangCommand;
+}
+
 /** Does nothing if `output` was built from the same source in the same way. */
 export function compile(source, output, options = {}) {
-  const [program, ...args] = (process.platform === 'win32' ? msvcCommand : clangCommand)(source, output, options);
+  const [program, ...args] = commandFor(source)(source, output, options);
   const stamp = createHash('sha256').update(readFileSync(source)).update(args.join()).digest('hex');
   const stampFile = join(dirname(output), `.${basename(output)}.stamp`);
   if (existsSync(output) && existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return output;
@@ -72,6 +79,7 @@ export function compile(source, output, options = {}) {
     stdio: ['ignore', 'inherit', 'inherit'],
     timeout: COMPILE_LIMIT,
   });
+  if (source.endsWith('.rs')) addMissingDll(dirname(output));
   writeFileSync(stampFile, stamp);
   return output;
 }

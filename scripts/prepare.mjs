@@ -3,6 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { installRust } from './rust.mjs';
 
 export const root = join(dirname(fileURLToPath(import.meta.url)), '..');
 export const cliPath = join(root, 'dist', 'cli.mjs');
@@ -77,6 +78,7 @@ export async function prepare(purpose) {
   const { status } = spawnSync(process.execPath, [cliPath, 'setup', ...accepted], { stdio: ['inherit', 'ignore', 'inherit'] });
   if (status !== 0) process.exit(status ?? 3);
   if (purpose === 'test' && process.platform === 'linux') installCodeServer();
+  if (purpose === 'test' && process.platform === 'linux' && onPath('micromamba')) installRust();
 }
 
 /** Without it, the editor suite downloads desktop VS Code. */
