@@ -11,6 +11,7 @@ import { checkConditions, evaluating, fillInMessage, meetsHitCondition } from '.
 import { levelOf } from './inline-frames';
 import { functionAddresses, lineAddresses } from './locations';
 import { siteKey, type Site, type EngineBreakpoints } from './engine-breakpoints';
+import { recreateBreakpoint, restoreFlags, saveBreakpoint } from './raw-breakpoints';
 import { watchedRange, watchPieces } from './watches';
 
 interface Entry {
@@ -216,10 +217,25 @@ export class Breakpoints {
     return {};
   }
 
-  /**
-   * Takes note of the breakpoints that a raw command of `owner`'s has made or removed.
-   * `bc *` and `bd *` reach the engine's whole list, but other callers' are enabled again here, or placed again at the next resume.
-   */
+  /** Call it before a raw command of `owner`'s. The function that it returns undoes what the command did to others' breakpoints. */
+  protectFrom(owner: Owner): (targetMoved: boolean) => void {
+    const { target, engineBreakpoints } = this;
+    const kept = this.entries
+      .filter(({ shown }) => shown.owner !== owner)
+      .flatMap((entry) => {
+        const ids = entry.rawId === undefined ? entry.sites.map((site) => engineBreakpoints.idOf(site)) : [entry.rawId];
+        return ids.map((id) => ({ entry, saved: id === undefined ? undefined : saveBreakpoint(target, id) }));
+      });
+    return (targetMoved) => {
+      for (const { entry, saved } of kept) {
+        if (!saved || restoreFlags(target, saved)) continue;
+        // Ours are placed again at the next resume. A run may have used up a one-shot breakpoint, or unloaded its module.
+        if (entry.rawId !== undefined && !targetMoved) entry.rawId = recreateBreakpoint(target, saved) ?? entry.rawId;
+      }
+    };
+  }
+
+  /** Takes note of the breakpoints that a raw command of `owner`'s has made or removed. */
   reconcile(owner: Owner): void {
     const { lost, foreign } = this.engineBreakpoints.survey();
     const cleared = new Set(lost.map(siteKey));
@@ -228,7 +244,6 @@ export class Breakpoints {
       return shown.owner === owner && sites.length > 0 && sites.every((site) => cleared.has(siteKey(site)));
     };
     for (const entry of this.entries.filter(isGone)) this.remove(entry);
-    this.engineBreakpoints.enable(this.entries.flatMap(({ shown, sites }) => (shown.owner === owner ? [] : sites)));
     for (const { id: rawId, address, expression, data } of foreign) {
       // Only that it takes a debug register matters here; the engine keeps its size and access.
       const watch = data ? { size: 1, access: 0 } : undefined;

@@ -39,9 +39,13 @@ export class EngineBreakpoints {
     return this.everPlaced.has(address);
   }
 
+  idOf(site: Site): number | undefined {
+    return this.placed.get(siteKey(site))?.id;
+  }
+
   /** Of the breakpoint in the code at that address. */
   idAt(process: number, address: bigint): number | undefined {
-    return this.placed.get(siteKey({ process, address }))?.id;
+    return this.idOf({ process, address });
   }
 
   siteOf(id: number): Site | undefined {
@@ -102,15 +106,6 @@ export class EngineBreakpoints {
         data: breakpoint.GetType()[0] === C.DEBUG_BREAKPOINT_DATA,
       }));
     return { lost: lost.map(([, { site }]) => site), foreign };
-  }
-
-  /** A raw command may have disabled them. */
-  enable(sites: Site[]): void {
-    const { control } = this.target.engine;
-    for (const site of sites) {
-      const id = this.placed.get(siteKey(site))?.id;
-      if (id !== undefined) attempt(() => control.GetBreakpointById2(id).AddFlags(C.DEBUG_BREAKPOINT_ENABLED));
-    }
   }
 
   removeById(id: number): void {

@@ -250,10 +250,11 @@ export class Runner {
     pump.engineBreakpoints.place(this.breakpoints.sites);
     pump.guard.running(this.breakpoints.allSites);
     const waitsBefore = pump.events.waits;
-    return { finish: () => this.finishRawCommand(by, pump.events.waits !== waitsBefore) };
+    const restoreOthers = this.breakpoints.protectFrom(by);
+    return { finish: () => this.finishRawCommand(by, pump.events.waits !== waitsBefore, restoreOthers) };
   }
 
-  private finishRawCommand(by: string, moved: boolean): RawOutcome {
+  private finishRawCommand(by: string, moved: boolean, restoreOthers: (moved: boolean) => void): RawOutcome {
     const { target, pump } = this;
     const { status } = target.engine;
     pump.events.passive = false;
@@ -265,6 +266,7 @@ export class Runner {
       return { running: false, moved: exited };
     }
     const running = status !== C.DEBUG_STATUS_BREAK;
+    restoreOthers(moved);
     this.breakpoints.reconcile(by);
     pump.echo = target.isLive && pump.engineBreakpoints.survey().foreign.length > 0;
     if (running && !this.request) this.begin({ status, raw: true });

@@ -79,6 +79,32 @@ describe('a person and an agent in one session', () => {
     assertHas(await person.move('continue'), { line: line('write-order') });
   });
 
+  it("keeps each side's raw breakpoints, and what it has disabled, from the other's raw commands", async () => {
+    await personLaunches();
+    const raw = async (command) => (await person.evaluate(`-exec ${command}`)).result;
+    await raw('bp app!factorial 2 ".echo reached"');
+    await raw('bu absent!start');
+    await raw('~. bp app!twice');
+    await raw('ba w4 app!ticks');
+    await raw('bd 2 3');
+    const before = await raw('bl');
+    for (const command of ['bd *', 'be *', 'bc *']) {
+      await agent.call('execute', { command });
+      assert.equal(await raw('bl'), before, command);
+    }
+
+    // The agent's new one takes the id that the person's first one had.
+    await agent.call('execute', { command: 'bc *; bp app!add' });
+    const owners = async () => (await agent.call('breakpoints')).breakpoints.map(({ by }) => by);
+    assert.deepEqual(await owners(), ['person', 'person', 'person', 'person', 'agent']);
+    await agent.call('clear_breakpoints');
+    await agent.call('set_breakpoint', { expression: at('loop-body') });
+    await agent.call('execute', { command: 'bd *' });
+    await raw('r rax');
+    assertHas(await person.move('continue'), { name: 'factorial' });
+    assert.match(person.output(), /reached/);
+  });
+
   it("gives the target both sides' exception stops, and takes the person's away when they leave", async () => {
     const { session_id: sessionId } = await agent.call('launch', { program: fixture('app'), args: ['serve'] });
     await agent.call('set_exception_stops', { cpp: ['std::runtime_error'] });
