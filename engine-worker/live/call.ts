@@ -102,9 +102,10 @@ export function callInTarget(runner: Runner | undefined, name: string, self: Dat
   if (!runner?.execution.canCall || runner.target.isKernel) throw notLive('A call');
   const { target } = runner;
   if (target.isRemoteClient) refuse('a debug server does not offer the types that a call needs');
+  const count = args.length === 1 ? '1 argument' : `${args.length} arguments`;
   const callable =
     (self ? findMethod(self, name, args.length) : findFunction(target, name, args.length)) ??
-    refuse(`there is no code for ${name} with ${args.length} arguments; it may have been inlined`);
+    refuse(`there is no code for ${name} with ${count}; check its name and parameters, or else it may have been inlined`);
   const { returns } = callable;
   if (returns.kind === 'struct' || (returns.kind === 'float' && target.arch === 'x86'))
     refuse(`${name} returns ${returns.name} by value, which is not supported`);

@@ -1,5 +1,5 @@
 // Writing a value to memory, to a variable that is in a register, or to a register.
-import { notLive } from '../../common/errors/target';
+import { notLive, unreadable } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { attempt, ComError } from '../com/call';
 import { DEBUG_VALUE_INT64 } from '../com/constants.generated';
@@ -58,6 +58,7 @@ export function store(place: Datum, value: Datum): Datum {
   const { target, type, address, storage } = place;
   if (!target.isLive) throw notLive('Assignment');
   if (storage.problem) throw storage.problem;
+  if (address !== undefined && !target.memory.exact(address, 1)) throw unreadable(hex(address));
   if (type.kind === 'array' && type.inner?.kind === 'char' && value.storage.text !== undefined && address !== undefined) {
     storeText(place, address, value.storage.text);
     return place;

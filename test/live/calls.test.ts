@@ -165,6 +165,8 @@ describe('in the editor', () => {
     await editor.start('launch', { program: fixture('calls') }, () => editor.request('setBreakpoints', { source, breakpoints }));
     await editor.next('stopped');
     assert.equal((await editor.evaluate('twice(4)')).result, '8');
+    await assert.rejects(editor.evaluate('twice(4, 5)'), /twice with 2 arguments; check its name and parameters/);
+    await assert.rejects(editor.evaluate('*(int*)0 = 1'), /The memory at 0x0 cannot be read/);
     await editor.request('continue', { threadId: editor.thread });
     assert.deepEqual(await editor.next('exited'), { exitCode: 6 });
   });
