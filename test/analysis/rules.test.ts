@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { isOwn } from '../../analysis/diagnosis/ownership';
 import { reportOf } from '../../analysis/diagnosis/report';
 import { diagnose, RULES } from '../../analysis/diagnosis/rules';
@@ -126,6 +128,14 @@ const CASES = {
 describe('the rules of diagnosis', () => {
   it('each have a case here', () => {
     assert.deepEqual(Object.keys(CASES).sort(), RULES.map(({ name }) => name).sort());
+  });
+
+  it("give only categories that the report's reference lists", () => {
+    const reference = readFileSync(join(__dirname, '../../docs/reference/report.md'), 'utf8');
+    const unlisted = Object.values(CASES)
+      .map(([category]) => category)
+      .filter((category) => !reference.includes(`\`${category}\``));
+    assert.deepEqual(unlisted, []);
   });
 
   for (const [name, [category, triggers, doesNot]] of Object.entries(CASES)) {
