@@ -2,6 +2,7 @@ import type { BucketReport } from './schema';
 import { counted, plain } from './labels';
 import { escaped, table } from './markdown';
 
+/** Judged: enough to pick one to open. The JSON has them all. */
 const FILES_SHOWN = 3;
 
 export const bucketTitle = ({ total, buckets, failed }: BucketReport): string =>

@@ -1,7 +1,7 @@
 // The files that a module needs, and how each is recognised.
+import { MSF_MAGIC, SuperBlock } from '../analysis/formats/msf';
 import { Pdb } from '../analysis/formats/pdb';
 import { parseImage, type PdbReference } from '../analysis/formats/pe';
-import { chars, layout, u32 } from '../common/layout';
 import { openFile, type OpenFile } from '../common/open-file';
 import { baseName } from '../common/text';
 import type { ModuleIdentity } from '../protocol';
@@ -16,7 +16,6 @@ export interface WantedFile extends StoreEntry {
   check(path: string): Verdict;
 }
 
-const MSF_SUPERBLOCK = layout(44, { FileMagic: chars(0, 24), BlockSize: u32(32), NumBlocks: u32(40) });
 const GUID_DIGITS = 32;
 
 function reading<T>(path: string, read: (file: OpenFile) => T): T | undefined {
@@ -35,8 +34,8 @@ function checkImage(file: OpenFile, key: string): Verdict {
 }
 
 function checkPdb(file: OpenFile, key: string): Verdict {
-  const { FileMagic, BlockSize, NumBlocks } = MSF_SUPERBLOCK.decode(file.read(0, MSF_SUPERBLOCK.size));
-  if (FileMagic === 'Microsoft C/C++ MSF 7.00' && file.size < BlockSize * NumBlocks) return 'cut short';
+  const { FileMagic, BlockSize, NumBlocks } = SuperBlock.decode(file.read(0, SuperBlock.size));
+  if (FileMagic === MSF_MAGIC && file.size < BlockSize * NumBlocks) return 'cut short';
   // The oldest format has a timestamp for a GUID, and is not read here.
   if (key.length < GUID_DIGITS) return FileMagic.startsWith('Microsoft C/C++') ? 'right' : 'wrong';
   return Pdb.open(file.read)?.key?.slice(0, GUID_DIGITS) === key.slice(0, GUID_DIGITS) ? 'right' : 'wrong';

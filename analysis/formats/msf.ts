@@ -4,7 +4,7 @@ import { array, chars, i32, layout, u32 } from '../../common/layout';
 import { parsed, type ReadBytes } from './bytes';
 
 export const SuperBlock = layout(52, { FileMagic: chars(0, 24), BlockSize: u32(32), NumBlocks: u32(40), NumDirectoryBytes: u32(44) });
-const MAGIC = 'Microsoft C/C++ MSF 7.00';
+export const MSF_MAGIC = 'Microsoft C/C++ MSF 7.00';
 const SMALLEST_BLOCK = 512;
 const LARGEST_BLOCK = 1 << 16;
 /** Bounds what a damaged header can make us read. At 4 bytes for each 4 KiB block, it serves a PDB of 64 GiB. */
@@ -20,7 +20,7 @@ export function openMsf(read: ReadBytes): ReadStream | undefined {
   return parsed(() => {
     const firstBlock = read(0, SMALLEST_BLOCK);
     const { FileMagic, BlockSize, NumDirectoryBytes } = SuperBlock.decode(firstBlock);
-    if (FileMagic !== MAGIC || BlockSize < SMALLEST_BLOCK || BlockSize > LARGEST_BLOCK) return undefined;
+    if (FileMagic !== MSF_MAGIC || BlockSize < SMALLEST_BLOCK || BlockSize > LARGEST_BLOCK) return undefined;
 
     const blockCount = (size: number): number => Math.ceil(size / BlockSize);
     const blockListSize = (size: number): number => blockCount(size) * BlockNumber.size;

@@ -22,6 +22,7 @@ export interface HttpOptions {
   allowedHosts?: string[];
 }
 
+/** Judged: several times the largest arguments that a tool takes. */
 const LARGEST_BODY = 1 << 20;
 const MOST_CLIENTS = 256;
 

@@ -5,6 +5,7 @@ import { readLines } from '../../common/lines';
 import type { Actor } from '../../sessions/access/actor';
 import { createServer, type Service } from '../server';
 
+/** Judged: far above any real message. It bounds what a peer that never ends its line can make us hold. */
 const LONGEST_LINE = 16 << 20;
 /** Requests that were sent just before the input closed get this long to be answered. */
 const LAST_ANSWERS = 3000;
