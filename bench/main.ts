@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startAgent } from '../test/support/agent';
 import { sampleDump } from '../test/support/product';
+import { causes } from './causes/main';
 import { calls, dumps, hugeDump } from './dumps';
 import { pages, pauses, steps } from './live';
 import { usage } from './measure';
@@ -30,11 +31,11 @@ async function main(chosen) {
   console.log(
     `${cpus().length} cores, ${cpus()[0].model}, ${process.platform}, Node ${process.version}\n\n| Work | Time | Against | Ratio | Limit | Beside it |\n|---|---|---|---|---|---|`,
   );
-  for (const [name, part] of Object.entries({ dumps, hugeDump, calls, steps, pauses, pages, sizes, stacks })) {
+  for (const [name, part] of Object.entries({ dumps, hugeDump, calls, steps, pauses, pages, sizes, stacks, causes })) {
     if (chosen.length && !chosen.includes(name)) continue;
     const agent = await startAgent();
     await sleep(2000)
-      .then(() => part(agent))
+      .then(() => part(agent, chosen))
       .finally(agent.close);
   }
 }

@@ -1,11 +1,11 @@
-// How often triage names the value behind a seeded bug, and finds its origin. Arguments pick sets or single bugs.
-import { dirname, join } from 'node:path';
+// How often triage names the value behind a seeded bug, and finds its origin.
+// Further arguments pick sets, single bugs or settings: `npm run bench -- causes library x86`.
+import { join } from 'node:path';
 import { Triager } from '../../crashes/triager';
 import { WorkerPool } from '../../sessions/worker/pool';
-import { startAgent } from '../../test/support/agent';
 import { dist } from '../../test/support/product';
 import { plantedLibrary } from './library';
-import { bugsIn, build, dumpOf, judge, writeDumps } from './seeds';
+import { atEachFault, bugsIn, build, dumpOf, folderWith, judge, writeDumps } from './seeds';
 
 /** In percent: the least that must be named at each level of optimisation, and have their origin found, and the most that may be wrong. */
 const TARGETS = { named: { 0: 95, 2: 85 }, origin: 80, wrong: 1 };
@@ -15,7 +15,15 @@ function written(name) {
   return { source, bugs: bugsIn(source) };
 }
 
-const SETS = { shapes: () => written('shapes'), library: plantedLibrary };
+const SETS = { shapes: () => written('shapes'), later: () => written('later'), library: plantedLibrary };
+
+/** `files` lie beside a small dump; without them the program is triaged live. With no image, the callers' code is missing. */
+const SETTINGS = {
+  x64: { title: 'x64, dump', arch: 'x64', files: ['exe', 'pdb'] },
+  live: { title: 'x64, live', arch: 'x64' },
+  x86: { title: 'x86, dump', arch: 'x86', files: ['exe', 'pdb'] },
+  pdb: { title: 'x64, dump and PDB alone', arch: 'x64', files: ['pdb'], lacksCode: true },
+};
 
 function scoreOf(results) {
   const share = (key, among = results) => ({ count: among.filter((result) => result[key]).length, of: among.length });
@@ -25,57 +33,68 @@ function scoreOf(results) {
 
 const percent = ({ count, of }) => (100 * count) / of;
 
-function printRow(title, optimize, results) {
-  const cells = Object.values(scoreOf(results)).map((share) => `${share.count} of ${share.of} (${percent(share).toFixed(0)}%)`);
-  console.log(`| ${title} | -O${optimize} | ${cells.join(' | ')} |`);
+function missesTarget(results, optimize, { lacksCode }) {
+  const { named, origin, wrong } = scoreOf(results);
+  if (percent(wrong) >= TARGETS.wrong) return true;
+  return !lacksCode && (percent(named) < TARGETS.named[optimize] || percent(origin) < TARGETS.origin);
 }
 
-function printMiss({ set, optimize, bug, report, isWrong }) {
-  console.log(`${isWrong ? 'WRONG ' : 'missed'} ${set} -O${optimize} ${bug.name}: ${report.summary} ${report.cause?.stopped ?? ''}`);
+function rowOf(title, optimize, results) {
+  const cells = Object.values(scoreOf(results)).map((share) => `${share.count} of ${share.of} (${percent(share).toFixed(1)}%)`);
+  return `| ${title} | -O${optimize} | ${cells.join(' | ')} |`;
 }
 
-async function measure(chosen) {
-  const agent = await startAgent();
-  const symbols = { paths: [] };
-  const triager = new Triager(new WorkerPool({ dist }), { symbols });
-  const results = [];
+function printMiss(label, { bug, report, isNamed, hasOrigin, isWrong }, { lacksCode }) {
+  const isMissed = !isNamed || (bug.isOnStack && !hasOrigin && !lacksCode);
+  if (isWrong || isMissed)
+    console.log(`${isWrong ? 'WRONG ' : 'missed'} ${label} ${bug.name}: ${report.summary} ${report.cause?.stopped ?? ''}`);
+}
+
+async function reportsOf(agent, program, bugs, { files }) {
+  const reports = [];
+  if (!files) {
+    await atEachFault(agent, program, bugs, async () => reports.push(await agent.call('triage')));
+    return reports;
+  }
+  await writeDumps(agent, program, bugs);
+  const triager = new Triager(new WorkerPool({ dist }), { symbols: { paths: [folderWith(program, files)] } });
   try {
-    for (const [set, read] of Object.entries(SETS)) {
-      const { source, bugs: all, options } = read();
-      const bugs = all.filter(({ name }) => chosen.length === 0 || chosen.includes(set) || chosen.includes(name));
-      for (const optimize of bugs.length ? [0, 2] : []) {
-        const program = build(source, optimize, options);
-        await writeDumps(agent, program, bugs);
-        symbols.paths = [dirname(program)];
-        for (const bug of bugs) {
-          const report = await triager.triage(dumpOf(program, bug));
-          results.push({ set, optimize, bug, report, ...judge(bug, report.cause) });
-        }
-      }
-    }
+    for (const bug of bugs) reports.push(await triager.triage(dumpOf(program, bug)));
   } finally {
-    await Promise.all([agent.close(), triager.close()]);
+    await triager.close();
   }
-  return results;
+  return reports;
 }
 
-async function main(chosen) {
-  const results = await measure(chosen);
-  results.filter(({ bug, isNamed, hasOrigin, isWrong }) => isWrong || !isNamed || (bug.isOnStack && !hasOrigin)).forEach(printMiss);
-  console.log('\n| Bugs | Built at | Value named | Origin found | Wrong |\n|---|---|---|---|---|');
-  for (const optimize of [0, 2]) {
-    const level = results.filter((result) => result.optimize === optimize);
-    for (const set of new Set(level.map((result) => result.set)))
-      printRow(
-        set,
-        optimize,
-        level.filter((result) => result.set === set),
-      );
-    printRow('all', optimize, level);
-    const { named, origin, wrong } = scoreOf(level);
-    if (percent(named) < TARGETS.named[optimize] || percent(origin) < TARGETS.origin || percent(wrong) >= TARGETS.wrong)
-      process.exitCode = 1;
-  }
+/** Those of `names` that were chosen, or else all. */
+function picked(names, chosen) {
+  const some = names.filter((name) => chosen.includes(name));
+  return some.length ? some : names;
 }
 
-void main(process.argv.slice(2));
+export async function causes(agent, chosen) {
+  const sets = picked(Object.keys(SETS), chosen).map((name) => ({ name, ...SETS[name]() }));
+  const bugNames = picked(
+    sets.flatMap(({ bugs }) => bugs.map(({ name }) => name)),
+    chosen,
+  );
+  const rows = [];
+  for (const key of picked(Object.keys(SETTINGS), chosen)) {
+    const setting = SETTINGS[key];
+    for (const optimize of [0, 2]) {
+      const all = [];
+      for (const { name, source, bugs: seeded, options } of sets) {
+        const bugs = seeded.filter((bug) => bugNames.includes(bug.name));
+        if (bugs.length === 0) continue;
+        const reports = await reportsOf(agent, build(source, { ...options, optimize, arch: setting.arch }), bugs, setting);
+        const results = bugs.map((bug, index) => ({ bug, report: reports[index], ...judge(bug, reports[index].cause) }));
+        for (const result of results) printMiss(`${key} -O${optimize}`, result, setting);
+        if (key === 'x64') rows.push(rowOf(`${setting.title}: ${name}`, optimize, results));
+        all.push(...results);
+      }
+      rows.push(rowOf(setting.title, optimize, all));
+      if (missesTarget(all, optimize, setting)) process.exitCode = 1;
+    }
+  }
+  console.log(['\n| Bugs | Built at | Value named | Origin found | Wrong |', '|---|---|---|---|---|', ...rows].join('\n'));
+}

@@ -1,9 +1,9 @@
 // Builds programs with seeded bugs, runs each bug to its fault, and judges what triage says of it.
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { dirname, join, parse } from 'node:path';
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { basename, dirname, join, parse } from 'node:path';
 import { compile } from '../../test/support/compiler';
-import { root } from '../../test/support/product';
+import { root, temporary } from '../../test/support/product';
 
 const FAULTS = ['0xc0000005', '0xc0000094'];
 
@@ -18,8 +18,17 @@ export function bugsIn(source) {
   return [...declared].map(([, name, value, origin]) => bugOf(name, value, origin));
 }
 
-export function build(source, optimize, options = {}) {
-  return compile(source, join(root, 'build', 'causes', `O${optimize}`, `${parse(source).name}.exe`), { optimize, ...options });
+export function build(source, options) {
+  const folder = join(root, 'build', 'causes', `${options.arch}-O${options.optimize}`);
+  return compile(source, join(folder, `${parse(source).name}.exe`), { ...options, barePdbName: true });
+}
+
+/** A new folder with those of the program's files. */
+export function folderWith(program, extensions) {
+  const folder = temporary();
+  const { dir, name } = parse(program);
+  for (const extension of extensions) copyFileSync(join(dir, `${name}.${extension}`), join(folder, `${name}.${extension}`));
+  return folder;
 }
 
 /** Stops at the fault of each bug in turn. One process runs them all. */
@@ -34,19 +43,22 @@ export async function atEachFault(agent, program, bugs, visit) {
   await agent.call('end_session');
 }
 
-export const dumpOf = (program, bug) => join(dirname(program), `${parse(program).name}-dumps`, `${bug.name}.dmp`);
+export const dumpOf = (program, bug) => join(`${dirname(program)}-dumps`, parse(program).name, `${bug.name}.dmp`);
 
 /** Small dumps, written once for each build. */
 export async function writeDumps(agent, program, bugs) {
   const isFresh = (dump) => existsSync(dump) && statSync(dump).mtimeMs > statSync(program).mtimeMs;
   const missing = bugs.filter((bug) => !isFresh(dumpOf(program, bug)));
   if (missing.length === 0) return;
-  await atEachFault(agent, program, missing, (bug) => {
+  // The dumps name this copy, which is then removed, so that the engine finds only the files that it is given.
+  const copy = folderWith(program, ['exe', 'pdb']);
+  await atEachFault(agent, join(copy, basename(program)), missing, (bug) => {
     const path = dumpOf(program, bug);
     mkdirSync(dirname(path), { recursive: true });
     rmSync(path, { force: true });
     return agent.call('write_dump', { path });
   });
+  rmSync(copy, { recursive: true, maxRetries: 10 });
 }
 
 /** Saying nothing is neither right nor wrong. Any name or step that is not a true one is wrong. */
