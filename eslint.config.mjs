@@ -31,7 +31,7 @@ const workerLayers = [
   ['engine.ts'],
   ['target', 'etw'],
   ['values'],
-  ['triage', 'kernel'],
+  ['triage', 'kernel', 'history'],
   ['live'],
   ['trace'],
   ['open'],
@@ -40,7 +40,7 @@ const workerLayers = [
 
 /** Outside sessions/, a session is a `SessionView` to read and a `Handle` to act through. */
 const sessionInsides = {
-  regex: '/sessions/(session|queue|stops|open/(opening|start|visualizers)|worker/(job|process|repair))$',
+  regex: '/sessions/(session|queue|stops|history/\\w+|open/(opening|start|visualizers)|worker/(job|process|repair))$',
   message: 'Use a Handle, or a function in sessions/actions.',
 };
 

@@ -23,8 +23,10 @@ export interface Stop {
   breakpoints?: number[];
   exception?: ReportException & { first_chance?: boolean };
   description?: string;
-  /** In a trace. */
+  /** In a trace, or in a program's history. */
   position?: string;
+  /** It is an earlier moment of the program's history. */
+  past?: boolean;
 }
 
 /** One caller: its kind, a space, and its id. */
@@ -46,6 +48,8 @@ export interface BreakpointSpec {
   watch?: { access: 'write' | 'read_write' | 'execute'; size?: number };
   /** Logs the request that a driver's dispatch routine has been given. */
   ioctl?: boolean;
+  /** Keeps a moment of history, in place of stopping. */
+  snapshot?: boolean;
   /** Removed at its first stop, which is reported as the entry. */
   entry?: boolean;
 }
@@ -83,8 +87,9 @@ export function specOf({
   log,
   watch,
   ioctl,
+  snapshot,
 }: Breakpoint): BreakpointSpec {
-  return { expression, file, line: requested ?? line, condition, hits, log, watch, ioctl };
+  return { expression, file, line: requested ?? line, condition, hits, log, watch, ioctl, snapshot };
 }
 
 export interface ExceptionFilter {

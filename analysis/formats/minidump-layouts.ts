@@ -18,6 +18,7 @@ export const MD_BREAKPAD_INFO_STREAM = 0x47670001;
 export const MD_ASSERTION_INFO_STREAM = 0x47670002;
 
 export const MINIDUMP_SIGNATURE = 'MDMP';
+export const MINIDUMP_VERSION = 0xa793;
 export const MINIDUMP_HEADER = layout(32, {
   Signature: chars(0, 4),
   Version: u32(4),
@@ -65,6 +66,19 @@ export const MINIDUMP_EXCEPTION_STREAM = layout(168, {
   ThreadContext: location(160),
 });
 
+export const MINIDUMP_MEMORY_INFO_LIST = layout(16, { SizeOfHeader: u32(0), SizeOfEntry: u32(4), NumberOfEntries: u64(8) });
+export const MINIDUMP_MEMORY_INFO = layout(48, {
+  BaseAddress: u64(0),
+  AllocationBase: u64(8),
+  RegionSize: u64(24),
+  State: u32(32),
+  Protect: u32(36),
+  Type: u32(40),
+});
+
+export const PROCESSOR_ARCHITECTURE = { x86: 0, arm: 5, x64: 9, arm64: 12 };
+export const VER_PLATFORM_WIN32_NT = 2;
+export const VER_NT_WORKSTATION = 1;
 export const MINIDUMP_SYSTEM_INFO = layout(56, {
   ProcessorArchitecture: u16(0),
   NumberOfProcessors: u8(6),

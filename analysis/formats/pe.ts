@@ -47,6 +47,8 @@ export interface Image {
   sections: Section[];
   directory(index: number): { rva: number; size: number };
   pdb?: PdbReference;
+  /** The record that names the PDB. */
+  codeView?: Buffer;
 }
 
 /** Values of IMAGE_DIRECTORY_ENTRY_*. */
@@ -107,13 +109,15 @@ export function parseImage(read: ReadBytes, source: 'file' | 'memory'): Image | 
     };
     const debug = directory(Directory.debug);
     const codeView = IMAGE_DEBUG_DIRECTORY.decodeAll(readAt(debug.rva, debug.size)).find(({ Type }) => Type === IMAGE_DEBUG_TYPE_CODEVIEW);
+    const record = codeView && readAt(codeView.AddressOfRawData, codeView.SizeOfData);
     return {
       machine: FileHeader.Machine,
       key: imageKey(FileHeader.TimeDateStamp, optionalHeader.SizeOfImage.read(optional)),
       entry: optionalHeader.AddressOfEntryPoint.read(optional),
       sections,
       directory,
-      pdb: codeView && parseCodeView(readAt(codeView.AddressOfRawData, codeView.SizeOfData)),
+      pdb: record && parseCodeView(record),
+      codeView: record,
     };
   });
 }

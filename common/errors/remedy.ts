@@ -26,6 +26,8 @@ const PLAIN_WORDS = {
   'check-session': 'Check the state of the target.',
   'wait-for-link': 'Wait for the link, or end the session to give up.',
   'add-profile': (name: string) => `Save a kernel profile named ${name}.`,
+  'return-to-present': 'Return to the present first.',
+  'raise-history-budget': 'A larger budget for history may allow it.',
   'start-case': 'Start one first.',
 
   // What is allowed

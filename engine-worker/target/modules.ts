@@ -17,6 +17,7 @@ export interface LoadedModule extends CodeModule {
   path: string;
   /** Its key in a symbol store. */
   key: string;
+  timestamp: number;
 }
 
 interface ModuleLists {
@@ -48,6 +49,7 @@ export class Modules {
       base: memory.fromEngine(Base),
       size: Size,
       key: imageKey(TimeDateStamp, Size),
+      timestamp: TimeDateStamp,
       system: isSystemModule(name, path, isKernel),
     };
   }

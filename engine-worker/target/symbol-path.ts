@@ -41,6 +41,13 @@ export class SymbolPath {
     else symbols.RemoveSymbolOptions(SymbolOption.ignoreRecordedPath);
   }
 
+  /** Undoes that, for a worker that may have had a dump open. */
+  trust(): void {
+    const { control, symbols } = this.target.engine;
+    control.RemoveEngineOptions(C.DEBUG_ENGOPT_DISALLOW_NETWORK_PATHS);
+    symbols.RemoveSymbolOptions(SymbolOption.ignoreRecordedPath);
+  }
+
   /** Adds a folder, and keeps it only if `isUseful`: each one slows the engine's search for every image. */
   tryFolder(folder: string, isUseful: () => boolean): void {
     const { symbols } = this.target.engine;

@@ -141,7 +141,7 @@ export class Threads {
   }
 
   /** The current thread's TEB; in a WOW64 process, the 32-bit one. */
-  private teb(): bigint | undefined {
+  teb(): bigint | undefined {
     const { engine, memory, narrow } = this.target;
     const teb = attempt(() => memory.fromEngine(engine.system.GetCurrentThreadTeb()));
     if (!teb || memory.pointerSize === 8 || narrow) return teb;
