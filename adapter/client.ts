@@ -32,6 +32,8 @@ export class Client {
   readonly owner = ownerOf(this.actor);
   abilities: Partial<Dap.InitializeRequestArguments> = {};
   configuration: Configuration = {};
+  /** Where the configuration's relative paths start, if not in the current folder. */
+  workspace?: string;
   attached?: Handle;
   /** The session is someone else's, and outlives this view of it. */
   joined = false;
@@ -45,7 +47,7 @@ export class Client {
   readonly checkedSources = new Map<string, boolean>();
   threads: Dap.Thread[] = [];
   /** The console that the program was launched with, which a restart uses again. */
-  console?: { kind: string; spec: Pick<LaunchSpec, 'console' | 'input'> };
+  console?: { kind: string; spec: Pick<LaunchSpec, 'console'> };
   /** For a program whose console is a terminal. */
   terminal?: { write(text: string): void; resume(): void };
   readonly cleanups: (() => void)[] = [];

@@ -65,14 +65,26 @@ const SCHEMA = z
 export const ATTRIBUTES = Object.keys(SCHEMA.shape);
 export type Configuration = z.output<typeof SCHEMA>;
 
-export function parseConfiguration(given: object): Configuration {
+/** The program and its working folder are left as they are: the program may be in that folder, or on PATH. */
+function withFilesIn(workspace: string, configuration: Configuration): Configuration {
+  const { dumpPath, tracePath, envFile, visualizerFile } = configuration;
+  return {
+    ...configuration,
+    dumpPath: dumpPath && resolve(workspace, dumpPath),
+    tracePath: tracePath && resolve(workspace, tracePath),
+    envFile: envFile && resolve(workspace, envFile),
+    visualizerFile: visualizerFile?.map((file) => resolve(workspace, file)),
+  };
+}
+
+export function parseConfiguration(given: object, workspace?: string): Configuration {
   const { data, error } = SCHEMA.safeParse(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null && value !== '')));
   if (!data)
     throw badArgument(
       `The launch configuration is not valid: ${error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; ')}.`,
       'Correct it in launch.json.',
     );
-  return data;
+  return workspace ? withFilesIn(workspace, data) : data;
 }
 
 function symbolsOf({ symbolSearchPath, symbolOptions: options = {} }: Configuration): SymbolRequest {
@@ -106,11 +118,12 @@ function commonOf(configuration: Configuration): { symbols: SymbolRequest; visua
   return { symbols: symbolsOf(configuration), visualizers: configuration.visualizerFile };
 }
 
-export async function launchRequest(configuration: Configuration): Promise<OpenRequest> {
+export async function launchRequest(configuration: Configuration, workspace?: string): Promise<OpenRequest> {
   const {
     dumpPath,
     tracePath,
     program,
+    args,
     cwd,
     noDebug,
     enableDebugHeap: debugHeap,
@@ -121,12 +134,13 @@ export async function launchRequest(configuration: Configuration): Promise<OpenR
   const path = dumpPath ?? tracePath;
   if (path) {
     // With a file, `program` only says where its PDB is.
-    if (program) common.symbols.paths?.push(resolve(program, '..'));
+    if (program) common.symbols.paths?.push(resolve(workspace ?? '', program, '..'));
     return { kind: 'file', path, expect: dumpPath ? undefined : 'trace', ...common };
   }
   if (!program) throw badArgument('The launch configuration names nothing to debug.', 'Give `program`, `dumpPath` or `tracePath`.');
   const env = await environmentOf(configuration);
-  return { kind: 'launch', commandLine: commandLineOf(configuration), cwd, env, noDebug, debugHeap, children, outputEncoding, ...common };
+  const command = typeof args === 'string' ? { commandLine: commandLineOf(configuration) } : { program, args };
+  return { kind: 'launch', ...command, workspace, cwd, env, noDebug, debugHeap, children, outputEncoding, ...common };
 }
 
 export async function attachRequest(configuration: Configuration, registry: Registry): Promise<OpenRequest> {

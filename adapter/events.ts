@@ -74,6 +74,12 @@ function showBreakpoint(client: Client, { change, breakpoint }: EventOf<'breakpo
   else if (client.listsSent || breakpoint.owner === client.owner) client.breakpoints.show(breakpoint);
 }
 
+/** Another's restart knows nothing of this editor's configuration. The call takes its turn once the new run has started. */
+function restoreSettings({ handle, configuration: { justMyCode, breakOnLoad: modules } }: Client): void {
+  // If the restart fails, the session ends and says why.
+  if (handle.session.can.stop) handle.call('set_stops', { justMyCode, modules }).catch(() => undefined);
+}
+
 export function forward(client: Client, event: SessionEvent, actor?: Actor): void {
   const { channel, configured } = client;
   const isOwn = actor === client.actor;
@@ -134,6 +140,7 @@ export function forward(client: Client, event: SessionEvent, actor?: Actor): voi
       // A new build may have new source.
       client.checkedSources.clear();
       client.showRunning();
+      if (!isOwn && !client.joined) restoreSettings(client);
       break;
   }
 }

@@ -3,6 +3,7 @@ import { createServer, type Socket } from 'node:net';
 import { within } from '../common/time';
 import { newPipeName } from '../host/pipe';
 import type { LaunchSpec } from '../protocol';
+import { writeInput } from '../sessions/actions/input';
 import type { Client } from './client';
 
 /** A shell with a heavy profile takes several seconds to start. */
@@ -41,8 +42,16 @@ async function openTerminal(client: Client, kind: 'integrated' | 'external'): Pr
   }
 }
 
+function passOn({ attached }: Client, typed: string): void {
+  try {
+    if (attached) writeInput(attached, typed);
+  } catch {
+    // As in any terminal, what no program reads is lost.
+  }
+}
+
 /** On Windows the program shares the terminal's console; elsewhere its streams are carried over a pipe. */
-export async function consoleFor(client: Client): Promise<Pick<LaunchSpec, 'console' | 'input'>> {
+export async function consoleFor(client: Client): Promise<Pick<LaunchSpec, 'console'>> {
   const { externalConsole, console: kind = externalConsole ? 'externalTerminal' : 'internalConsole' } = client.configuration;
   if (kind === 'internalConsole') return {};
   if (onWindows && (kind === 'newExternalWindow' || !client.abilities.supportsRunInTerminalRequest)) return { console: 'window' };
@@ -55,8 +64,8 @@ export async function consoleFor(client: Client): Promise<Pick<LaunchSpec, 'cons
   // What is typed ahead waits in the socket until the program runs.
   terminal.socket
     .pause()
-    .on('data', (text: string) => client.attached?.writeInput(text))
+    .on('data', (text: string) => passOn(client, text))
     .write('\0');
   client.terminal = terminal.socket;
-  return { input: true };
+  return {};
 }

@@ -109,7 +109,7 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
   }
 
   function receive(message: ToWorker): void {
-    if ('input' in message) return streams.write(message.input);
+    if ('input' in message) return streams.write(message.input, message.close);
     if ('answer' in message) return answer(message.answer, message.symbols);
     if ('cancel' in message) Atomics.store(cells, Cell.cancelled, message.cancel);
     else {

@@ -71,6 +71,7 @@ export class Product {
         onDefaultServer: (notice) => this.sayOnce(wordAdvice(notice, EDITOR_WORDING)),
       }),
       limits: () => ({ sessions: setting('maxSessions') ?? 4 }),
+      workspace: () => workspaceFolders()[0],
       sourceFolders: workspaceFolders,
       visualizers: async () =>
         vscode.workspace.isTrusted

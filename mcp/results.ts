@@ -26,11 +26,9 @@ export async function withSource(
   return { ...result, source: shorten(lines[0]?.text.trim() ?? '', 200), source_warning: warning };
 }
 
-export async function open(context: CallContext, request: OpenRequest): Promise<object> {
-  const { registry, actor, task } = context;
-  const handle = await registry.open(actor, request, task);
+/** A target that has just been opened, or started again. */
+export async function describeOpened(handle: Handle): Promise<object> {
   const { session } = handle;
-  context.opened(handle);
   const warnings = session.warnings.slice(0, MOST_WARNINGS);
   const { stop: _stop, ...summary } = session.opened ?? {};
   const { output, ...state } = await withSource(handle, runResult(handle));
@@ -43,6 +41,12 @@ export async function open(context: CallContext, request: OpenRequest): Promise<
     output: output || undefined,
     warnings: warnings.length ? warnings : undefined,
   };
+}
+
+export async function open(context: CallContext, request: OpenRequest): Promise<object> {
+  const handle = await context.registry.open(context.actor, request, context.task);
+  context.opened(handle);
+  return describeOpened(handle);
 }
 
 export async function run(context: CallContext, how: Resume, timeout: number | undefined): Promise<object> {

@@ -27,7 +27,7 @@ export const AGENT_WORDING: Wording = {
   'allow-calls': 'For evaluate, the operator can allow accessor calls with --allow-calls.',
   'allow-source-host': (host) => `The operator can allow it with --source-host ${host}, or in the editor.`,
   'read-unscreened': 'Tell the user, who can read the output in the editor or with `firstchance exec`.',
-  'change-on-purpose': 'Use write_memory to change the target.',
+  'change-on-purpose': 'Use set_value or write_memory to change the target.',
 
   'check-name': 'Check the spelling and the frame; locals and lookup_symbol list the names that exist.',
   'find-command': 'Look it up with search_commands.',

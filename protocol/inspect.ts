@@ -9,6 +9,11 @@ export interface Thread {
   current?: boolean;
   /** When the session holds several processes. */
   process?: number;
+  /** Its innermost frame of the user's own code, else its innermost; `index` is the frame's number. */
+  frame?: Pick<StackFrame, 'address' | 'module' | 'function' | 'file' | 'line' | 'external'> & {
+    index: number;
+    trust?: StackFrame['trust'];
+  };
 }
 
 export interface Module {
@@ -62,7 +67,7 @@ export interface InspectOperations {
   triage(args: { frames?: number; analyze?: boolean; everything?: boolean }): UnwordedReport;
   /** `total` is absent when `lazy` and the stack goes on. */
   backtrace(args: Page & { thread?: number; lazy?: boolean }): { thread: number; frames: StackFrame[]; total?: number };
-  threads(args: Page): { threads: Thread[]; total: number };
+  threads(args: Page & { frames?: boolean }): { threads: Thread[]; total: number };
   modules(args: Page & { name?: string; load?: boolean }): { modules: Module[]; total: number };
   processes(args: Page): {
     processes: { id: number; name?: string; address?: Hex; current?: boolean }[];

@@ -34,7 +34,7 @@ export type ToWorker =
   /** `answer` is the question's id: the worker may have given up on it, and asked another. */
   | { answer: number; symbols: SymbolAnswer }
   /** For the target's standard input. */
-  | { input: string };
+  | { input: string; close: boolean };
 
 export type FromWorker =
   | { token: string }

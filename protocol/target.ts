@@ -3,6 +3,18 @@ import type { Hex } from '../common/hex';
 import type { Where } from './arguments';
 import type { Stop } from './live';
 
+export interface OutputFile {
+  path: string;
+  append: boolean;
+}
+
+/** Files in place of a program's standard streams. */
+export interface Redirections {
+  stdin?: string;
+  stdout?: OutputFile;
+  stderr?: OutputFile;
+}
+
 export interface LaunchSpec {
   commandLine: string;
   cwd?: string;
@@ -10,8 +22,7 @@ export interface LaunchSpec {
   env?: Record<string, string | null>;
   /** `pipes` sends its output as events; `window` gives it a console of its own; a number shares that process's console. */
   console?: 'pipes' | 'window' | number;
-  /** Keep its standard input open. */
-  input?: boolean;
+  redirections?: Redirections;
   children?: boolean;
   debugHeap?: boolean;
   /** Of what it writes to its pipes; UTF-8 by default. */

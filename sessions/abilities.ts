@@ -13,6 +13,8 @@ export interface Abilities {
   reverse: boolean;
   /** We started it, so it is at its very beginning once it is open, and can be started again. */
   restart: boolean;
+  /** Its standard input is ours to write to. */
+  input: boolean;
   /** Reads are served while it runs, by stopping it for a moment. */
   readWhileRunning: boolean;
   /** It may take any time to answer, so its session is handed out while the link is still coming up. */
@@ -28,6 +30,7 @@ const NONE: Abilities = {
   run: false,
   reverse: false,
   restart: false,
+  input: false,
   readWhileRunning: false,
   connectLate: false,
   withoutWorker: 'closed',

@@ -108,9 +108,4 @@ export class Handle {
   mapSources(map: [from: string, to: string][]): void {
     this.inner.sourceMaps.set(ownerOf(this.actor), map);
   }
-
-  /** To a launched program's standard input. */
-  writeInput(text: string): void {
-    this.inner.worker?.input(text);
-  }
 }

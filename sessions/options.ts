@@ -11,6 +11,8 @@ export interface RegistryOptions {
   limits?(): Partial<Limits>;
   /** Natvis files that every session gets. */
   visualizers?(): Promise<string[]>;
+  /** Where a launch's relative paths start, if not in the current folder. */
+  workspace?(): string | undefined;
   sourceFolders?(): string[];
   /** Kernel profiles beyond those in the file and the environment. */
   profile?(name: string): Promise<string | undefined>;

@@ -68,6 +68,7 @@ export class Session implements SessionView {
   readonly symbolPathChanges: { path: string; append: boolean }[] = [];
   /** Whether the engine holds natvis files of the user's, and what is wrong with those that it could not be given. */
   visualizers: { loaded: boolean; problems: VisualizerProblem[] } = { loaded: false, problems: [] };
+  isInputClosed = false;
   /** A folder that goes with the session. */
   scratch?: string;
   state: State = 'opening';
@@ -111,7 +112,7 @@ export class Session implements SessionView {
   }
 
   get label(): string {
-    return this.opening.label;
+    return this.opening.labelOnceOpen?.(this.opened) ?? this.opening.label;
   }
 
   get can(): Abilities {
@@ -318,6 +319,7 @@ export class Session implements SessionView {
     this.worker = undefined;
     this.stop = undefined;
     this.exitCode = undefined;
+    this.isInputClosed = false;
     this.visualizers = { loaded: false, problems: [] };
     this.cause = actor;
     this.epoch++;

@@ -5,6 +5,7 @@ import type { TaskOptions } from '../../common/progress';
 import { stripEscapes } from '../../common/text';
 import { effectsFor } from '../../sessions/access/policy';
 import type { Where } from '../../protocol';
+import { writeInput } from '../../sessions/actions/input';
 import { execute } from '../../sessions/actions/raw';
 import type { Client, Feature } from '../client';
 import { toDapVariable, wantsHex } from './variables';
@@ -18,12 +19,25 @@ const SLOW_COMMAND = 1000;
 const COMMAND_PREFIX = '-exec ';
 /** No C++ expression that is worth typing starts so, but `.5` is a number. */
 const LOOKS_LIKE_COMMAND = /^([!~]|\.(?!\d))/;
+/** As a console echoes Ctrl+Z, and a Unix terminal Ctrl+D. */
+const END_OF_INPUT = /^\^[ZD]$/i;
 
 /** The debugger command in a line of input, if it is one. Plain input is an expression, so a variable named `g` is safe. */
 function commandIn({ configuration }: Client, input: string): string | undefined {
   const text = input.trimStart();
   if (text.startsWith(COMMAND_PREFIX)) return text.slice(COMMAND_PREFIX.length);
   return LOOKS_LIKE_COMMAND.test(text) || configuration.consoleMode === 'commands' ? text : undefined;
+}
+
+/** A running program has no values to show, so what is typed is its input. */
+function isForProgram({ handle: { session }, terminal }: Client, input: string): boolean {
+  return session.state === 'running' && session.can.input && !terminal && !input.startsWith(COMMAND_PREFIX);
+}
+
+function sendLine({ handle }: Client, line: string): string {
+  const isEnd = END_OF_INPUT.test(line);
+  writeInput(handle, isEnd ? '' : `${line}\n`, isEnd);
+  return isEnd ? "(closed the program's input)" : '(sent to the program)';
 }
 
 async function runCommand(client: Client, command: string, where: Where, task: TaskOptions): Promise<string> {
@@ -54,6 +68,7 @@ export const debugConsole: Feature = {
       client,
       task,
     ): Promise<Dap.EvaluateResponse['body']> {
+      if (context === 'repl' && isForProgram(client, expression)) return { result: sendLine(client, expression), variablesReference: 0 };
       const { thread, frame } = client.resolve(frameId);
       const command = context === 'repl' ? commandIn(client, expression) : undefined;
       if (command !== undefined) return { result: await runCommand(client, command, { thread, frame }, task), variablesReference: 0 };
@@ -70,6 +85,7 @@ export const debugConsole: Feature = {
 
     async completions({ text, column, frameId }: Dap.CompletionsArguments, client, task): Promise<Dap.CompletionsResponse['body']> {
       const typed = text.slice(0, column - (client.abilities.columnsStartAt1 === false ? 0 : 1));
+      if (isForProgram(client, typed)) return { targets: [] };
       const command = commandIn(client, typed);
       if (command !== undefined && !command.includes(' ')) {
         return {

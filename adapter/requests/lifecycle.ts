@@ -1,9 +1,10 @@
 // Opening, configuring, restarting and leaving a session.
+import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { asFirstChanceError, messageOf } from '../../common/errors/error';
 import { wordAdvice } from '../../common/errors/remedy';
-import { interrupted } from '../../common/errors/session';
+import { badArgument, interrupted } from '../../common/errors/session';
 import type { TaskOptions } from '../../common/progress';
 import { execute } from '../../sessions/actions/raw';
 import { recordLaunch } from '../../sessions/actions/record';
@@ -14,6 +15,7 @@ import { replaceDrivers } from '../../sessions/actions/tasks';
 import { indexTrace } from '../../sessions/actions/time-travel';
 import type { Handle } from '../../sessions/handle';
 import { linkAdvice } from '../../sessions/open/kernel-link';
+import { takeRedirections } from '../../sessions/open/redirections';
 import type { OpenRequest } from '../../sessions/open/request';
 import type { Client, Feature } from '../client';
 import { attachRequest, commandLineOf, environmentOf, launchRequest, parseConfiguration, type Configuration } from '../configuration';
@@ -83,6 +85,14 @@ function adjustCapabilities({ handle, channel }: Client): void {
   channel.event('capabilities', { capabilities });
 }
 
+/** Editors show this name, which for an attach is in no configuration. */
+function announceProcess({ handle: { session }, channel }: Client): void {
+  const { name, id } = session.opened?.process ?? {};
+  if (!name || !session.can.live) return;
+  const startMethod = session.can.restart ? 'launch' : 'attach';
+  channel.event('process', { name, systemProcessId: id, startMethod } satisfies Dap.ProcessEvent['body']);
+}
+
 async function start(client: Client, open: () => Promise<void>, task: TaskOptions): Promise<void> {
   try {
     await open();
@@ -93,6 +103,7 @@ async function start(client: Client, open: () => Promise<void>, task: TaskOption
     throw error;
   }
   adjustCapabilities(client);
+  announceProcess(client);
   client.channel.event('initialized');
 }
 
@@ -108,16 +119,21 @@ async function withConsole(client: Client, request: OpenRequest): Promise<OpenRe
   return { ...request, ...client.console.spec };
 }
 
+/** Returns the trace. */
+async function record({ registry, actor, configuration, workspace = '' }: Client, program: string, task: TaskOptions): Promise<string> {
+  if (Object.values(takeRedirections(configuration.args ?? []).redirections).some(Boolean))
+    throw badArgument('`<` and `>` in `args` cannot redirect a program that is being recorded.', 'Leave out `record`, or the redirection.');
+  const cwd = configuration.cwd && resolve(workspace, configuration.cwd);
+  const file = resolve(workspace, program);
+  const commandLine = commandLineOf({ ...configuration, program: existsSync(file) ? file : program });
+  return recordLaunch(registry, actor, { folder: cwd ?? dirname(file), commandLine, env: await environmentOf(configuration), cwd }, task);
+}
+
 async function launch(client: Client, configuration: Configuration, task: TaskOptions): Promise<void> {
   const { registry, actor } = client;
-  const { record, program, cwd } = configuration;
   client.configuration = configuration;
-  if (record && program) {
-    const folder = cwd ?? dirname(resolve(program));
-    const env = await environmentOf(configuration);
-    configuration.tracePath = await recordLaunch(registry, actor, { folder, commandLine: commandLineOf(configuration), env, cwd }, task);
-  }
-  const request = await withConsole(client, await launchRequest(configuration));
+  if (configuration.record && configuration.program) configuration.tracePath = await record(client, configuration.program, task);
+  const request = await withConsole(client, await launchRequest(configuration, client.workspace));
   await registry.open(actor, request, task, (handle) => view(client, handle));
 }
 
@@ -172,8 +188,8 @@ async function restartInPlace(client: Client, given: object | undefined, task: T
     let changed: OpenRequest | undefined;
     if (!client.joined && session.can.restart) {
       // Read again even if it is the same, since its envFile may not be.
-      client.configuration = given ? parseConfiguration(given) : former;
-      changed = await withConsole(client, await launchRequest(client.configuration));
+      client.configuration = given ? parseConfiguration(given, client.workspace) : former;
+      changed = await withConsole(client, await launchRequest(client.configuration, client.workspace));
     }
     await restart(client.registry, handle, changed, task);
     mapSources(client);
@@ -216,8 +232,8 @@ export const lifecycle: Feature = {
   // Windows the link would fail. Without it, VS Code disconnects, builds, and launches again.
   capabilities: { supportsConfigurationDoneRequest: true, supportTerminateDebuggee: true },
   requests: {
-    launch: (args: object, client, task) => start(client, () => launch(client, parseConfiguration(args), task), task),
-    attach: (args: object, client, task) => start(client, () => attach(client, parseConfiguration(args), task), task),
+    launch: (args: object, client, task) => start(client, () => launch(client, parseConfiguration(args, client.workspace), task), task),
+    attach: (args: object, client, task) => start(client, () => attach(client, parseConfiguration(args, client.workspace), task), task),
 
     async configurationDone(_: object, client) {
       if (!client.attached) return;

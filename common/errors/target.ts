@@ -90,6 +90,16 @@ export const launchFailed = (program: string, reason: string): FirstChanceError 
     'Check the program, its working folder and the DLLs that it needs.',
   );
 
+export const badRedirection = (use: 'input' | 'output', path: string, reason: string): FirstChanceError =>
+  error(
+    'launch-failed',
+    `The program's ${use} cannot be redirected ${use === 'input' ? 'from' : 'to'} ${path}: ${reason}.`,
+    "Check the file's name. A relative one starts in the program's working folder.",
+  );
+
+export const noInput = (reason: string): FirstChanceError =>
+  error('wrong-target', `The program cannot be given input: ${reason}.`, 'Start it again, with no file or terminal for its input.');
+
 export const dependencyMissing = (program: string, why: string): FirstChanceError =>
   error('launch-failed', `${program} could not be started: ${why}.`, "Put the right DLL in the program's folder, or its folder on PATH.");
 

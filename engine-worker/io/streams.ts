@@ -20,9 +20,18 @@ async function servePipe(use: (socket: Socket) => void): Promise<string> {
   return name;
 }
 
+async function writeTo(socket: Socket, text: string, encoding: string, close: boolean): Promise<void> {
+  const { default: iconv } = await import('iconv-lite');
+  // A pipe cannot be half closed. Once our end is gone, the program reads what is left in it, and then finds its end.
+  socket.write(iconv.encode(text, encoding, { addBOM: false }), () => {
+    if (close) socket.destroy();
+  });
+}
+
 /** A launched program's standard streams, as named pipes: it must not share the worker's own. */
 export class TargetStreams {
-  private input?: Socket;
+  /** Writes to the standard input, and may end it. */
+  private input?: (text: string, close: boolean) => void;
   private readonly closed: Promise<unknown>[] = [];
   private warned = false;
 
@@ -50,7 +59,7 @@ export class TargetStreams {
   serve({ input, encoding = 'utf8' }: { input: boolean; encoding?: string }): Promise<string[]> {
     return Promise.all([
       servePipe((socket) => {
-        if (input) this.input = socket;
+        if (input) this.input = (text, close) => void writeTo(socket, text, encoding, close);
         else socket.destroy();
       }),
       servePipe((socket) => this.closed.push(this.read(socket, 'stdout', encoding))),
@@ -58,8 +67,8 @@ export class TargetStreams {
     ]);
   }
 
-  write(text: string): void {
-    this.input?.write(text);
+  write(text: string, close: boolean): void {
+    this.input?.(text, close);
   }
 
   /** After an exit: waits until what the program wrote has been passed on. */

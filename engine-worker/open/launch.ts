@@ -1,4 +1,3 @@
-import { interrupted } from '../../common/errors/session';
 import { launchFailed } from '../../common/errors/target';
 import { array, layout, u32, u64 } from '../../common/layout';
 import { attempt, ComError, wide } from '../com/call';
@@ -10,10 +9,9 @@ import type { LaunchSpec } from '../../protocol';
 import { closeHandle, kernel32, lastError, openProcess, terminateProcess, type Handle } from '../win32/library';
 import { explainLoaderFailure } from './dependencies';
 import { keep } from './engine-call';
+import { withStandardHandles } from './standard-handles';
 
-const createFile = kernel32<bigint>('void *CreateFileW(str16, uint32, uint32, void *, uint32, uint32, void *)');
 const createProcess = kernel32('int CreateProcessW(void *, void *, void *, void *, int, uint32, void *, str16, void *, void *)');
-const setHandleInformation = kernel32('int SetHandleInformation(void *, uint32, uint32)');
 const createJob = kernel32<Handle>('void *CreateJobObjectW(void *, void *)');
 const setJobInformation = kernel32('int SetInformationJobObject(void *, int, void *, uint32)');
 const assignToJob = kernel32('int AssignProcessToJobObject(void *, void *)');
@@ -22,14 +20,7 @@ const waitFor = kernel32('uint32 WaitForSingleObject(void *, uint32)');
 const getExitCode = kernel32('int GetExitCodeProcess(void *, void *)');
 const queryImageName = kernel32('int QueryFullProcessImageNameW(void *, uint32, void *, void *)');
 const setStandardHandle = kernel32('int SetStdHandle(int32, void *)');
-const attachConsole = kernel32('int AttachConsole(uint32)');
-const freeConsole = kernel32('int FreeConsole()');
 
-const GENERIC_READ = 0x80000000;
-const GENERIC_WRITE = 0x40000000;
-const FILE_SHARE_READ_WRITE = 3;
-const OPEN_EXISTING = 3;
-const HANDLE_FLAG_INHERIT = 1;
 const PROCESS_ALL_ACCESS = 0x1fffff;
 const STARTF_USESTDHANDLES = 0x100;
 const WAIT_OBJECT_0 = 0;
@@ -46,8 +37,6 @@ const PROCESS_INFORMATION = layout(24, { hProcess: u64(0), hThread: u64(8), dwPr
 const JOBOBJECT_EXTENDED_LIMIT_INFORMATION = layout(144, { LimitFlags: u32(16) });
 const DEBUG_CREATE_PROCESS_OPTIONS = layout(16, { CreateFlags: u32(0), EngCreateFlags: u32(4) });
 
-/** The I/O thread makes the pipes in milliseconds; this only bounds the wait. */
-const PIPES_LIMIT_MS = 10_000;
 /** Terminating takes longer only if a driver holds the process up. This leaves room in the 5 s that a worker gets at shutdown. */
 const TERMINATE_LIMIT_MS = 2000;
 
@@ -60,37 +49,6 @@ function environmentBlock({ env = {}, debugHeap }: LaunchSpec): Buffer {
   const entries = new Map(given.map(([name, value]) => [name.toUpperCase(), value === null ? '' : `${name}=${value}\0`]));
   const names = [...entries.keys()].sort();
   return wide(names.map((name) => entries.get(name)).join(''));
-}
-
-function openInheritable(name: string, access: number): bigint {
-  const handle = createFile(name, access, FILE_SHARE_READ_WRITE, null, OPEN_EXISTING, 0, null);
-  setHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
-  return handle;
-}
-
-function shareConsoleOf(pid: number): boolean {
-  // A process has one console at most, and Electron attaches itself to its parent's.
-  freeConsole();
-  return attachConsole(pid) !== 0;
-}
-
-function standardHandles({ console = 'pipes', input = false, outputEncoding: encoding }: LaunchSpec): bigint[] {
-  if (console === 'window') return [];
-  if (typeof console === 'number' && shareConsoleOf(console))
-    return ['CONIN$', 'CONOUT$', 'CONOUT$'].map((name) => openInheritable(name, (GENERIC_READ | GENERIC_WRITE) >>> 0));
-  const pipes = link.ask<string[]>({ pipes: { input, encoding } }, PIPES_LIMIT_MS);
-  if (!pipes) throw interrupted();
-  return pipes.map((name, index) => openInheritable(name, index === 0 ? GENERIC_READ : GENERIC_WRITE));
-}
-
-function withStandardHandles(spec: LaunchSpec, use: (handles: bigint[]) => void): void {
-  const handles = standardHandles(spec);
-  try {
-    use(handles);
-  } finally {
-    for (const handle of handles) closeHandle(handle);
-    if (typeof spec.console === 'number') freeConsole();
-  }
 }
 
 function consoleFlag({ console }: LaunchSpec): number {

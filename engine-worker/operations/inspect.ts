@@ -16,6 +16,7 @@ import { disassemble } from './disassemble';
 import { pageOf } from '../../common/page';
 import { onTarget, type Handlers } from './handler';
 import { lookupSymbol } from './lookup-symbol';
+import { ownFrameOf } from './own-frame';
 import { readRegisters } from '../target/registers';
 
 /** Judged: the editor lists them all in one view, which is of no use with more. */
@@ -75,7 +76,8 @@ export const inspectHandlers: Handlers<InspectOperations> = {
     return { thread: target.threads.current.id, frames, total: lazy && walked.length > start + limit ? undefined : walked.length };
   }),
 
-  threads: onTarget(({ threads }, page) => {
+  threads: onTarget((target, { frames, ...page }) => {
+    const { threads } = target;
     const { all, current } = threads;
     const several = all.some(({ process }) => process.id !== current.process.id);
     const described = pageOf(all, page).map((thread) => ({
@@ -84,6 +86,7 @@ export const inspectHandlers: Handlers<InspectOperations> = {
       name: threads.name(thread),
       current: thread.id === current.id || undefined,
       process: several ? thread.process.id : undefined,
+      frame: frames ? ownFrameOf(target, thread.id) : undefined,
     }));
     return { threads: described, total: all.length };
   }),

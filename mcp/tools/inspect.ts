@@ -13,6 +13,8 @@ import { AGENT_WORDING } from '../wording';
 
 const tool = toolsOf('inspect');
 const format = z.enum(['text', 'json']).optional();
+/** Any number fits, and a pointer. A longer text is not given twice. */
+const LONGEST_SCALAR = 40;
 const depth = s.id.max(8).optional();
 
 function inOneLine({ value, display, unavailable, total }: Value): string {
@@ -34,11 +36,9 @@ function asText(value: Value, indent = ''): string {
 function formatted(value: Value | undefined, how: 'text' | 'json' | undefined, whole: boolean): { value?: Value; text?: string } {
   const fitted = value && (whole ? value : fitValue(value));
   if (!fitted || how !== 'text') return { value: fitted };
-  const text = asText(fitted);
-  return {
-    value: JSON.stringify(fitted).length + text.length < 7000 ? fitted : { name: fitted.name, type: fitted.type, truncated: true },
-    text,
-  };
+  const { name, type, total, truncated, unavailable, children } = fitted;
+  const isShort = !children?.length && String(fitted.value).length <= LONGEST_SCALAR;
+  return { value: { name, type, value: isShort ? fitted.value : undefined, total, truncated, unavailable }, text: asText(fitted) };
 }
 
 export const inspectTools = [

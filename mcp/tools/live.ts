@@ -3,15 +3,19 @@ import { badArgument } from '../../common/errors/session';
 import { shorten } from '../../common/text';
 import { UNHANDLED_ONLY, type BreakpointSpec, type ExceptionFilter, type Owner, type Resume } from '../../protocol';
 import { ownerOf, type Actor } from '../../sessions/access/actor';
+import { writeInput } from '../../sessions/actions/input';
+import { restart } from '../../sessions/actions/restart';
 import { waitForStop } from '../../sessions/actions/run-control';
 import { changeBreakpoints, setExceptionStops } from '../../sessions/actions/stops';
 import { writeDump } from '../../sessions/actions/tasks';
 import { largestThatFits, paged } from '../paging';
-import { open, run, withSource } from '../results';
+import { describeOpened, open, run, withSource } from '../results';
 import * as s from '../schemas';
 import { toolsOf, type Tool } from '../tool';
 
 const tool = toolsOf('live');
+/** Characters in one call. More belongs in a file, which `stdin` names. */
+const MOST_INPUT = 1_000_000;
 const breakpoint = { id: z.number(), bound: z.boolean() };
 const ACCESS = { write: 'write', w: 'write', read: 'read_write', r: 'read_write', read_write: 'read_write', execute: 'execute' } as const;
 
@@ -49,7 +53,8 @@ function bytesOf(data: string | number[]): string {
 export const liveTools = [
   tool({
     name: 'launch',
-    description: 'Start a program under the debugger, stopped at its initial break. Give `command_line`, or `program` and `args`.',
+    description:
+      'Start a program, stopped at its initial break. Give `command_line`, or `program` and `args`; `<` and `>` redirect. `stdin` is a file.',
     effect: 'change',
     openWorld: true,
     input: {
@@ -57,6 +62,7 @@ export const liveTools = [
       program: s.text.optional(),
       args: z.array(z.string()).optional(),
       cwd: s.text.optional(),
+      stdin: s.text.optional(),
       env: z.union([z.record(z.string(), z.string()), z.array(z.string())]).optional(),
       children: s.flag,
       output_encoding: z.string().optional(),
@@ -72,6 +78,37 @@ export const liveTools = [
         env: Array.isArray(env) ? s.variablesFrom(env) : env,
         symbols: { paths: symbols ? [symbols] : [] },
       }),
+  }),
+  tool({
+    name: 'restart',
+    description: 'Start the launched program again, at its initial break. Breakpoints stay.',
+    effect: 'change',
+    openWorld: true,
+    input: s.session,
+    output: s.opened,
+    run: async (_, context) => {
+      const handle = context.handle();
+      const before = handle.session.breakpoints;
+      await restart(context.registry, handle, undefined, context.task);
+      handle.announce('restarted the program');
+      const lost = before.filter(({ id }) => !handle.session.breakpoints.some((kept) => kept.id === id));
+      return { ...(await describeOpened(handle)), lost_breakpoints: lost.length ? lost.map(({ id }) => id) : undefined };
+    },
+  }),
+  tool({
+    name: 'write_input',
+    description: "Send text to the launched program's stdin; end a line with \\n. `close` gives it EOF. Then call go or wait_for_stop.",
+    effect: 'change',
+    trusted: true,
+    input: { text: z.string().max(MOST_INPUT).optional(), close: s.flag, ...s.session },
+    output: { written: z.number(), closed: z.boolean(), state: z.string() },
+    run: ({ text, close = false }, context) => {
+      if (text === undefined && !close) throw badArgument('There is nothing to send.', 'Give `text`, `close` or both.');
+      const handle = context.handle();
+      writeInput(handle, text ?? '', close);
+      handle.announce(text ? `typed ${JSON.stringify(shorten(text, 200))}` : "closed the program's input");
+      return { written: text?.length ?? 0, closed: close, state: handle.session.state };
+    },
   }),
   tool({
     name: 'attach_process',
@@ -200,6 +237,23 @@ export const liveTools = [
       const filters = [...UNHANDLED_ONLY, ...whenThrown('cpp', cpp), ...whenThrown('win32', win32)];
       await setExceptionStops(context.handle(), filters, context.task);
       return { cpp, win32 };
+    },
+  }),
+  tool({
+    name: 'set_value',
+    description: 'Assign `value`, an expression, to a variable, member, element or @register.',
+    effect: 'change',
+    input: { expression: s.text, value: z.union([s.text, z.number(), z.boolean()]), ...s.where },
+    output: { value: z.looseObject(s.value) },
+    run: async ({ expression, value: given, thread, frame }, context) => {
+      // A JSON number past 2^53 has already lost digits.
+      if (typeof given === 'number' && Number.isInteger(given) && !Number.isSafeInteger(given))
+        throw badArgument('`value` is too large to be exact as a JSON number.', 'Give it as a string.');
+      const handle = context.handle();
+      const assigned = await handle.call('assign', { name: expression, value: String(given), thread, frame }, context.task);
+      const { name, type, value, display } = assigned.value;
+      handle.announce(`set ${expression} to ${given}`);
+      return { value: { name, type, value, display } };
     },
   }),
   tool({

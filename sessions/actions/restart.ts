@@ -1,5 +1,6 @@
 import { asFirstChanceError } from '../../common/errors/error';
 import { wrongTarget } from '../../common/errors/target';
+import { mayOpen } from '../access/policy';
 import type { Handle } from '../handle';
 import { prepareOpening } from '../open/opening';
 import type { OpenRequest } from '../open/request';
@@ -18,8 +19,11 @@ export async function restart(registry: Registry, handle: Handle, changed: OpenR
   const request = changed ?? session.opening.request;
   if (!session.can.restart || request.kind !== 'launch')
     throw wrongTarget('Restarting', 'a launched program', 'End the session and start another.');
+  mayOpen(actor);
+  // An unchanged request is still its opener's, who may name paths that this actor may not.
+  const author = changed ? actor : session.openedBy;
   await session.inTurn('restarting', options, async () => {
-    const opening = await prepareOpening(actor, request, registry.options, options);
+    const opening = await prepareOpening(author, request, registry.options, options);
     const { build } = session.opening;
     try {
       await session.replaceTarget(opening, actor);

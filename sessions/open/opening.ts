@@ -1,12 +1,11 @@
 // What each kind of target needs before a worker can open it.
-import { existsSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { checkEncoding } from '../../host/files/text';
 import { FirstChanceError } from '../../common/errors/error';
 import { notADump } from '../../common/errors/files';
 import { remedy } from '../../common/errors/remedy';
 import { badArgument } from '../../common/errors/session';
-import { launchFailed } from '../../common/errors/target';
 import type { TaskOptions } from '../../common/progress';
 import { mapStrings } from '../../common/text';
 import type { PathMap } from '../../host/launcher';
@@ -18,13 +17,10 @@ import type { Actor } from '../access/actor';
 import { checkPaths, mayOpen } from '../access/policy';
 import type { RegistryOptions } from '../options';
 import type { WorkerSource } from '../worker/worker';
-import { commandLine, splitProgram } from '../../common/command-line';
 import { parseKernelConnection, parseRemoteConnection } from './connections';
 import { fileTarget } from './file-target';
+import { launchTarget } from './launch-target';
 import type { LaunchRequest, OpenRequest, TargetRequest } from './request';
-
-/** CreateProcess takes 32,767 characters; the rest is room for the program's path to grow. */
-const LONGEST_COMMAND_LINE = 32_000;
 
 export interface Opening extends Disposable {
   request: OpenRequest;
@@ -32,6 +28,8 @@ export interface Opening extends Disposable {
   can: Abilities;
   /** The path, program or connection, with secrets masked. */
   label: string;
+  /** A better one, from what the target has told of itself. */
+  labelOnceOpen?(opened: Opened | undefined): string | undefined;
   /** Two sessions cannot have the same one. */
   exclusive?: string;
   /** When a launched program's file was written. */
@@ -75,46 +73,14 @@ async function fileParts({ path, expect }: Extract<TargetRequest, { kind: 'file'
   };
 }
 
-/** A path such as C:\windows\notepad.exe, which only Wine can look up. */
-const isWinePath = (path: string): boolean => process.platform !== 'win32' && /^[a-z]:\\/i.test(path);
-
-function checkLaunchText(program: string, tail: string, env: LaunchRequest['env'] = {}): void {
-  const hasBadName = Object.keys(env).some((name) => !/^[^=\0]+$/.test(name));
-  const hasNull = [program, tail, ...Object.values(env)].some((text) => text?.includes('\0'));
-  if (hasBadName || hasNull)
-    throw badArgument('An argument or variable holds a null character, or a variable name is empty or holds `=`.', 'Remove it.');
-  if (program.length + tail.length > LONGEST_COMMAND_LINE)
-    throw badArgument('The command line is over the limit of 32,000 characters.', 'Pass the data in a file.');
-}
-
-function launchParts({ program, args, commandLine: whole, ...rest }: LaunchRequest): Parts {
-  const { cwd, env, noDebug } = rest;
-  if (!program === !whole || (whole && args))
-    throw badArgument(
-      'Exactly one of `command_line` and `program` is needed, and `args` goes with `program`.',
-      'Give the program and its arguments in one of these forms.',
-    );
-  const inCwd = (path: string): string => resolve(cwd ?? '', path);
-  const isFile = (path: string): boolean => statSync(inCwd(path), { throwIfNoEntry: false })?.isFile() ?? false;
-  const [name, tail] = whole ? splitProgram(whole, isFile) : [program!, commandLine(args ?? [])];
-  // A bare name that is not found here is left to Windows, which searches PATH.
-  const file = [inCwd(name), resolve(name), inCwd(`${name}.exe`)].find((candidate) => existsSync(candidate));
-  if (!file && /[\\/]/.test(name) && !isWinePath(name)) throw launchFailed(name, 'the file does not exist');
-  if (cwd && !isWinePath(cwd) && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
-    throw launchFailed(name, `the working folder ${cwd} does not exist`);
-  checkLaunchText(name, tail, env);
-  const folder = file && dirname(file);
-  const spec = (paths: PathMap): TargetSpec => {
-    const quoted = `"${file ? paths.toEngine(file) : name}"`;
-    const workingFolder = cwd || folder;
-    return { ...rest, commandLine: tail ? `${quoted} ${tail}` : quoted, cwd: workingFolder && paths.toEngine(workingFolder) };
-  };
+function launchParts(request: LaunchRequest, actor: Actor): Parts {
+  const { name, file, takesInput, spec } = launchTarget(request, actor);
   return {
     kind: 'launch',
     label: file ?? name,
-    can: noDebug ? { inspect: false, stop: false, run: false } : {},
+    can: { input: takesInput, ...(request.noDebug && { inspect: false, stop: false, run: false }) },
     build: file ? statSync(file).mtimeMs : undefined,
-    folders: folder ? [folder] : [],
+    folders: file ? [dirname(file)] : [],
     spec,
   };
 }
@@ -128,6 +94,7 @@ function attachParts(request: Extract<TargetRequest, { kind: 'attach' }>): Parts
   return {
     kind: 'attach',
     label: name ?? `process ${pid}`,
+    labelOnceOpen: (opened) => opened?.process?.name && `${opened.process.name} (process ${opened.process.id ?? pid})`,
     can: { run: !noninvasive, readWhileRunning: pause === 'per_query' },
     spec: () => request,
   };
@@ -140,12 +107,14 @@ async function stopStaleTraces(_opened: unknown, workers: WorkerSource): Promise
   await helper?.kill();
 }
 
-function partsOf(request: TargetRequest, task: TaskOptions): Parts | Promise<Parts> {
+function partsOf(request: TargetRequest, actor: Actor, options: RegistryOptions, task: TaskOptions): Parts | Promise<Parts> {
   switch (request.kind) {
     case 'file':
       return fileParts(request, task);
     case 'launch':
-      return checkEncoding(request.outputEncoding).then(() => launchParts(request));
+      return checkEncoding(request.outputEncoding).then(() =>
+        launchParts({ ...request, workspace: request.workspace ?? options.workspace?.() }, actor),
+      );
     case 'attach':
       return attachParts(request);
     case 'remote': {
@@ -168,7 +137,7 @@ export async function prepareOpening(actor: Actor, request: OpenRequest, options
   mayOpen(actor);
   checkPaths(actor, ...(symbolRequest.paths ?? []), target.kind === 'file' ? target.path : undefined);
   options.checkOpen?.(request);
-  const { folders = [], secrets = [], warnings = [], can, ...parts } = await partsOf(target, task);
+  const { folders = [], secrets = [], warnings = [], can, ...parts } = await partsOf(target, actor, options, task);
   const symbols = new SymbolPlaces(options.symbols?.() ?? { paths: [] }, symbolRequest, folders);
   const hide = (text: string): string => secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
   return {

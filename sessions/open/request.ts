@@ -1,7 +1,17 @@
 import type { LaunchSpec, PauseMode } from '../../protocol';
 import type { SymbolRequest } from '../../symbols/places';
 
-export type LaunchRequest = { kind: 'launch'; program?: string; args?: string[]; commandLine?: string } & Omit<LaunchSpec, 'commandLine'>;
+export interface LaunchRequest extends Omit<LaunchSpec, 'commandLine' | 'redirections'> {
+  kind: 'launch';
+  program?: string;
+  /** `<` and `>` among these, or in `commandLine`, redirect. */
+  args?: string[];
+  commandLine?: string;
+  /** A file for it to read. */
+  stdin?: string;
+  /** Where relative paths start. By default, the registry's workspace. */
+  workspace?: string;
+}
 
 /** A target, as a user names it. */
 export type TargetRequest =

@@ -101,8 +101,8 @@ class WorkerProcess implements Worker {
     return { result, cancel: () => this.send({ cancel: id }) };
   }
 
-  input(text: string): void {
-    this.send({ input: text });
+  input(text: string, close: boolean): void {
+    this.send({ input: text, close });
   }
 
   async kill(): Promise<void> {

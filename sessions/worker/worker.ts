@@ -21,7 +21,7 @@ export interface Worker {
   onEvent?: (event: WorkerEvent) => void;
   onWanted?: (modules: ModuleIdentity[]) => Promise<SymbolAnswer>;
   call<Op extends Operation>(op: Op, args: Args<Op>, listener?: CallListener): PendingCall<Op>;
-  input(text: string): void;
+  input(text: string, close: boolean): void;
   kill(): Promise<void>;
 }
 
