@@ -53,7 +53,7 @@ function nameAfterProcess({ clients }: Product, session: vscode.DebugSession): v
   const client = clients.get(session.id);
   const target = client?.attached?.session;
   const program = target?.opened?.process?.name;
-  if (!program || client.joined || !target.can.live || target.can.restart || session.name.includes(program)) return;
+  if (!program || client?.joined || !target.can.live || target.can.restart || session.name.includes(program)) return;
   session.name = `${program} (${session.name})`;
 }
 

@@ -125,11 +125,12 @@ export const crashTools = [
   }),
   tool({
     name: 'threads',
-    description: 'List threads. `id` is what `thread` takes.',
+    description: 'List threads, each with its top frame of own code. `id` is what `thread` takes.',
     effect: 'read',
     input: { ...s.session, ...s.paging },
-    output: { threads: s.items({ id: z.number(), name: z.string().optional() }), ...s.page },
-    run: (args, context) => paged(context, args, 'threads', (page, _, handle) => handle().call('threads', page, context.task), 200),
+    output: { threads: s.items({ id: z.number(), name: z.string().optional(), frame: z.looseObject(s.frame).optional() }), ...s.page },
+    run: (args, context) =>
+      paged(context, args, 'threads', (page, _, handle) => handle().call('threads', { ...page, frames: true }, context.task), 60),
   }),
   tool({
     name: 'modules',

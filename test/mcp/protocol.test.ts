@@ -64,7 +64,7 @@ describe('the MCP protocol', () => {
     const narrow = await startAgent(['--tools', 'crash']);
     await narrow.refused('go', {}, /its group, live, is not served/).finally(narrow.close);
     assert.ok(
-      promptSize(agent.tools) <= 24_000 && promptSize(narrow.tools) <= 6000,
+      promptSize(agent.tools) < 25_000 && promptSize(narrow.tools) <= 6000,
       `${promptSize(agent.tools)} and ${promptSize(narrow.tools)} bytes`,
     );
   });
