@@ -11,6 +11,7 @@ export interface SavedBreakpoint {
   place: string | bigint;
   data?: [size: number, access: number];
   passCount: number;
+  passesLeft: number;
   thread?: number;
   command?: string;
 }
@@ -25,7 +26,8 @@ export function saveBreakpoint({ engine: { control } }: Target, id: number): Sav
       flags: breakpoint.GetFlags(),
       place: attempt(() => breakpoint.GetOffsetExpressionWide()) || breakpoint.GetOffset(),
       data: type === C.DEBUG_BREAKPOINT_DATA ? breakpoint.GetDataParameters() : undefined,
-      passCount: breakpoint.GetCurrentPassCount(),
+      passCount: breakpoint.GetPassCount(),
+      passesLeft: breakpoint.GetCurrentPassCount(),
       thread: attempt(() => breakpoint.GetMatchThreadId()),
       command: attempt(() => breakpoint.GetCommandWide()),
     };
@@ -35,23 +37,28 @@ export function saveBreakpoint({ engine: { control } }: Target, id: number): Sav
 /** The engine alone sets the flag that says a breakpoint is deferred. */
 const settableFlags = ({ flags }: SavedBreakpoint): number => flags & ~C.DEBUG_BREAKPOINT_DEFERRED;
 
-/** Gives a breakpoint its saved flags. False when it is gone, even if a new one has its id. */
+/** A second `bp` at one address redefines the first, and keeps its id. */
+const definitionOf = ({ place, data, passCount, thread, command }: SavedBreakpoint): string =>
+  [place, data, passCount, thread, command].join();
+
+/** Gives a breakpoint its saved flags. False when it is gone, even if another has its id. */
 export function restoreFlags(target: Target, saved: SavedBreakpoint): boolean {
-  if (saveBreakpoint(target, saved.id)?.place !== saved.place) return false;
+  const present = saveBreakpoint(target, saved.id);
+  if (!present || definitionOf(present) !== definitionOf(saved)) return false;
   attempt(() => target.engine.control.GetBreakpointById2(saved.id).SetFlags(settableFlags(saved)));
   return true;
 }
 
 /** Returns its id, which is the old one unless that has been taken. */
 export function recreateBreakpoint(target: Target, saved: SavedBreakpoint): number | undefined {
-  const { place, data, passCount, thread, command } = saved;
+  const { place, data, passesLeft, thread, command } = saved;
   const id = saveBreakpoint(target, saved.id) ? C.DEBUG_ANY_ID : saved.id;
   return attempt(() => {
     const breakpoint = target.engine.control.AddBreakpoint2(data ? C.DEBUG_BREAKPOINT_DATA : C.DEBUG_BREAKPOINT_CODE, id);
     if (data) breakpoint.SetDataParameters(...data);
     if (typeof place === 'string') breakpoint.SetOffsetExpressionWide(place);
     else breakpoint.SetOffset(place);
-    breakpoint.SetPassCount(passCount);
+    breakpoint.SetPassCount(passesLeft);
     if (thread !== undefined) breakpoint.SetMatchThreadId(thread);
     if (command) breakpoint.SetCommandWide(command);
     breakpoint.SetFlags(settableFlags(saved));

@@ -95,8 +95,10 @@ describe('a person and an agent in one session', () => {
 
     // The agent's new one takes the id that the person's first one had.
     await agent.call('execute', { command: 'bc *; bp app!add' });
+    // The engine takes this one for a change of the person's.
+    await agent.call('execute', { command: 'bp app!factorial 9' });
     const owners = async () => (await agent.call('breakpoints')).breakpoints.map(({ by }) => by);
-    assert.deepEqual(await owners(), ['person', 'person', 'person', 'person', 'agent']);
+    assert.deepEqual(await owners(), ['person', 'person', 'person', 'person', 'agent', 'agent']);
     await agent.call('clear_breakpoints');
     await agent.call('set_breakpoint', { expression: at('loop-body') });
     await agent.call('execute', { command: 'bd *' });
