@@ -4,7 +4,7 @@ import { hex, type Hex } from '../../common/hex';
 import { judgeException } from '../diagnosis/exception-rules';
 import { bugcheckMeaning } from './bugchecks';
 import { FAST_FAIL } from './fast-fail';
-import { codeIn, nameIn, type NameTable } from './names';
+import { codeIn, FAILURE_IN_FACILITY_WIN32, nameIn, type NameTable } from './names';
 
 export interface Meaning {
   kind: NameTable | 'fast-fail';
@@ -20,8 +20,6 @@ const GENERAL_DESCRIPTIONS: Record<number, string> = {
   0xc0000409: 'Any fast fail; the first exception parameter says which',
   0xe06d7363: 'A C++ exception',
 };
-/** The upper half of what HRESULT_FROM_WIN32 makes. */
-const FAILURE_IN_FACILITY_WIN32 = 0x8007;
 /** HRESULT_FROM_NT sets this bit, which turns the first digit of an error from c into d. */
 const FACILITY_NT_BIT = 0x10000000;
 

@@ -1,4 +1,4 @@
-import { BUGCHECK, HRESULT, NTSTATUS, WIN32 } from './names.generated';
+import { BUGCHECK, HRESULT, NTSTATUS, WIN32, WINDOW_MESSAGE } from './names.generated';
 
 /** Codes that have a name of their own when they are raised as exceptions, or that no system header lists. */
 const EXCEPTIONS = `
@@ -47,12 +47,20 @@ const TABLES = { exception: EXCEPTIONS, ntstatus: NTSTATUS, hresult: HRESULT, wi
 
 export type NameTable = keyof typeof TABLES;
 
-export function nameIn(table: NameTable, code: number): string | undefined {
-  const text = TABLES[table];
+/** The upper half of what HRESULT_FROM_WIN32 makes. */
+export const FAILURE_IN_FACILITY_WIN32 = 0x8007;
+const WM_USER = 0x400;
+const WM_APP = 0x8000;
+/** RegisterWindowMessage gives out the numbers from here on. */
+const FIRST_REGISTERED_MESSAGE = 0xc000;
+
+function nameInText(text: string, code: number): string | undefined {
   const key = `\n${(code >>> 0).toString(16)} `;
   const at = text.indexOf(key);
   return at < 0 ? undefined : text.slice(at + key.length, text.indexOf('\n', at + 1));
 }
+
+export const nameIn = (table: NameTable, code: number): string | undefined => nameInText(TABLES[table], code);
 
 export function codeIn(table: NameTable, name: string): number | undefined {
   const text = TABLES[table];
@@ -64,6 +72,20 @@ export function exceptionName(code: number): string | undefined {
   // Small codes are Win32 errors raised by RPC and the like; as NTSTATUS values they would read as successes.
   if (code >>> 0 <= 0xffff) return code === 0 ? undefined : nameIn('win32', code);
   return nameIn('exception', code) ?? nameIn('ntstatus', code) ?? nameIn('hresult', code);
+}
+
+/** Of an HRESULT, a Win32 error or an NTSTATUS. Only 0 and 1 are common in two of them, and `likely` decides those. */
+export function errorName(code: number, likely: 'hresult' | 'win32'): string | undefined {
+  if (code <= 1 && likely === 'hresult') return code === 0 ? 'S_OK' : 'S_FALSE';
+  if (code <= 0xffff) return nameIn('win32', code);
+  const wrapped = code >>> 16 === FAILURE_IN_FACILITY_WIN32 ? nameIn('win32', code & 0xffff) : undefined;
+  return nameIn('hresult', code) ?? nameIn('ntstatus', code) ?? (wrapped && `HRESULT_FROM_WIN32(${wrapped})`);
+}
+
+export function windowMessageName(code: number): string | undefined {
+  if (code > WM_APP && code < FIRST_REGISTERED_MESSAGE) return `WM_APP+${code - WM_APP}`;
+  if (code > WM_USER && code < WM_APP) return `WM_USER+${code - WM_USER}`;
+  return nameInText(WINDOW_MESSAGE, code);
 }
 
 export function bugcheckName(code: number): string | undefined {

@@ -31,6 +31,14 @@ export interface Format {
   text?: 1 | 2 | 4;
   count?: Expression;
   raw?: boolean;
+  /** Show a number as the name of an error code or of a window message. */
+  code?: 'error' | 'message';
+  /** Text without quotes, and a number without its radix's prefix. */
+  bare?: boolean;
+  /** Show what a pointer points to, without the address. */
+  noAddress?: boolean;
+  /** The name of a natvis view. */
+  view?: string;
 }
 
 // The parser and the evaluator recurse, so both are bounded, far above what anyone types.
@@ -60,22 +68,27 @@ const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', a: '\x07', 
 const FORMATS: Record<string, Format> = {
   x: { radix: 16 },
   h: { radix: 16 },
-  xb: { radix: 16 },
+  xb: { radix: 16, bare: true },
+  hb: { radix: 16, bare: true },
   d: { radix: 10 },
   u: { radix: 10 },
   o: { radix: 8 },
   b: { radix: 2 },
-  bb: { radix: 2 },
+  bb: { radix: 2, bare: true },
   c: { character: true },
   s: { text: 1 },
-  sb: { text: 1 },
+  sb: { text: 1, bare: true },
   s8: { text: 1 },
-  s8b: { text: 1 },
+  s8b: { text: 1, bare: true },
   su: { text: 2 },
-  sub: { text: 2 },
+  sub: { text: 2, bare: true },
+  bstr: { text: 2 },
   s32: { text: 4 },
+  s32b: { text: 4, bare: true },
+  hr: { code: 'error' },
+  wm: { code: 'message' },
   '!': { raw: true },
-  na: {},
+  na: { noAddress: true },
   nd: {},
   en: {},
 };
@@ -302,9 +315,12 @@ class Parser {
   /** What follows one comma: a count, letters, or both. */
   private specifier(): Format {
     const count = this.count();
+    const view = this.take(/view\s*\(\s*(?<name>[^()\s]+)\s*\)/y)?.groups?.name;
+    if (view) return { ...(count && { count }), view };
     const letters = this.take(/[a-z]\w*|!/iy)?.[0].toLowerCase();
     const isValid = letters ? Object.hasOwn(FORMATS, letters) : count !== undefined;
-    if (!isValid) throw badExpression(this.text, `the format specifier is none of ${Object.keys(FORMATS).join(', ')} or a count`);
+    if (!isValid)
+      throw badExpression(this.text, `the format specifier is none of ${Object.keys(FORMATS).join(', ')}, view(NAME) or a count`);
     return { ...(count && { count }), ...(letters && FORMATS[letters]) };
   }
 

@@ -95,7 +95,8 @@ export function execute(target: Target, args: Args<'execute'>, runner: Runner | 
   if (target.present) fetchBeforeCommand(target, command);
   // `dx` and `dv` bind visualizers to types, which keeps their PDBs open as our own references do.
   target.untilUnloaded('types in raw commands', () => true);
-  if (/\bdx\b/.test(command)) loadStandardVisualizers(target);
+  // Any command may show a variable, and without them the engine crashes on a `std::unordered_map`.
+  if (/\bdx\b/.test(command) || (target.present && !target.isKernel)) loadStandardVisualizers(target);
   if (target.present) enterConsole(target, consoles.get(args.console), named, args);
   const before = target.present ? identity(target) : undefined;
 

@@ -22,8 +22,8 @@ const INTEGER: Record<string, (a: bigint, b: bigint) => bigint> = {
   '&': (a, b) => a & b,
   '|': (a, b) => a | b,
   '^': (a, b) => a ^ b,
-  '<<': (a, b) => a << (b & 63n),
-  '>>': (a, b) => a >> (b & 63n),
+  '<<': (a, b) => a << b,
+  '>>': (a, b) => a >> b,
 };
 const FLOATING: Record<string, (a: number, b: number) => number> = {
   '+': (a, b) => a + b,
@@ -60,7 +60,7 @@ function commonType(...types: CType[]): CType {
   const floats = types.filter(({ kind }) => kind === 'float');
   if (floats.length) return builtInType(floats.some(({ size }) => size > 4) ? 'double' : 'float');
   const size = Math.max(4, ...types.map((type) => type.size));
-  const name = size === 4 ? 'int' : '__int64';
+  const name = size === 4 ? 'int' : `__int${size > 8 ? 128 : 64}`;
   const isUnsigned = types.some((type) => type.size === size && !type.signed);
   return builtInType(isUnsigned ? `unsigned ${name}` : name);
 }
@@ -111,7 +111,9 @@ function arithmetic(operator: string, left: Datum, right: Datum): Datum {
     return Datum.of(target, type, calculate(left.number, right.number));
   }
   if ((operator === '/' || operator === '%') && right.integer === 0n) refuse('it divides by zero');
-  return Datum.of(target, type, INTEGER[operator]!(left.integer, right.integer));
+  const isShift = operator === '<<' || operator === '>>';
+  const operand = isShift ? right.integer & (type.size > 8 ? 127n : 63n) : right.integer;
+  return Datum.of(target, type, INTEGER[operator]!(left.integer, operand));
 }
 
 const isCompound = ({ type, storage }: Datum): boolean => type.kind === 'struct' || storage.text !== undefined;

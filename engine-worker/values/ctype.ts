@@ -44,6 +44,9 @@ const BUILT_IN_TYPES: (Omit<CType, 'name'> & { names: string[] })[] = [
   { kind: 'int', size: 4, signed: false, names: ['unsigned', 'unsigned int', 'unsigned long', 'uint32_t', 'DWORD'] },
   { kind: 'int', size: 8, signed: true, names: ['__int64', 'long long', 'int64_t'] },
   { kind: 'int', size: 8, signed: false, names: ['unsigned __int64', 'unsigned long long', 'uint64_t'] },
+  // The engine calls these two by Rust's names, in any language.
+  { kind: 'int', size: 16, signed: true, names: ['__int128', '__int128_t', 'i128'] },
+  { kind: 'int', size: 16, signed: false, names: ['unsigned __int128', '__uint128_t', 'u128'] },
   { kind: 'float', size: 4, signed: true, names: ['float'] },
   { kind: 'float', size: 8, signed: true, names: ['double'] },
 ];

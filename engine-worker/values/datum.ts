@@ -1,8 +1,10 @@
 import { float80 } from '../../analysis/expression/float80';
+import { FirstChanceError, messageOf } from '../../common/errors/error';
 import { hex } from '../../common/hex';
-import { attempt } from '../com/call';
+import { attempt, ComError } from '../com/call';
 import type { IModelObject } from '../com/interfaces.generated';
 import type { Location } from '../com/types';
+import { link } from '../io/link';
 import type { Value } from '../../protocol';
 import type { Target } from '../target/target';
 import { builtInType, opaqueType, truncate, type CType, type Member } from './ctype';
@@ -24,6 +26,15 @@ export class NotFound extends Unavailable {
   }
 }
 
+/** Whatever went wrong while one value was read costs only that value. What concerns the whole request, as an interrupt does, is thrown on. */
+export function asUnavailable(problem: unknown): Unavailable {
+  if (problem instanceof Unavailable) return problem;
+  if (problem instanceof FirstChanceError) throw problem;
+  link.checkCancelled();
+  if (problem instanceof ComError) return new Unavailable('error', problem.detail ?? `the engine cannot read it (${hex(problem.hresult)})`);
+  return new Unavailable('error', `reading it failed unexpectedly: ${messageOf(problem)}`);
+}
+
 export const notKept = (): Unavailable => new Unavailable('optimized-away', 'it is not kept at this point');
 
 export const lostRegister = (): Unavailable =>
@@ -43,18 +54,27 @@ interface Storage {
   object?: IModelObject;
   /** For what is in a register: the name by which the engine can write it. */
   variable?: string;
+  /** The members of a structure that exists only in the debugger. */
+  parts?: [name: string, datum: Datum][];
   problem?: Unavailable;
 }
 
 /** As C++ converts a number to an integer. What has no integer part gives 0. */
 const toInteger = (value: number): bigint => (Number.isFinite(value) ? BigInt(Math.trunc(value)) : 0n);
 
+/** In bytes: that of `__int128`. */
+const WIDEST_INTEGER = 16;
+
 export function encode(type: CType, value: bigint | number | boolean): Buffer {
-  const bytes = Buffer.alloc(Math.max(8, type.size));
+  const bytes = Buffer.alloc(Math.max(WIDEST_INTEGER, type.size));
   if (type.kind === 'float' && type.size === 4) bytes.writeFloatLE(Number(value));
   else if (type.kind === 'float') bytes.writeDoubleLE(Number(value));
   else if (type.kind === 'bool') bytes.writeUInt8(value ? 1 : 0);
-  else bytes.writeBigUInt64LE(BigInt.asUintN(64, typeof value === 'bigint' ? value : toInteger(Number(value))));
+  else {
+    const integer = typeof value === 'bigint' ? value : toInteger(Number(value));
+    bytes.writeBigUInt64LE(BigInt.asUintN(64, integer));
+    bytes.writeBigUInt64LE(BigInt.asUintN(64, integer >> 64n), 8);
+  }
   return bytes.subarray(0, type.size);
 }
 
@@ -88,6 +108,10 @@ export class Datum {
 
   static text(target: Target, text: string): Datum {
     return new Datum(target, opaqueType('const char *'), { text });
+  }
+
+  static madeOf(target: Target, typeName: string, parts: Storage['parts']): Datum {
+    return new Datum(target, { name: typeName, kind: 'struct', size: 0, members: [] }, { parts });
   }
 
   /** The object must outlive the result only if it is synthetic. */
@@ -128,9 +152,8 @@ export class Datum {
   get integer(): bigint {
     const { type, storage } = this;
     if (type.kind === 'float') return toInteger(this.number);
-    // The widest integer is __int128.
-    const size = Math.min(16, type.size);
-    const padded = Buffer.concat([this.bytes(size).subarray(0, size)], 16);
+    const size = Math.min(WIDEST_INTEGER, type.size);
+    const padded = Buffer.concat([this.bytes(size).subarray(0, size)], WIDEST_INTEGER);
     const whole = padded.readBigUInt64LE() | (padded.readBigUInt64LE(8) << 64n);
     const { offset, length } = storage.bits ?? { offset: 0, length: size * 8 };
     return truncate(type, length, whole >> BigInt(offset));
@@ -179,6 +202,7 @@ export class Datum {
 
   /** A member by name: its own, a base's, or one of an unnamed union. */
   member(name: string): Datum | undefined {
+    if (this.storage.parts) return this.storage.parts.find(([label]) => label === name)?.[1];
     const members = this.type.members ?? [];
     const own = members.find((member) => member.name === name && !member.base);
     if (own) return this.of(own);

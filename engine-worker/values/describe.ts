@@ -9,7 +9,7 @@ import type { Value, ValueOptions } from '../../protocol';
 import type { Target } from '../target/target';
 import { elementsOf } from './containers';
 import { builtInType, type CType } from './ctype';
-import { Datum, Unavailable } from './datum';
+import { asUnavailable, Datum, type Unavailable } from './datum';
 import { Arena } from './model';
 import { orUnavailable, shapeOf, type Shape } from './shape';
 
@@ -58,8 +58,8 @@ function childExpression({ expression, datum: { type } }: Node, name: string): s
 }
 
 function childOf(parent: Node, name: string, datum: Datum): Node {
-  const { radix, character } = parent.format;
-  return { name, datum, format: { radix, character }, expression: childExpression(parent, name) };
+  const { radix, character, code, bare, noAddress } = parent.format;
+  return { name, datum, format: { radix, character, code, bare, noAddress }, expression: childExpression(parent, name) };
 }
 
 /** The declared type's name, or the real class's where that is another. */
@@ -157,8 +157,8 @@ export class Describer implements Disposable {
     const contents = (): string => (count === undefined ? '' : `size=${count} `) + this.braces(node, shape, depth);
     if (shown) {
       // Only the outermost value is followed through its pointer, and has its remark.
-      if (depth < LINE_DEPTH) return shown.display;
-      const text = indirect ? `${shown.display} ${contents()}` : shown.display;
+      if (depth < LINE_DEPTH) return shown.display || contents();
+      const text = indirect ? `${shown.display} ${contents()}`.trimStart() : shown.display;
       return summary ? `${text} (${summary})` : text;
     }
     if (summary) return summary;
@@ -171,8 +171,7 @@ export class Describer implements Disposable {
     try {
       return this.lineOf(node, this.shape(node, TEXT_LIMITS.inLine), depth);
     } catch (problem) {
-      if (problem instanceof Unavailable) return unavailableText(problem);
-      throw problem;
+      return unavailableText(asUnavailable(problem));
     }
   }
 
@@ -186,8 +185,8 @@ export class Describer implements Disposable {
 
   private tree(node: Node, shape: Shape, depth: number): Partial<Value> {
     const mayHaveElements = shape.elements !== undefined && shape.elements.view.count !== 0;
-    if (shape.named.length === 0 && !mayHaveElements)
-      return shape.shown ? { display: shape.summary } : { children: [], display: shape.summary };
+    const display = shape.shown?.saysMore ? shape.shown.display : shape.summary;
+    if (shape.named.length === 0 && !mayHaveElements) return shape.shown ? { display } : { children: [], display };
     if (depth <= 0 || this.budget <= 0) return { truncated: true, display: shorten(this.lineOf(node, shape, LINE_DEPTH), 2 * LINE_LENGTH) };
     // Whoever writes `pointer,COUNT` wants that many.
     const limit = node.format.count ? MOST_VALUES : MOST_ELEMENTS;
@@ -195,7 +194,7 @@ export class Describer implements Disposable {
     const children = [...this.named(node, shape), ...nodes];
     this.budget -= children.length;
     return {
-      display: shape.summary,
+      display,
       children: children.map((child) => this.value(child, depth - 1, false)),
       ...(more && { truncated: true }),
     };
@@ -218,8 +217,8 @@ export class Describer implements Disposable {
         ...contents,
         warning: shape.warning ?? shape.elements?.view.warning,
       };
-    } catch (problem) {
-      if (!(problem instanceof Unavailable)) throw problem;
+    } catch (thrown) {
+      const problem = asUnavailable(thrown);
       const display = this.options.editor ? unavailableText(problem) : problem.why;
       return { name, type: typeName(datum.type), unavailable: problem.kind, display };
     }

@@ -5,6 +5,7 @@ import { DEBUG_VALUE } from '../com/structures';
 import type { Target } from '../target/target';
 import { Datum } from './datum';
 import { CURRENT_CONTEXT, dataModel, findDataModel, ObjectKind } from './model';
+import { loadStandardVisualizers } from './natvis-files';
 import { typesOf } from './types';
 import { typeById } from './without-model';
 
@@ -16,6 +17,8 @@ const LOWEST_ADDRESS = 0x10000n;
  * and a result that is one of its own objects is dropped. `variable` is the name by which the result can be assigned to.
  */
 export function evaluateByEngine(target: Target, expression: string, variable?: string): Datum | undefined {
+  // The engine crashes on a `std::unordered_map` unless some natvis file has an entry for that template.
+  loadStandardVisualizers(target);
   const [result, metadata] = dataModel(target.engine).evaluator.EvaluateExtendedExpression(CURRENT_CONTEXT, expression, null);
   using object = result;
   metadata?.release();
@@ -35,7 +38,8 @@ function locate(target: Target, name: string): Datum | undefined {
   if (value && (value.address !== undefined || value.type.reference || /^[@$]/.test(name))) return value;
   const pointer = addressOfName(target, name);
   if (!pointer) return value;
-  if (!value) return pointer.pointee;
+  // The data model has no way to hand out an integer of 128 bits.
+  if (!value || value.storage.problem) return pointer.pointee;
   // The address of a bit field is that of its whole word, so the value must be found there.
   const isThere = target.memory.exact(pointer.integer, value.type.size)?.equals(value.bytes());
   return isThere ? pointer.at(pointer.integer, value.type) : value;

@@ -7,7 +7,7 @@ import { isUnoptimized } from '../target/compiled-code';
 import { isLostRegister, registerNames, registerValue, type RegisterName } from '../target/registers';
 import type { Target } from '../target/target';
 import { opaqueType, type CType } from './ctype';
-import { Datum, lostRegister, notKept } from './datum';
+import { asUnavailable, Datum, lostRegister, notKept } from './datum';
 import { bindByEngine } from './engine-names';
 import { innermostFirst } from './shadowing';
 import { typesOf } from './types';
@@ -149,6 +149,14 @@ class VariableReader {
   }
 
   read(variable: Variable): Datum {
+    try {
+      return this.valueOrReason(variable);
+    } catch (problem) {
+      return new Datum(this.target, opaqueType(this.typeName(variable)), { problem: asUnavailable(problem) });
+    }
+  }
+
+  private valueOrReason(variable: Variable): Datum {
     const isLost = this.needsLostRegister(variable);
     const value = isLost ? undefined : this.valueOf(variable);
     if (value) return value;

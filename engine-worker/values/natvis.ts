@@ -7,7 +7,7 @@ import type { Target } from '../target/target';
 import type { Child, View } from './containers/view';
 import { Datum } from './datum';
 import { conceptOf, CURRENT_CONTEXT, dataModel, displayOf, locationOf, ObjectKind, VariantType, type Arena } from './model';
-import { loadInstalledVisualizers, loadStandardVisualizers } from './natvis-files';
+import { loadStandardVisualizers } from './natvis-files';
 
 // A visualizer runs on whatever is in memory, so it may never end. Each element takes the engine microseconds or more.
 const MOST_ITEMS = 500;
@@ -91,11 +91,10 @@ function visualizedObject({ target, type, address }: Datum, arena: Arena): IMode
   const { manager } = dataModel(target.engine);
   const location = locationOf(target.memory.toEngine(address));
   const create = (): IModelObject | undefined => arena.keep(attempt(() => manager.CreateTypedObject(CURRENT_CONTEXT, location, host)));
-  loadInstalledVisualizers(target);
+  loadStandardVisualizers(target);
   // Making an object is what has the engine look for a visualizer, in the PDB too.
   const hasVisualizer = target.whileLoaded(`visualized ${type.name}`, () => Boolean(create()?.GetNumberOfParentModels()));
   if (!hasVisualizer) return undefined;
-  loadStandardVisualizers(target);
   return create();
 }
 

@@ -1,5 +1,6 @@
 // Numbers, enums and text, as JSON values and as a person reads them.
 import { isUtf8 } from 'node:buffer';
+import { errorName, windowMessageName } from '../../analysis/codes/names';
 import type { Format } from '../../analysis/expression/parse';
 import { hex } from '../../common/hex';
 import type { Value } from '../../protocol';
@@ -12,6 +13,8 @@ export interface Shown {
   value: Value['value'];
   display: string;
   truncated?: boolean;
+  /** `display` tells what `value` does not, such as a unit. So an agent gets it too. */
+  saysMore?: boolean;
 }
 
 interface Text {
@@ -62,8 +65,8 @@ export function readText(
   return { text: decode(bytes.subarray(0, count * charSize), charSize, truncated), truncated };
 }
 
-export function showText({ text, truncated }: Text, charSize = 1): Shown {
-  const literal = (STRING_PREFIXES[charSize] ?? '') + JSON.stringify(text);
+export function showText({ text, truncated }: Text, charSize = 1, { bare }: Format = {}): Shown {
+  const literal = bare ? text : (STRING_PREFIXES[charSize] ?? '') + JSON.stringify(text);
   return { value: text, display: truncated ? `${literal}…` : literal, truncated: truncated || undefined };
 }
 
@@ -105,10 +108,20 @@ function showAddress({ target, type }: Datum, address: bigint): Shown {
   return { value, display: name && !displacement ? `${value} {${name}}` : value };
 }
 
-function showInteger(datum: Datum, { radix, character }: Format): Shown {
+/** An error code or a window message, by its name. */
+function showCode({ integer, type }: Datum, kind: NonNullable<Format['code']>): Shown {
+  // A register holds a code in its lower half.
+  const code = Number(BigInt.asUintN(32, integer));
+  const name = kind === 'message' ? windowMessageName(code) : errorName(code, type.signed || type.size > 4 ? 'hresult' : 'win32');
+  return name ? { value: name, display: `${name} (${hex(code)})`, saysMore: true } : { value: hex(code), display: hex(code) };
+}
+
+function showInteger(datum: Datum, { radix, character, code, bare }: Format): Shown {
   const { type, storage, integer } = datum;
+  if (code) return showCode(datum, code);
+  if (type.name === 'HRESULT' && !radix) return { ...showCode(datum, 'error'), value: exact(integer), saysMore: true };
   const unsigned = BigInt.asUintN(storage.bits?.length ?? type.size * 8, integer);
-  const inRadix = radix && radix !== 10 ? RADIX_PREFIXES[radix] + unsigned.toString(radix) : undefined;
+  const inRadix = radix && radix !== 10 ? (bare ? '' : RADIX_PREFIXES[radix]) + unsigned.toString(radix) : undefined;
   const digits = inRadix ?? String(integer);
   const number = inRadix ?? exact(integer);
 

@@ -4,7 +4,7 @@ import { hex } from '../../common/hex';
 import { viewOf } from './containers';
 import type { Child, View } from './containers/view';
 import type { CType, Member } from './ctype';
-import { Datum, Unavailable } from './datum';
+import { asUnavailable, Datum, Unavailable } from './datum';
 import { mostDerived } from './dynamic-type';
 import type { Arena } from './model';
 import { readText, showScalar, showText, type Shown } from './scalars';
@@ -47,6 +47,7 @@ function isFlattened(owner: CType, member: Member): boolean {
 
 /** Its own fields, after those of its bases. */
 export function fieldsOf(datum: Datum, depth = 0): Child[] {
+  if (datum.storage.parts) return datum.storage.parts;
   const members = (datum.type.members ?? []).filter(({ name, address }) => address === undefined && !isTablePointer(name));
   return members.flatMap((member): Child[] => {
     const field = orUnavailable(datum, member.type, () => datum.of(member));
@@ -59,15 +60,22 @@ export function orUnavailable(near: Datum, type: CType, get: () => Datum): Datum
   try {
     return get();
   } catch (problem) {
-    if (!(problem instanceof Unavailable)) throw problem;
-    return new Datum(near.target, type, { problem });
+    return new Datum(near.target, type, { problem: asUnavailable(problem) });
   }
+}
+
+/** A dump may hold only a part of an object, so it is missing only if none of its members starts in readable memory. */
+function isWhollyMissing({ target, type, address }: Datum): boolean {
+  if (address === undefined || type.kind !== 'struct' || type.size === 0) return false;
+  const isMissingAt = (offset: number): boolean => !target.memory.exact(address + BigInt(offset), 1);
+  return isMissingAt(0) && isMissingAt(type.size - 1) && (type.members ?? []).every(({ offset }) => isMissingAt(offset));
 }
 
 function pointerShape(datum: Datum, options: ShapeOptions): Shape {
   const shown = showScalar(datum, options.format);
   const { inner } = datum.type;
   if (datum.integer === 0n || !inner || inner.kind === 'void' || inner.kind === 'function') return { shown, named: [] };
+  if (options.format.noAddress) shown.display = '';
   if (inner.kind !== 'struct') return { shown, named: [['*', datum.pointee]], indirect: true };
   const whole = mostDerived(datum.pointee);
   const dynamicType = whole.type.name === inner.name ? undefined : whole.type;
@@ -77,8 +85,7 @@ function pointerShape(datum: Datum, options: ShapeOptions): Shape {
     const contents: Shape = under.shown ? { named: [['*', whole]] } : under;
     return { ...contents, shown, dynamicType, indirect: true };
   } catch (problem) {
-    if (!(problem instanceof Unavailable)) throw problem;
-    return { shown, dynamicType, named: [['*', new Datum(datum.target, inner, { problem })]], indirect: true };
+    return { shown, dynamicType, named: [['*', new Datum(datum.target, inner, { problem: asUnavailable(problem) })]], indirect: true };
   }
 }
 
@@ -91,8 +98,9 @@ function textShape(datum: Datum, { format, textLimit }: ShapeOptions): Shape | u
   const address = type.kind === 'array' ? datum.address : datum.integer;
   if (!address) return undefined;
   const length = type.kind === 'array' ? Math.floor(type.size / charSize) : undefined;
-  const shown = showText(readText(target, { address, length, charSize }, textLimit, true), charSize);
-  return { shown: type.kind === 'pointer' ? { ...shown, display: `${hex(address)} ${shown.display}` } : shown, named: [] };
+  const shown = showText(readText(target, { address, length, charSize }, textLimit, true), charSize, format);
+  const hasAddress = type.kind === 'pointer' && !format.noAddress && !format.bare;
+  return { shown: hasAddress ? { ...shown, display: `${hex(address)} ${shown.display}` } : shown, named: [] };
 }
 
 function referenceShape({ type, pointee }: Datum, options: ShapeOptions): Shape {
@@ -102,7 +110,10 @@ function referenceShape({ type, pointee }: Datum, options: ShapeOptions): Shape 
 
 function viewShape(datum: Datum, view: View, options: ShapeOptions): Shape {
   const common = { visualized: datum.type.kind === 'struct', warning: view.warning };
-  if (view.text) return { ...common, shown: showText(readText(datum.target, view.text, options.textLimit), view.text.charSize), named: [] };
+  if (view.text) {
+    const text = readText(datum.target, view.text, options.textLimit);
+    return { ...common, shown: showText(text, view.text.charSize, options.format), named: [] };
+  }
   if (view.empty) return { ...common, shown: { value: null, display: view.empty }, named: [] };
   if (view.same) {
     const inner = shapeOf(view.same, options);
@@ -122,6 +133,8 @@ export function shapeOf(datum: Datum, options: ShapeOptions): Shape {
   if (type.kind === 'pointer') return pointerShape(datum, options);
   if (type.kind === 'void' && !storage.object) return { shown: { value: null, display: 'void' }, named: [] };
   if (!['struct', 'array', 'void'].includes(type.kind)) return { shown: showScalar(datum, options.format), named: [] };
+  if (storage.parts) return { named: storage.parts };
+  if (isWhollyMissing(datum)) throw new Unavailable('memory-missing', `the memory at ${hex(datum.address!)} cannot be read`);
   const view = options.format.raw && type.kind === 'struct' ? undefined : viewOf(datum, options.arena);
   if (view) return viewShape(datum, view, options);
   return { named: fieldsOf(datum), warning: type.size === 0 ? 'The PDB does not hold the definition of this type.' : undefined };

@@ -114,10 +114,10 @@ onlyWithClang('values in libstdc++', () => {
     ]);
   });
 
-  it('says where a tree is cut, and marks unreadable values one by one', async () => {
+  it('says where a tree is cut, and says once that a pointer is wild', async () => {
     assertHas(await value('million'), { total: 1_000_000, truncated: true });
     assertHas(await value('places', { depth: 1 }), { children: [{ truncated: true, display: '~"home"' }] });
-    assertHas(await value('dangling'), { value: '0x7ff00000000', children: [{ name: 'x', unavailable: 'memory-missing' }] });
+    assertHas(await value('dangling'), { value: '0x7ff00000000', children: [{ name: '*', unavailable: 'memory-missing' }] });
   });
 
   it('pages through containers', async () => {
