@@ -68,7 +68,8 @@ function showModule(client: Client, { change, name, base, image_path: path }: Ev
 }
 
 function showBreakpoint(client: Client, { change, breakpoint }: EventOf<'breakpoint'>): void {
-  if (breakpoint.lost) client.say(`The ${breakpoint.by}'s breakpoint (${describePlace(breakpoint)}) is not set again. ${breakpoint.lost}`);
+  const whose = breakpoint.owner === client.owner ? 'Your' : `The ${breakpoint.by}'s`;
+  if (breakpoint.lost) client.say(`${whose} breakpoint (${describePlace(breakpoint)}) is not set again. ${breakpoint.lost}`);
   if (change === 'removed') client.breakpoints.remove(breakpoint);
   // Until the editor has sent its own lists, it is not known which lines are free for others'.
   else if (client.listsSent || breakpoint.owner === client.owner) client.breakpoints.show(breakpoint);

@@ -15,6 +15,7 @@ import { toolsOf } from '../tool';
 import { AGENT_WORDING } from '../wording';
 
 const tool = toolsOf('crash');
+/** Judged: enough to pick one to open, while many buckets still fit in a result. */
 const FILES_SHOWN = 5;
 
 export const crashTools = [

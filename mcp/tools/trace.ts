@@ -53,7 +53,7 @@ function records<A extends PageArgs & { thread?: number; from?: string; to?: str
 export const traceTools = [
   tool({
     name: 'open_trace',
-    description: "Open a time travel trace (.run). Needs WinDbg's engine.",
+    description: "Open a time travel trace (.run), then call index_trace. Needs WinDbg's engine.",
     effect: 'open',
     input: { path: s.text, symbol_path: z.string().optional() },
     output: s.opened,

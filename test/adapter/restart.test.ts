@@ -84,6 +84,7 @@ describe('restarting', () => {
     await person.request('restart', { arguments: { program: fixture('app'), args: ['exit'] } });
     assertHas(await person.next('exited'), { exitCode: 42 });
     assertHas(person.events, [{ event: 'breakpoint', body: { breakpoint: { id, verified: false, message: /earlier run/ } } }]);
+    assert.match(person.output(), /Your breakpoint \(.*\) is not set again/);
   });
 
   it('by request, binds from the line that was asked for, and drops addresses of the old build', async () => {
