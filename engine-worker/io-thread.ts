@@ -15,6 +15,7 @@ import {
 } from './com/constants.generated';
 import { implement } from './com/implement';
 import type { IDebugControl7 } from './com/interfaces.generated';
+import { debugText } from './io/debug-text';
 import { Cell, type Answer, type Callbacks, type Internal, type Question, type ThreadData, type Wake } from './io/shared';
 import { TargetStreams } from './io/streams';
 import { PORT_VARIABLE, type FromWorker, type OutputCategory, type ToWorker } from '../protocol';
@@ -124,7 +125,7 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
     if (!text) return;
     // The engine thread learns from these that a `!` command does not exist.
     if (id && mask & DEBUG_OUTPUT_EXTENSION_WARNING) output.postMessage(text);
-    if (mask & DEBUG_OUTPUT_DEBUGGEE) sendOutput('debug', text);
+    if (mask & DEBUG_OUTPUT_DEBUGGEE) sendOutput('debug', debugText(text));
     else if (id) send({ id, output: text });
     else if (Atomics.load(cells, Cell.echo) && mask & ECHOED && !EVENT_NOTICE.test(text)) sendOutput('log', text);
     else output.postMessage(text);

@@ -46,6 +46,14 @@ function byEngine(datum: Datum, address: bigint): Datum | undefined {
   return derived.name === type.name ? undefined : datum.at(target.memory.fromEngine(offset), derived);
 }
 
+/** By its virtual table alone, so also for a class that the PDB does not define. */
+export function classNameOf({ target, address }: Datum): string | undefined {
+  const vtable = address && target.memory.pointer(address);
+  if (!vtable) return undefined;
+  const inMicrosoftAbi = /^(.+)::`vftable'$/.exec(placeOf(target, vtable).function ?? '')?.[1];
+  return inMicrosoftAbi ?? (itaniumClassName(target, vtable) || undefined);
+}
+
 /** The whole object, for one with virtual functions that is seen through a base. */
 export function mostDerived(datum: Datum): Datum {
   const { target, type, address } = datum;

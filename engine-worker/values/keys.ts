@@ -55,6 +55,9 @@ function partsOf(datum: Datum, arena: Arena): Datum[] | undefined {
 export function compare(a: Datum, b: Datum, arena: Arena): number {
   const asTexts = compareTexts(a, b, arena);
   if (asTexts !== undefined) return asTexts;
+  if (a.type.name.startsWith('std::chrono::') && a.type.name !== b.type.name) {
+    throw new Unavailable('error', `${a.type.name} and ${b.type.name} may differ in their units; compare what count() gives`);
+  }
   const left = partsOf(a, arena);
   const right = partsOf(b, arena);
   if (left?.length !== right?.length) throw new Unavailable('error', `${a.type.name} cannot be compared with ${b.type.name}`);

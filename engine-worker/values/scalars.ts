@@ -6,7 +6,6 @@ import { hex } from '../../common/hex';
 import type { Value } from '../../protocol';
 import { placeOf } from '../target/places';
 import type { Target } from '../target/target';
-import type { TextRange } from './containers/view';
 import { Unavailable, type Datum } from './datum';
 
 export interface Shown {
@@ -15,6 +14,13 @@ export interface Shown {
   truncated?: boolean;
   /** `display` tells what `value` does not, such as a unit. So an agent gets it too. */
   saysMore?: boolean;
+}
+
+export interface TextRange {
+  address: bigint;
+  /** In characters; up to the terminator when absent. */
+  length?: number;
+  charSize: number;
 }
 
 interface Text {
@@ -105,7 +111,7 @@ function showAddress({ target, type }: Datum, address: bigint): Shown {
   if (address === 0n) return { value, display: 'nullptr' };
   const isCode = type.kind === 'function' || type.inner?.kind === 'function';
   const { function: name, displacement } = isCode ? placeOf(target, address) : {};
-  return { value, display: name && !displacement ? `${value} {${name}}` : value };
+  return name && !displacement ? { value, display: `${value} {${name}}`, saysMore: true } : { value, display: value };
 }
 
 /** An error code or a window message, by its name. */

@@ -114,10 +114,16 @@ function viewShape(datum: Datum, view: View, options: ShapeOptions): Shape {
     const text = readText(datum.target, view.text, options.textLimit);
     return { ...common, shown: showText(text, view.text.charSize, options.format), named: [] };
   }
+  if (view.shown) return { ...common, shown: view.shown, named: [] };
   if (view.empty) return { ...common, shown: { value: null, display: view.empty }, named: [] };
   if (view.same) {
     const inner = shapeOf(view.same, options);
-    return { ...inner, visualized: true, summary: inner.shown ? view.display || undefined : inner.summary };
+    return {
+      ...inner,
+      dynamicType: view.heldType ?? inner.dynamicType,
+      visualized: true,
+      summary: inner.shown ? view.display || undefined : inner.summary,
+    };
   }
   if (view.at || view.walk) return { ...common, summary: view.display, named: view.named ?? [], elements: { view, owner: datum } };
   return { ...common, summary: view.display, named: view.named ?? fieldsOf(datum) };

@@ -1,4 +1,5 @@
 // libstdc++, as MinGW uses it. Nodes are read by their fixed layouts, because a PDB often lacks their types.
+import type { CType } from '../ctype';
 import type { Datum } from '../datum';
 import * as views from './view';
 import { argumentOf, numberArgument, pointerAt, type View, type Visualizer } from './view';
@@ -6,7 +7,7 @@ import { argumentOf, numberArgument, pointerAt, type View, type Visualizer } fro
 /** _GLIBCXX_DEQUE_BUF_SIZE. */
 const DEQUE_BLOCK_BYTES = 512;
 /** _Rb_tree_node_base, in words: the colour comes first. */
-const TREE_NODE = { _M_parent: 1, _M_left: 2, _M_right: 3, size: 4 };
+export const TREE_NODE = { _M_parent: 1, _M_left: 2, _M_right: 3, size: 4 };
 
 const wordSize = (datum: Datum): number => datum.target.memory.pointerSize;
 
@@ -30,6 +31,8 @@ function vector(datum: Datum): View | undefined {
   return views.bitsAt(datum, firstWord.integer, (lastWord.integer - firstWord.integer) * 8n + lastBits.integer);
 }
 
+export const elementsPerBlock = (element: CType): bigint => BigInt(Math.max(1, Math.floor(DEQUE_BLOCK_BYTES / element.size)));
+
 /** Where a deque's iterator is: the address of its block's entry in the map of blocks, and its index in that block. */
 function dequePosition(iterator: Datum, elementSize: bigint): { entry: bigint; index: bigint } {
   const field = (name: string): bigint => iterator.member(name)!.integer;
@@ -43,7 +46,7 @@ function deque(datum: Datum): View | undefined {
   if (!start || !finish || !element?.size) return undefined;
   const elementSize = BigInt(element.size);
   const entrySize = BigInt(wordSize(datum));
-  const perBlock = BigInt(Math.max(1, Math.floor(DEQUE_BLOCK_BYTES / element.size)));
+  const perBlock = elementsPerBlock(element);
   const first = dequePosition(start, elementSize);
   const end = dequePosition(finish, elementSize);
   if ([first, end].some(({ index }) => index < 0n || index > perBlock)) return views.corrupt('its pointers do not agree');
@@ -106,6 +109,12 @@ function span(datum: Datum): View | undefined {
   return views.contiguous(datum, data.integer, count, data.type.inner);
 }
 
+function initializerList(datum: Datum): View | undefined {
+  const data = datum.member('_M_array');
+  const count = datum.member('_M_len');
+  return data?.type.inner && count && views.contiguous(datum, data.integer, count.integer, data.type.inner);
+}
+
 function tuple(datum: Datum): View | undefined {
   return datum.member('_M_head_impl') && { named: views.numbered(views.tupleElements(datum, '_M_head_impl')) };
 }
@@ -140,6 +149,7 @@ export const GNU: Record<string, Visualizer> = {
   unordered_multimap: (datum) => unordered(datum, 'map'),
   unordered_set: (datum) => unordered(datum, 'set'),
   unordered_multiset: (datum) => unordered(datum, 'set'),
+  initializer_list: initializerList,
   tuple,
   optional,
   variant: (datum) => views.variant(datum, datum.member('_M_index')),

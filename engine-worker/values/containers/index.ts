@@ -1,51 +1,16 @@
 // Finds the view of a value, and pages through a view's elements.
-import { splitTemplate } from '../../../analysis/expression/type-names';
 import type { Datum } from '../datum';
 import type { Arena } from '../model';
 import { natvisView } from '../natvis';
-import { GNU } from './gnu';
-import { MICROSOFT } from './microsoft';
-import { argumentOf, arrayView, type View, type Visualizer } from './view';
-
-const adaptor: Visualizer = (datum) => {
-  const container = datum.member('c');
-  return container && standardView(container);
-};
-
-function pair(datum: Datum): View | undefined {
-  const first = datum.member('first');
-  const second = datum.member('second');
-  return first && second && { named: Object.entries({ first, second }) };
-}
-
-function atomic(datum: Datum): View | undefined {
-  const type = argumentOf(datum, 0);
-  // An atomic smart pointer has a layout of its own.
-  if (!type || type.size > datum.type.size || /^std::(shared|weak)_ptr/.test(type.name)) return undefined;
-  return { same: (datum.member('_Storage') ?? datum).part(0, type) };
-}
-
-/** The same in both libraries. */
-const COMMON: Record<string, Visualizer> = {
-  pair,
-  atomic,
-  stack: adaptor,
-  queue: adaptor,
-  priority_queue: adaptor,
-};
-
-function standardView(datum: Datum): View | undefined {
-  if (!datum.type.name.startsWith('std::')) return undefined;
-  const name = splitTemplate(datum.type.name).template.replace(/^std::(__cxx11::)?/, '');
-  const from = (table: Record<string, Visualizer>): View | undefined => (Object.hasOwn(table, name) ? table[name]!(datum) : undefined);
-  return from(COMMON) ?? from(MICROSOFT) ?? from(GNU);
-}
+import { standardView } from './standard';
+import { windowsTime } from './times';
+import { arrayView, type View } from './view';
 
 /** Ours come first for the standard types, since they can page and search; natvis covers the rest. */
 export function viewOf(datum: Datum, arena: Arena): View | undefined {
   const { type } = datum;
   if (type.kind === 'array') return arrayView(datum);
-  return (type.kind === 'struct' ? standardView(datum) : undefined) ?? natvisView(datum, arena);
+  return (type.kind === 'struct' ? standardView(datum) : undefined) ?? natvisView(datum, arena) ?? windowsTime(datum);
 }
 
 interface Page {

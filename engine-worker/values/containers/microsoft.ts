@@ -1,4 +1,5 @@
 // Microsoft's standard library, from Visual Studio 2015 on.
+import type { CType } from '../ctype';
 import type { Datum } from '../datum';
 import * as views from './view';
 import { numberArgument, pointerAt, type View, type Visualizer } from './view';
@@ -13,11 +14,13 @@ const fieldsOf = (datum: Datum): Datum => datum.find('_Mypair._Myval2._Myval2', 
 
 // `head` is a pointer to a node, and is how the nodes' type is known.
 
-const offsetInNode = (head: Datum, name: string): number => head.type.inner?.members?.find((member) => member.name === name)?.offset ?? 0;
+export const offsetInNode = (head: Datum, name: string): number =>
+  head.type.inner?.members?.find((member) => member.name === name)?.offset ?? 0;
 
-const hasNodeType = (head: Datum | undefined): head is Datum => head?.type.inner?.members?.some(({ name }) => name === '_Myval') ?? false;
+export const hasNodeType = (head: Datum | undefined): head is Datum =>
+  head?.type.inner?.members?.some(({ name }) => name === '_Myval') ?? false;
 
-function nodeValue(head: Datum): (node: bigint) => Datum {
+export function nodeValue(head: Datum): (node: bigint) => Datum {
   return (node) => head.at(node, head.type.inner!).member('_Myval')!;
 }
 
@@ -43,22 +46,30 @@ function vector(datum: Datum): View | undefined {
   return first && views.bitsAt(datum, first.integer, datum.member('_Mysize')?.integer ?? 0n);
 }
 
-/** A ring of blocks. */
-function deque(datum: Datum): View | undefined {
-  const fields = fieldsOf(datum);
+const elementsPerBlock = (element: CType): bigint => BigInt([16, 8, 4, 2].find((count) => count * element.size <= DEQUE_BLOCK_BYTES) ?? 1);
+
+/** A deque is a ring of blocks. Gives the element at a position in that ring. */
+export function dequeElement(fields: Datum): ((position: bigint) => Datum) | undefined {
   const map = fields.member('_Map');
   const blockCount = fields.member('_Mapsize');
+  const element = map?.type.inner?.inner;
+  if (!map || !element?.size || !blockCount) return undefined;
+  const perBlock = elementsPerBlock(element);
+  return (position) => {
+    const block = pointerAt(fields, map.integer + ((position / perBlock) % blockCount.integer) * BigInt(map.type.size));
+    return fields.at(block + (position % perBlock) * BigInt(element.size), element);
+  };
+}
+
+function deque(datum: Datum): View | undefined {
+  const fields = fieldsOf(datum);
+  const elementAt = dequeElement(fields);
   const start = fields.member('_Myoff');
   const size = fields.member('_Mysize');
-  const element = map?.type.inner?.inner;
-  if (!map || !element?.size || !blockCount || !start || !size) return undefined;
-  const perBlock = BigInt([16, 8, 4, 2].find((count) => count * element.size <= DEQUE_BLOCK_BYTES) ?? 1);
-  if (size.integer > blockCount.integer * perBlock) return views.corrupt(`its size is ${size.integer}`);
-  return views.indexed(size.integer, (index) => {
-    const position = start.integer + BigInt(index);
-    const block = pointerAt(datum, map.integer + ((position / perBlock) % blockCount.integer) * BigInt(map.type.size));
-    return datum.at(block + (position % perBlock) * BigInt(element.size), element);
-  });
+  if (!elementAt || !start || !size) return undefined;
+  const capacity = fields.member('_Mapsize')!.integer * elementsPerBlock(fields.member('_Map')!.type.inner!.inner!);
+  if (size.integer > capacity) return views.corrupt(`its size is ${size.integer}`);
+  return views.indexed(size.integer, (index) => elementAt(start.integer + BigInt(index)));
 }
 
 /** A ring through a node that holds no element. */
@@ -132,6 +143,7 @@ export const MICROSOFT: Record<string, Visualizer> = {
   unordered_multimap: (datum) => unordered(datum, 'map'),
   unordered_set: (datum) => unordered(datum, 'set'),
   unordered_multiset: (datum) => unordered(datum, 'set'),
+  initializer_list: (datum) => views.between(datum.member('_First'), datum.member('_Last'), undefined),
   tuple,
   optional: (datum) => views.optional(datum.member('_Has_value'), datum.member('_Value')),
   variant: (datum) => views.variant(datum, datum.member('_Which')),

@@ -4,21 +4,23 @@ import { hex } from '../../../common/hex';
 import { link } from '../../io/link';
 import { alignmentOf, alignUp, builtInType, type CType } from '../ctype';
 import { Datum, Unavailable } from '../datum';
+import type { Shown, TextRange } from '../scalars';
 import { typesOf } from '../types';
 
 export type Child = [name: string, datum: Datum];
-
-export interface TextRange {
-  address: bigint;
-  /** In characters; up to the terminator when absent. */
-  length?: number;
-  charSize: number;
-}
 
 export interface View {
   text?: TextRange;
   /** The value is shown as this one. */
   same?: Datum;
+  /** The type of `same`, where the value's own type does not tell it. */
+  heldType?: CType;
+  /** It is one number or text, as a duration is. */
+  shown?: Shown;
+  /** What operators work on, where that is not `same`: an iterator is shown as its element, and compared by its place. */
+  operand?: Datum;
+  /** What its methods without arguments return. */
+  methods?: Record<string, Datum>;
   /** It holds nothing: an empty optional, a null smart pointer. */
   empty?: string;
   display?: string;
@@ -45,7 +47,7 @@ export type Visualizer = (datum: Datum) => View | undefined;
 const MOST_ELEMENTS = 2 ** 32;
 const LONGEST_TEXT = 2 ** 31;
 /** A red-black tree of n nodes is at most 2·log2(n) deep, and n is below 2^64. */
-const DEEPEST_TREE = 128;
+export const DEEPEST_TREE = 128;
 /** Windows maps nothing below this. */
 const LOWEST_ADDRESS = 0x10000n;
 
