@@ -1,4 +1,5 @@
 // Keeps default results under the size at which clients move them to a file, and gives a cursor for the rest.
+import { fitAnnotations } from '../reports/annotations';
 import type { TriageReport } from '../reports/schema';
 import { badArgument } from '../common/errors/session';
 import { mapStrings, shorten } from '../common/text';
@@ -10,6 +11,8 @@ import type { CallContext } from './tool';
 
 /** 8 KiB, less what the wrapper adds. */
 const ROOM = 8192 - 320;
+/** A choice, for a report that is too large: the program's build and a dozen more. The stack says more than the rest. */
+const ANNOTATION_ROOM = 1200;
 
 export const fits = (value: unknown, room = ROOM): boolean => Buffer.byteLength(JSON.stringify(value)) <= room;
 
@@ -140,7 +143,8 @@ export function textPage(
 export function fitReport(report: TriageReport): TriageReport {
   if (fits(report)) return report;
   const note = { code: 'shortened', message: 'The report was shortened to fit. Pass `frames`, or use backtrace and threads.' };
-  const base = mapStrings({ ...report, warnings: [...report.warnings, note] }, (text, key) =>
+  const annotations = fitAnnotations(Object.entries(report.annotations ?? {}), ANNOTATION_ROOM, report.annotations_left_out);
+  const base = mapStrings({ ...report, ...annotations, warnings: [...report.warnings, note] }, (text, key) =>
     key === 'file' ? text : shorten(text, key === 'function' ? 200 : 600),
   );
   const make = (count: number): TriageReport => ({

@@ -44,6 +44,29 @@ function joined(separator: string, ...parts: (string | false | undefined)[]): st
   return parts.filter(Boolean).join(separator);
 }
 
+const UNITS = { day: 86_400, hour: 3600, minute: 60, second: 1 };
+
+/** In its two largest units: `1 hour 40 minutes`. */
+export function durationLabel(seconds: number): string {
+  const parts: string[] = [];
+  let rest = seconds;
+  for (const [unit, size] of Object.entries(UNITS)) {
+    if (rest >= size) parts.push(counted(Math.floor(rest / size), unit));
+    rest %= size;
+  }
+  return parts.slice(0, 2).join(' ') || 'under a second';
+}
+
+const REGISTERS_PER_ROW = 4;
+
+/** Cells of the form `rax 0x10`. Every row has as many. */
+export function registerRows({ registers = {} }: TriageReport): string[][] {
+  const cells = Object.entries(registers).map(([name, value]) => `${name.padEnd(3)} ${value}`);
+  return Array.from({ length: Math.ceil(cells.length / REGISTERS_PER_ROW) }, (_, row) =>
+    Array.from({ length: REGISTERS_PER_ROW }, (_, column) => cells[row * REGISTERS_PER_ROW + column] ?? ''),
+  );
+}
+
 /** The report's facts as labelled rows, in the order that every rendering shows them. */
 export function factRows(report: TriageReport): [label: string, value: string][] {
   const { exception, bugcheck, blame, process } = report;
@@ -59,10 +82,14 @@ export function factRows(report: TriageReport): [label: string, value: string][]
     ['Exception', exception && joined(' ', exception.code, exception.name, exception.address && `at ${exception.address}`)],
     ['Instruction', exception?.instruction],
     ['Access', exception && joined(' at ', exception.access, exception.accessed_address)],
+    // A C++ exception's detail holds its message.
+    ['Message', exception?.message && exception.detail?.endsWith(`: ${exception.message}`) ? undefined : exception?.message],
     ['Detail', exception?.detail],
     ['Blame', blame && joined('  ', blamed ? frameLabel(blamed) : blame.module, sourceLabel(blame))],
+    ['Module', blame?.version && blame.module !== process?.name ? `${blame.module} ${blame.version}` : undefined],
     ['Reason', blame?.reason],
-    ['Process', process && joined(' ', process.name, process.id !== undefined && `(id ${process.id})`)],
+    ['Process', process && joined(' ', process.name, process.version, process.id !== undefined && `(id ${process.id})`)],
+    ['Uptime', process?.uptime_seconds === undefined ? undefined : durationLabel(process.uptime_seconds)],
     ['System', joined(', ', report.os && `Windows ${report.os}`, report.arch, `${report.kind} mode`)],
     ['Written', report.time],
     ['Contents', `${counted(report.thread_count, 'thread')}, ${counted(report.module_count, 'module')}`],

@@ -1,3 +1,4 @@
+import { annotationRows } from './annotations';
 import { moduleRows, variableRows, variablesTitle } from './blamed-frame';
 import { causeLines, codeSpans } from './cause-text';
 import type { ReportFrame, TriageReport } from './schema';
@@ -63,6 +64,8 @@ export function renderMarkdown(report: TriageReport): string {
     ...section('Source', report.blame?.source ? [`    ${report.blame.line}  ${plain(report.blame.source)}`] : []),
     ...section(variablesTitle(report), escapedTable(['Name', 'Value', 'Type'], variableRows(report.blame))),
     ...section(stackTitle(report), stack),
+    ...section('Registers', escapedTable(['Name', 'Value'], Object.entries(report.registers ?? {}))),
+    ...section('Annotations', escapedTable(['Key', 'Value'], annotationRows(report))),
     ...section('Waits', list((report.waits ?? []).map(waitLabel))),
     ...section('Threads', groups.slice(0, -1)),
     ...section('Modules', escapedTable(['Name', 'Base', 'Version', 'Symbols'], moduleRows(report.modules))),

@@ -64,7 +64,8 @@ export interface Warning {
 }
 
 export interface ReportException {
-  code: Hex;
+  /** Absent when nothing was raised, as at a failed assert. */
+  code?: Hex;
   name?: string;
   address?: Hex;
   /** Of a hardware fault, in Intel's syntax. */
@@ -74,7 +75,7 @@ export interface ReportException {
   detail?: string;
   /** Of a C++ exception. */
   type?: string;
-  /** What a C++ exception, an assertion or a verifier stop said. */
+  /** The program's last words: an assertion, a fatal log line, an exception's text. */
   message?: string;
   parameters?: Hex[];
 }
@@ -90,6 +91,8 @@ export interface ReportBugcheck {
 
 export interface Blame {
   module?: string;
+  /** Of the module's file. */
+  version?: string;
   function?: string;
   file?: string;
   line?: number;
@@ -155,7 +158,7 @@ export interface TriageReport {
   os?: string;
   /** When the dump was written, in ISO 8601. */
   time?: string;
-  process?: { name?: string; id?: number; uptime_seconds?: number };
+  process?: { name?: string; version?: string; id?: number; uptime_seconds?: number };
   /** The thread that `frames` belongs to. */
   thread?: { id: number; name?: string };
   /** False for a snapshot, a debugger's stop, or an exception that the program may yet handle. */
@@ -164,6 +167,11 @@ export interface TriageReport {
   summary: string;
   exception?: ReportException;
   cause?: Cause;
+  /** The general registers at the exception, in user mode. */
+  registers?: Record<string, Hex>;
+  /** Crashpad's, under their own keys; Unreal's build and crash type; and the dump's comment, as `comment`. */
+  annotations?: Record<string, string>;
+  annotations_left_out?: number;
   bugcheck?: ReportBugcheck;
   blame?: Blame;
   frames: ReportFrame[];

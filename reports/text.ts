@@ -1,7 +1,19 @@
+import { annotationRows } from './annotations';
 import { moduleRows, variableRows, variablesTitle } from './blamed-frame';
 import { causeLines } from './cause-text';
 import type { ReportFrame, ThreadGroup, TriageReport } from './schema';
-import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, waitLabel } from './labels';
+import {
+  counted,
+  factRows,
+  frameLabel,
+  frameNotes,
+  framesLeftOut,
+  plain,
+  registerRows,
+  sourceLabel,
+  stackTitle,
+  waitLabel,
+} from './labels';
 
 function frameLines(frames: ReportFrame[], blamed?: number): string[] {
   const width = String(frames.at(-1)?.index ?? frames.length - 1).length;
@@ -49,6 +61,8 @@ export function renderText(report: TriageReport): string {
     ...section('Source', report.blame?.source ? [`  ${report.blame.line}  ${report.blame.source}`] : []),
     ...section(variablesTitle(report), columns(variableRows(report.blame))),
     ...section(stackTitle(report), stack),
+    ...section('Registers', columns(registerRows(report))),
+    ...section('Annotations', columns(annotationRows(report))),
     ...section(
       'Waits',
       (report.waits ?? []).map((wait) => `  ${waitLabel(wait)}`),

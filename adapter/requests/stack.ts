@@ -52,11 +52,11 @@ function toDapThread({ id, name, process }: Thread): Dap.Thread {
   return { id, name: stripEscapes(process ? `${label} in process ${process}` : label) };
 }
 
-function exceptionIdOf({ exception, bugcheck }: TriageReport): string {
+function exceptionIdOf({ exception, bugcheck, category }: TriageReport): string {
   const name = exception?.type ?? bugcheck?.name;
   if (name) return name;
-  // The one stop that is shown as an exception without being one.
-  if (!exception) return 'abort';
+  // These two stops are shown as exceptions without being one.
+  if (!exception?.code) return category === 'assertion' ? 'assert' : 'abort';
   return `${exception.name ?? ''} (${exception.code})`.trim();
 }
 

@@ -28,8 +28,10 @@ function withDetail(exception: ReportException, detail: string): ReportException
 }
 
 function exceptionOf({ exception, outerCode }: Facts, verdict: Verdict): ReportException | undefined {
-  const described = exception && describeException(exception, verdict);
-  if (!described || outerCode === undefined || isBreakIn({ code: outerCode })) return described;
+  // A program that is stopped in assert or abort has raised nothing, but may have said something.
+  if (!exception) return verdict.exception?.message || verdict.exception?.type ? verdict.exception : undefined;
+  const described = describeException(exception, verdict);
+  if (outerCode === undefined || isBreakIn({ code: outerCode })) return described;
   return withDetail(described, `found on the stack; the process then ended with ${exceptionName(outerCode) ?? hex(outerCode)}`);
 }
 
@@ -105,5 +107,5 @@ export function reportedFinding(facts: Facts, verdict: Verdict): Finding {
   const reportsThis = found && (found.call.category === verdict.category || verdict.category === 'fast-fail');
   const from = verdict.blameFrom ?? (reportsThis ? found.frame : 0);
   // Whoever throws is to blame, whatever it is named.
-  return conclude(facts, verdict, findBlame(frames, from, exception?.thrown ? isProgram : isOwn));
+  return conclude(facts, verdict, findBlame(frames, from, exception?.thrown || facts.inHand ? isProgram : isOwn));
 }

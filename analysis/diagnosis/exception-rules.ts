@@ -4,7 +4,7 @@ import type { Category, ReportException } from '../../reports/schema';
 import { FAST_FAIL, VERIFIER_STOPS } from '../codes/fast-fail';
 import { exceptionName } from '../codes/names';
 import * as X from './exceptions';
-import type { ExceptionFacts } from './facts';
+import type { ExceptionFacts, Thrown } from './facts';
 import { MEMORY_FAULTS } from './memory-faults';
 import { firstAnswer, type Rule, type Verdict } from './rule';
 
@@ -35,6 +35,17 @@ function byCode(category: Category, what: string, codes: Record<string, number>,
 /** An exception is unhandled only once the program's handlers have had their chance. */
 const thrownOrUnhandled = ({ firstChance }: ExceptionFacts, subject: string): string =>
   firstChance ? `${subject[0]!.toUpperCase()}${subject.slice(1)} was thrown` : `Unhandled ${subject}`;
+
+/** Its `what` names the exception, and says nothing yet of what became of it. */
+export function thrownVerdict({ types, message }: Thrown): Verdict {
+  const [type] = types;
+  return {
+    category: types.some((name) => OUT_OF_MEMORY_TYPES.includes(name)) ? 'out-of-memory' : 'cpp-exception',
+    what: ['C++ exception', type, message && `(${JSON.stringify(message)})`].filter(Boolean).join(' '),
+    evidence: type ? `The thrown object is a ${type}.` : "The exception's code is that of a C++ throw.",
+    exception: { type, message, detail: type && message ? `${type}: ${message}` : type },
+  };
+}
 
 function fastFail({ code, parameters: [parameter] }: ExceptionFacts): (Verdict & { reason: bigint }) | undefined {
   if (code !== X.STACK_BUFFER_OVERRUN) return undefined;
@@ -75,15 +86,8 @@ export const SPECIFIC_EXCEPTIONS: ExceptionRule[] = [
     name: 'cpp-exception',
     apply(exception: ExceptionFacts): Verdict | undefined {
       if (!exception.thrown) return undefined;
-      const { types, message } = exception.thrown;
-      const [type] = types;
-      const subject = ['C++ exception', type, message && `(${JSON.stringify(message)})`].filter(Boolean).join(' ');
-      return {
-        category: types.some((name) => OUT_OF_MEMORY_TYPES.includes(name)) ? 'out-of-memory' : 'cpp-exception',
-        what: thrownOrUnhandled(exception, subject),
-        evidence: type ? `The thrown object is a ${type}.` : codeEvidence(exception.code),
-        exception: { type, message, detail: type && message ? `${type}: ${message}` : type },
-      };
+      const verdict = thrownVerdict(exception.thrown);
+      return { ...verdict, what: thrownOrUnhandled(exception, verdict.what) };
     },
   },
   {

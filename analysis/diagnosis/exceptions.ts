@@ -12,6 +12,8 @@ export const FATAL_APP_EXIT = 0x40000015;
 export const VERIFIER_STOP = 0xc0000421;
 export const CPP_EXCEPTION = 0xe06d7363;
 export const GCC_EXCEPTION = 0x20474343;
+/** The program asked Crashpad for a dump, and went on. */
+export const CRASHPAD_SIMULATED = 0x0517a7ed;
 
 /** The first parameter of a fast fail. */
 export const FAST_FAIL_INVALID_ARG = 5n;
@@ -24,7 +26,7 @@ const BREAK_INS = Object.values({
   SINGLE_STEP: 0x80000004,
   WAKE_SYSTEM_DEBUGGER: 0x80000007,
   APPLICATION_HANG: 0xcfffffff,
-  CRASHPAD_SIMULATED: 0x0517a7ed,
+  CRASHPAD_SIMULATED,
 });
 
 const ENDINGS = Object.values({

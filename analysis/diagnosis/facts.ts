@@ -22,6 +22,21 @@ export interface Thrown {
   message?: string;
 }
 
+/** What a program said as it failed. */
+export interface LastWords {
+  kind: 'assert' | 'runtime-check' | 'fatal-log' | 'unreal-assert' | 'unreal-ensure' | 'unreal-memory' | 'unreal-hang' | 'unreal-gpu';
+  /** An assertion's expression, or the text of a message with no prefix. */
+  text: string;
+  /** The whole message, where that is more. */
+  message?: string;
+  file?: string;
+  line?: number;
+  /** The address of the first frame that does more than report the failure. */
+  culprit?: Hex;
+  /** The program wrote its report and went on. */
+  survived?: boolean;
+}
+
 export type Access = 'read' | 'write' | 'execute';
 
 export interface ExceptionFacts {
@@ -56,7 +71,7 @@ export interface Facts {
   os?: string;
   /** In seconds since 1970. */
   time?: number;
-  process?: { name?: string; id?: number; uptime_seconds?: number };
+  process?: { name?: string; version?: string; id?: number; uptime_seconds?: number };
   thread: { id: number; name?: string };
   threadCount: number;
   moduleCount: number;
@@ -73,6 +88,12 @@ export interface Facts {
   outerCode?: number;
   /** From Breakpad's assertion stream. */
   assertion?: Assertion;
+  words?: LastWords;
+  /** The C++ exception that libstdc++ was handling when the program aborted. */
+  inHand?: Thrown;
+  annotations?: [key: string, value: string][];
+  /** Of the exception. */
+  registers?: Record<string, Hex>;
   bugcheck?: BugcheckFacts;
   /** Gathered when nothing may have crashed, and on request. */
   threads?: ThreadFacts[];

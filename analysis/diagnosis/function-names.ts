@@ -64,6 +64,9 @@ for (const name of LIBRARY_FUNCTIONS) {
 export const CRASH_REPORTER_SCOPES = words(`google_breakpad crashpad crash_reporter base::debug base::ImmediateCrash
   logging::LogMessage logging::LogMessageFatal logging::CheckError logging::CheckNoreturnError
   google::LogMessage google::LogMessageFatal absl::log_internal absl::raw_log_internal
+  FDebug FOutputDevice::Logf FOutputDevice::LogfImpl FWindowsErrorOutputDevice FMsg::Logf_Internal FMsg::Logf_InternalImpl
+  AssertFailedImplV CheckVerifyImpl DispatchCheckVerify LowLevelFatalErrorHandler ReportAssert ReportEnsure ReportEventOnCallingThread
+  UE::Assert::Private UE::Logging::Private FGenericPlatformMemory::OnOutOfMemory
   sentry_handle_exception sentry_capture_event sentry_capture_minidump`);
 
 /** What programs call the functions that they give to the runtime. As `isConventional` takes them. */

@@ -1,4 +1,5 @@
 // The public report, made from the facts and their diagnosis.
+import { fitAnnotations } from '../../reports/annotations';
 import type { ReportFrame, ThreadGroup, UnwordedReport } from '../../reports/schema';
 import type { FactFrame, Facts, ThreadFacts } from './facts';
 import { nextSteps } from './next-steps';
@@ -6,6 +7,7 @@ import type { Diagnosis } from './rule';
 
 // Choices that keep a default report within 8 KiB.
 const DEFAULT_FRAMES = 24;
+const ANNOTATION_ROOM = 2500;
 const MOST_THREADS_NAMED = 16;
 
 const publicFrame = ({ system: _system, ...frame }: FactFrame): ReportFrame => frame;
@@ -34,7 +36,12 @@ function groupThreads(threads: ThreadFacts[], current: number): ThreadGroup[] {
 }
 
 /** `frameLimit` frames are given, and more if the blamed one lies deeper. */
-export function reportOf(facts: Facts, diagnosis: Diagnosis, frameLimit = DEFAULT_FRAMES): UnwordedReport {
+export function reportOf(
+  facts: Facts,
+  diagnosis: Diagnosis,
+  frameLimit = DEFAULT_FRAMES,
+  annotationRoom = ANNOTATION_ROOM,
+): UnwordedReport {
   const { stuckThread, blame } = diagnosis;
   const thread = stuckThread ?? facts.thread;
   const stack = stuckThread?.frames ?? facts.frames;
@@ -53,6 +60,8 @@ export function reportOf(facts: Facts, diagnosis: Diagnosis, frameLimit = DEFAUL
     bugcheck: diagnosis.bugcheck,
     exception: diagnosis.exception,
     cause: diagnosis.cause,
+    registers: diagnosis.category === 'none' || stuckThread ? undefined : facts.registers,
+    ...fitAnnotations(facts.annotations ?? [], annotationRoom),
     waits: diagnosis.waits,
     deadlock: diagnosis.deadlock,
     blame,

@@ -14,6 +14,7 @@ import type { Facts } from './facts';
 import { ENDING_CALLS, findCall, REASON_CALLS, type FailureCall } from './failure-calls';
 import { blockedRule, deadlockRule, snapshotRule } from './hangs';
 import { heapFaultRule } from './heap-faults';
+import { exceptionInHandRule, lastWordsRule } from './last-words';
 import { firstAnswer, type Diagnosis, type Finding, type Rule, type Verdict } from './rule';
 
 function byException(rule: ExceptionRule, locate: (facts: Facts, verdict: Verdict) => Finding): Rule<Facts, Finding> {
@@ -67,6 +68,10 @@ export const RULES: Rule<Facts, Finding>[] = [
   // The writer of the dump says what happened.
   bugcheckRule,
   breakpadAssertionRule,
+
+  // The program says why it ended. These facts are gathered only where they agree with the way that it did.
+  lastWordsRule,
+  exceptionInHandRule,
 
   // Nothing has failed.
   deadlockRule,

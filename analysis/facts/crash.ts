@@ -3,6 +3,7 @@ import { isBreakIn, isSecondary } from '../diagnosis/exceptions';
 import { narrowed, type ExceptionRecord } from '../formats/exception-record';
 import type { Minidump } from '../formats/minidump';
 import { Context } from '../stack/context';
+import type { RecordedStack } from '../stack/recorded';
 import { storedExceptions, type StoredException } from '../stack/stored-exceptions';
 import { pointerSizeOf, readExact, type TargetReader } from '../target-reader';
 
@@ -15,6 +16,8 @@ export interface Crash {
   fromTrapFrame?: boolean;
   /** The exception was found on the stack; this is the one that the dump records. */
   outer?: ExceptionRecord;
+  /** The callers of `context`, as the program's crash reporter found them. */
+  recorded?: RecordedStack;
 }
 
 // Choices that bound the time it takes to open a dump. A handler and its dialog use a few KiB of stack.

@@ -1,11 +1,11 @@
 // The type and message of a C++ exception, as far as the target's memory allows.
-import { layout, u32, u64, type Field } from '../../common/layout';
+import { layout, u32, type Field } from '../../common/layout';
 import { CPP_EXCEPTION, GCC_EXCEPTION } from '../diagnosis/exceptions';
 import type { Thrown } from '../diagnosis/facts';
-import { demangleClass } from '../expression/demangle';
 import { cString } from '../formats/bytes';
 import type { ExceptionRecord } from '../formats/exception-record';
 import { pointerSizeOf, readField, readPointer, type TargetReader } from '../target-reader';
+import { gccThrown } from './gcc-thrown';
 
 // These bound what damaged tables can make us read.
 const LONGEST_TEXT = 512;
@@ -18,10 +18,6 @@ const CatchableType = layout(28, { pType: u32(4), mdisp: u32(8) });
 /** In a TypeDescriptor, the name follows a virtual table's pointer and a spare one. */
 const POINTERS_BEFORE_TYPE_NAME = 2;
 
-// GCC's, from the Itanium C++ ABI, for x64 Windows. The thrown object follows the __cxa_exception.
-const CxaException = layout(144, { exceptionType: u64(0), unwindHeader: u64(80) });
-/** A type_info with one base class. */
-const SiClassTypeInfo = layout(24, { __type_name: u64(8), __base_type: u64(16) });
 /** The second is STATUS_GCC_THROW with the severity of a warning. */
 const GCC_CODES = [GCC_EXCEPTION, GCC_EXCEPTION + 0x60000000];
 
@@ -77,27 +73,8 @@ function microsoftThrown(reader: TargetReader, [_magic, object, throwInfo, image
   return /^char (const )?\*$/.test(type) ? { types, message: textAt(reader, readPointer(reader, object)) } : { types };
 }
 
-function gccThrown(reader: TargetReader, [unwindHeader]: bigint[]): Thrown {
-  if (!unwindHeader) return { types: [] };
-  const exception = unwindHeader - BigInt(CxaException.unwindHeader.offset);
-  const types: string[] = [];
-  let info = readField(reader, exception, CxaException.exceptionType);
-  while (info && types.length < MOST_TYPES && types.at(-1) !== 'std::exception') {
-    const name = textAt(reader, readField(reader, info, SiClassTypeInfo.__type_name));
-    if (!name || !/^\*?\w+$/.test(name)) break;
-    types.push(demangleClass(name));
-    info = readField(reader, info, SiClassTypeInfo.__base_type);
-  }
-
-  const object = exception + BigInt(CxaException.size);
-  // These two point at their text just after their virtual table's pointer.
-  if (types.includes('std::runtime_error') || types.includes('std::logic_error'))
-    return { types, message: textAt(reader, readPointer(reader, object + BigInt(pointerSizeOf(reader)))) };
-  return types[0] === 'char const *' ? { types, message: textAt(reader, readPointer(reader, object)) } : { types };
-}
-
 /** `undefined` for an exception that is not C++'s. */
 export function thrownBy(reader: TargetReader, { code, parameters }: ExceptionRecord): Thrown | undefined {
   if (code === CPP_EXCEPTION) return microsoftThrown(reader, parameters);
-  return GCC_CODES.includes(code) ? gccThrown(reader, parameters) : undefined;
+  return GCC_CODES.includes(code) ? gccThrown(reader, parameters[0]) : undefined;
 }

@@ -36,6 +36,8 @@ export interface StopContext {
 
 type ExceptionEvent = Extract<LastEvent, { type: 'exception' }>;
 
+const ENDINGS = { abort: 'abort() was called; for C++, an exception may not have been caught', assert: 'An assertion failed' };
+
 /** Tells of an exception that the target goes on from. */
 function reportPassed({ pump }: StopContext, { code, address }: ExceptionRecord, { raw }: RunRequest): void {
   if (!raw) link.emit({ type: 'exception', code: hex(code), name: exceptionName(code), address: hex(address), thread: pump.eventThread });
@@ -96,9 +98,8 @@ function atBreakpoint(
   // A raw command, such as `g address`, has set this breakpoint for itself.
   if (!site) return request.raw ? { reason: 'step' } : undefined;
   if (site.address === request.address) return { reason: 'address' };
-  if (pump.wellKnown.reached(site.address) === 'abort' && execution.stopsAtAbort)
-    return { reason: 'exception', description: 'abort() was called; for C++, an exception may not have been caught' };
-  return undefined;
+  const ending = pump.wellKnown.reached(site.address);
+  return ending && execution.stopsAtAbort ? { reason: 'exception', description: ENDINGS[ending] } : undefined;
 }
 
 /** The first module since the last event that the user wants to stop at. */

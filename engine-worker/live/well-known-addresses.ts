@@ -1,5 +1,6 @@
 // Addresses and events in the system's code that mean something to the debugger.
 import { BREAKPOINT } from '../../analysis/diagnosis/exceptions';
+import { isAssertFunction } from '../../analysis/facts/assert-call';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { attempt } from '../com/call';
 import type { LoadedModule } from '../target/modules';
@@ -10,6 +11,8 @@ import { isBreakpoint } from './exception-codes';
 import type { Site } from './engine-breakpoints';
 
 const STATUS_WAKE_SYSTEM_DEBUGGER = 0x80000007;
+const C_RUNTIME = /^(ucrtbased?|msvcrt|msvcr\d+d?)\.dll$/i;
+const ASSERTS = ['_wassert', '_assert'];
 const FOUR_GIGABYTES = 1n << 32n;
 /** DbgUiRemoteBreakin is under 0x60 bytes long in Windows and in Wine. Without symbols, only its start is known. */
 const BREAK_IN_ROUTINE_SIZE = 0x80n;
@@ -54,9 +57,25 @@ export class WellKnownAddresses {
     return /^(ntdll|win32u)\./i.test(this.target.modules.at(address)?.name ?? '');
   }
 
-  /** With GCC's runtime an uncaught exception gets no second chance: it ends in abort, as a failed assert does. */
+  /** With GCC's runtime an uncaught exception gets no second chance: it ends in abort. */
   private get abort(): bigint | undefined {
     return this.exported('msvcrt', 'abort');
+  }
+
+  /** A failed assert may end the process with no exception, or wait in a dialog. The program has its own copy if it is linked statically. */
+  private get asserts(): bigint[] {
+    const { modules } = this.target;
+    const runtimes = modules.all.filter(({ name }) => C_RUNTIME.test(name));
+    const exported = runtimes.flatMap((module) => ASSERTS.map((name) => this.exportOf(module, name)));
+    return [...new Set([...exported, this.exportOf(modules.main, '_wassert')])].filter((address) => address !== undefined);
+  }
+
+  /** One form of assert may pass its arguments on to the other. */
+  private isCalledByAssert(): boolean {
+    const { stacks } = this.target;
+    const caller = stacks.walked(2)[1];
+    if (!caller) return false;
+    return this.target.modules.at(caller.site)?.system || isAssertFunction(stacks.place(caller).function);
   }
 
   /** Where the thread starts that Windows makes for a break-in. */
@@ -73,12 +92,13 @@ export class WellKnownAddresses {
   sites(users: Site[]): Site[] {
     const process = this.target.threads.current.process.id;
     const entry = !this.reachedEntry && users.some(({ watch }) => watch) ? this.entry : undefined;
-    return [this.abort, entry].filter((address) => address !== undefined).map((address) => ({ process, address }));
+    return [this.abort, ...this.asserts, entry].filter((address) => address !== undefined).map((address) => ({ process, address }));
   }
 
-  reached(address: bigint): 'abort' | undefined {
+  reached(address: bigint): 'abort' | 'assert' | undefined {
     if (address === this.entry) this.reachedEntry = true;
-    return address === this.abort ? 'abort' : undefined;
+    if (address === this.abort) return 'abort';
+    return this.asserts.includes(address) && !this.isCalledByAssert() ? 'assert' : undefined;
   }
 
   /** At every breakpoint exception, the initial one too. */

@@ -1,10 +1,15 @@
+import { isAboutException } from '../../analysis/facts/unreal-words';
+import { readDumpNotes, withContextFile } from '../../analysis/formats/dump-notes';
 import { kernelDumpSize } from '../../analysis/formats/kernel-dump';
 import { parseMinidump } from '../../analysis/formats/minidump';
+import type { UnrealContext } from '../../analysis/formats/unreal';
+import { unrealStack } from '../../analysis/stack/recorded';
 import { damagedDump, foreignDump, fileError } from '../../common/errors/files';
 import { openFile } from '../../common/open-file';
 import { attempt, ComError } from '../com/call';
 import * as C from '../com/constants.generated';
 import { INFINITE, reasonFor } from '../engine';
+import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
 import { findCrash } from '../triage/crash';
 
@@ -15,7 +20,7 @@ const FILE = '<file>';
 const MOST_COMPLAINTS = 4;
 
 /** Returns what is wrong with the file: the engine opens a truncated dump with no complaint, and refuses others with no reason. */
-function examine(target: Target, path: string): string | undefined {
+function examine(target: Target, path: string, beside: UnrealContext | undefined): string | undefined {
   let file;
   try {
     file = openFile(path);
@@ -34,6 +39,10 @@ function examine(target: Target, path: string): string | undefined {
       code: 'truncated',
       message: `The dump is truncated: it has ${file.size} of at least ${expected} bytes, so memory or threads may be missing.`,
     });
+  }
+  if (minidump) {
+    target.notes = withContextFile(readDumpNotes(file.read), beside, minidump.pid);
+    target.warnings.push(...target.notes.warnings);
   }
   if (minidump?.missing.length) damage.push(`it lacks its ${minidump.missing.join(' and ')}`);
   return damage.length ? damage.join('; ') : undefined;
@@ -66,11 +75,21 @@ export function openFileTarget(target: Target, path: string, damage?: string): v
   target.threads.focus = attempt(() => target.threads.current.id);
 }
 
-export function openDump(target: Target, path: string): void {
-  openFileTarget(target, path, examine(target, path));
+/** Unreal's stack is to correct ours, in every view of the crashed thread. */
+function applyUnrealContext(target: Target): void {
+  const { notes, crash } = target;
+  if (!notes?.unreal || !crash) return;
+  if (!isAboutException(notes.unreal, crash.record)) notes.unreal = undefined;
+  else if (crash.context) crash.recorded = unrealStack(readerOf(target), notes.unreal, crash.context.ip);
+}
+
+/** `beside` is the crash context that lies beside the dump. */
+export function openDump(target: Target, path: string, beside?: UnrealContext): void {
+  openFileTarget(target, path, examine(target, path, beside));
   if (target.isKernel) target.threads.dropAbsentProcessors();
   target.symbolFiles.reload(target.symbolFiles.gather());
   target.crash = findCrash(target);
+  applyUnrealContext(target);
   target.threads.focus = target.crash?.thread ?? target.threads.focus;
   target.changed();
 }

@@ -1,6 +1,7 @@
 import type { Crash } from '../../analysis/facts/crash';
 import type { Context } from '../../analysis/stack/context';
 import { KnownRegisters, scrambled, type Unwinding } from '../../analysis/stack/known-registers';
+import { correctedWalk } from '../../analysis/stack/recorded';
 import { walkStack } from '../../analysis/stack/walk';
 import type { PhysicalFrame } from '../../analysis/target-reader';
 import { noSuchFrame } from '../../common/errors/target';
@@ -77,7 +78,10 @@ export class Stacks {
 
   private *frames(start: Context, hidden: number): Generator<Frame, void> {
     let isCaller = false;
-    for (const physical of walkStack(readerOf(this.target), start, this.target.threads.stackEnd(start.sp))) {
+    const reader = readerOf(this.target);
+    const walk = walkStack(reader, start, this.target.threads.stackEnd(start.sp));
+    const recorded = this.ownCrash?.recorded;
+    for (const physical of recorded ? correctedWalk(reader, walk, recorded) : walk) {
       link.checkCancelled();
       // A software exception's context is at a return address too, but it lies in the system, which has no lines.
       const site = physical.trust === 'context' ? physical.context.ip : physical.context.ip - 1n;

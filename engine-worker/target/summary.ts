@@ -1,5 +1,6 @@
 import { attempt } from '../com/call';
 import type { Opened } from '../../protocol';
+import type { TriageReport } from '../../reports/schema';
 import type { Target } from './target';
 
 export function systemVersion({ engine, isImage }: Target): string | undefined {
@@ -13,21 +14,23 @@ function processId({ engine, minidump, isImage }: Target): number | undefined {
   return isImage ? undefined : attempt(() => engine.system.GetCurrentProcessSystemId());
 }
 
-export function processOf(target: Target): { name?: string; id?: number; uptime_seconds?: number } | undefined {
+function uptimeOf({ engine, minidump, isLive }: Target): number | undefined {
+  if (isLive) return attempt(() => engine.system.GetCurrentProcessUpTime());
+  return minidump?.processStart && minidump.time >= minidump.processStart ? minidump.time - minidump.processStart : undefined;
+}
+
+export function processOf(target: Target): TriageReport['process'] {
   if (target.isKernel) return undefined;
-  const { minidump } = target;
-  const id = processId(target);
-  const uptime = minidump?.processStart && minidump.time >= minidump.processStart ? minidump.time - minidump.processStart : undefined;
-  return { name: target.modules.main?.name, id, uptime_seconds: uptime };
+  const { main } = target.modules;
+  return { name: main?.name, version: main && target.modules.version(main), id: processId(target), uptime_seconds: uptimeOf(target) };
 }
 
 export function summaryOf(target: Target): Omit<Opened, 'state'> {
-  const process = processOf(target);
   return {
     mode: target.isKernel ? 'kernel' : 'user',
     arch: target.arch,
     os: systemVersion(target),
-    process: process && { name: process.name, id: process.id },
+    process: target.isKernel ? undefined : { name: target.modules.main?.name, id: processId(target) },
     thread_count: target.threads.all.length,
     module_count: target.modules.all.length,
   };

@@ -52,6 +52,10 @@ export class SymbolFiles implements Disposable {
     return this.setup.ask;
   }
 
+  get folders(): string[] {
+    return this.setup.folders;
+  }
+
   configure(setup: SymbolSetup): void {
     this.setup = setup;
     this.fetched.clear();

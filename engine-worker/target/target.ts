@@ -1,4 +1,5 @@
 import type { Crash } from '../../analysis/facts/crash';
+import type { DumpNotes } from '../../analysis/formats/dump-notes';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import type { Minidump } from '../../analysis/formats/minidump';
 import type { Architecture, Warning } from '../../reports/schema';
@@ -31,6 +32,7 @@ export class Target implements Disposable {
   /** False once a raw command has released it. */
   present = true;
   minidump?: Minidump;
+  notes?: DumpNotes;
   crash?: Crash;
   /** While a target that can run is stopped. */
   stoppedAt?: { thread: number; hiddenFrames: number; exception?: ExceptionRecord };
@@ -131,6 +133,7 @@ export class Target implements Disposable {
   forget(): void {
     this.crash = undefined;
     this.minidump = undefined;
+    this.notes = undefined;
     this.process = undefined;
     this.threads.focus = undefined;
     this.threads.sole = undefined;

@@ -14,6 +14,7 @@ import { processOf, systemVersion } from '../target/summary';
 import type { Target } from '../target/target';
 import { bugcheckFacts } from './bugcheck';
 import { faultFacts } from './fault';
+import { withLastWords } from './last-words';
 import { warningsAbout } from './warnings';
 
 /** A default stack of 1 MiB holds about 22,000 of the smallest x64 frames, so an overflow is walked to its start. */
@@ -97,7 +98,7 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
   const mayBeHang = !target.isKernel && !minidump?.assertion && (!record || isBreakIn(record));
   const time = minidump?.time || (target.isLive ? undefined : attempt(() => target.engine.control.GetCurrentTimeDate()));
   const { instruction, cause, libraryCall } = record ? faultFacts(target, record, stack, skipped) : {};
-  return {
+  const facts: Facts = {
     kind: target.isKernel ? 'kernel' : 'user',
     arch: target.arch,
     stoppedByDebugger,
@@ -116,7 +117,9 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
     assertion: minidump?.assertion,
     bugcheck,
     warnings: warningsAbout(target, stack),
-    // This comes last, because it makes each thread the current one in turn.
-    threads: mayBeHang || options.allThreads ? threadFacts(target) : undefined,
   };
+  const withWords = withLastWords(target, facts, stack);
+  const hasSpoken = withWords.words !== undefined || withWords.inHand !== undefined;
+  // This comes last, because it makes each thread the current one in turn.
+  return { ...withWords, threads: (mayBeHang && !hasSpoken) || options.allThreads ? threadFacts(target) : undefined };
 }

@@ -19,6 +19,13 @@ function moduleList({ modules, symbolFiles }: Target): ReportModule[] {
   }));
 }
 
+/** A process may have two modules of one name, so the frame's address picks it where there is one. */
+function blamedVersion({ modules }: Target, { blame, frames }: UnwordedReport): string | undefined {
+  const frame = frames[blame?.frame ?? -1];
+  const module = frame ? modules.at(BigInt(frame.address)) : modules.named(blame?.module ?? '');
+  return module && !module.unloaded ? modules.version(module) : undefined;
+}
+
 function analyzeOutput({ engine }: Target): string {
   for (const command of ['!analyze -v', '!ext.analyze -v']) {
     const output = attempt(() => engine.command(command));
@@ -33,7 +40,8 @@ export function triage(target: Target, { frames, analyze, everything }: Args<'tr
   // A trace has no chances, but like a first one it stops before the program's handlers have run.
   const firstChance = exception && (exception.first_chance ?? true);
   const facts = gatherFacts(target, { allThreads: everything, firstChance });
-  const report = reportOf(facts, diagnose(facts), frames);
+  const report = reportOf(facts, diagnose(facts), frames, everything ? Infinity : undefined);
+  if (report.blame) report.blame.version = blamedVersion(target, report);
   if (everything) report.modules = moduleList(target);
   // A breakpoint may be a debugger's look at a hang, so every thread was read. It has turned out to be a crash.
   else if (report.crashed) report.thread_groups = undefined;

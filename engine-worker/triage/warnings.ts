@@ -1,11 +1,14 @@
 // What a report could not know, and why.
 import type { Warning } from '../../reports/schema';
 import type { LoadedModule } from '../target/modules';
+import { whyImageDiffers } from '../target/other-images';
 import type { Frame } from '../target/stacks';
 import type { Target } from '../target/target';
 
 /** A choice that keeps a warning to a line or two. */
 const MOST_MODULES_NAMED = 12;
+/** Each gets a warning of its own, and those at the top of the stack matter most. */
+const MOST_IMAGES_EXAMINED = 4;
 
 function about(code: string, states: { module: LoadedModule }[], message: (names: string) => string): Warning[] {
   const modules = states.slice(0, MOST_MODULES_NAMED).map(({ module }) => module.name);
@@ -28,6 +31,19 @@ function symbolWarnings({ modules, symbolFiles, arch }: Target, frames: Frame[])
   ];
 }
 
+/** The engine says nothing of an image that it finds by name and then refuses. */
+function imageWarnings({ modules, symbolFiles, arch, isLive }: Target, frames: Frame[]): Warning[] {
+  if (isLive) return [];
+  const involved = new Set([...frames.map(({ site }) => modules.at(site)), modules.main]);
+  const lacking = [...involved].flatMap((module) =>
+    module && !module.unloaded && !module.system && !symbolFiles.hasUnwindData(module) ? [module] : [],
+  );
+  return lacking.slice(0, MOST_IMAGES_EXAMINED).flatMap((module) => {
+    const message = whyImageDiffers(module, arch, symbolFiles.folders);
+    return message ? [{ code: 'image-mismatched', message, modules: [module.name] }] : [];
+  });
+}
+
 function registerWarnings({ crash, arch }: Target, [first]: Frame[]): Warning[] {
   if (!crash?.fromTrapFrame || arch === 'x86' || !first || first.physical.context !== crash.context) return [];
   const message =
@@ -41,5 +57,11 @@ function stackWarnings({ memory }: Target, [first, second]: Frame[]): Warning[] 
 }
 
 export function warningsAbout(target: Target, stack: Frame[]): Warning[] {
-  return [...target.warnings, ...symbolWarnings(target, stack), ...registerWarnings(target, stack), ...stackWarnings(target, stack)];
+  return [
+    ...target.warnings,
+    ...symbolWarnings(target, stack),
+    ...imageWarnings(target, stack),
+    ...registerWarnings(target, stack),
+    ...stackWarnings(target, stack),
+  ];
 }

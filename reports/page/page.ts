@@ -1,9 +1,10 @@
 import { baseName } from '../../common/text';
 import type { BucketReport, SourceExcerpt, TriageReport } from '../schema';
+import { annotationRows } from '../annotations';
 import { variableRows, variablesTitle } from '../blamed-frame';
 import { bucketTitle } from '../buckets';
 import { causeLines, codeSpans } from '../cause-text';
-import { counted, factRows, frameLabel, frameNotes, framesLeftOut, stackTitle, waitLabel } from '../labels';
+import { counted, factRows, frameLabel, frameNotes, framesLeftOut, registerRows, stackTitle, waitLabel } from '../labels';
 import { documentOf } from './document';
 import { html, type Html } from './html';
 import { mergedStacks } from './threads';
@@ -53,6 +54,8 @@ function reportBody(report: TriageReport, { source, interactive }: PageOptions):
   const variables = variableRows(blame).map(
     ([name, value, type]) => html`<tr><td class="tight">${name}</td><td>${value}</td><td class="dim">${type}</td></tr>`,
   );
+  const registers = registerRows(report).map((cells) => html`<tr>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`);
+  const annotations = annotationRows(report).map(([key, value]) => html`<tr><th>${key}</th><td>${value}</td></tr>`);
   const moduleRows = modules.map(
     ({ name, base, version, symbols }) =>
       html`<tr><td>${name}</td><td class="tight">${version}</td><td class="tight">${base}</td><td class="tight dim">${symbols}</td></tr>`,
@@ -69,6 +72,8 @@ ${section('Next steps', bullets(report.next_steps))}
 ${section('Warnings', bullets(report.warnings.map(({ message }) => message)))}
 ${section('Threads', report.thread_count > 1 && groups.length > 0 && mergedStacks(groups))}
 ${section('Facts', table(facts))}
+${section('Registers', registers.length > 0 && table(registers, 'code'))}
+${section('Annotations', annotations.length > 0 && table(annotations))}
 ${modules.length > 0 && html`<details><summary>${counted(modules.length, 'module')}</summary>${table(moduleRows, 'code')}</details>`}
 ${section('!analyze -v', report.analyze !== undefined && html`<div class="box code text">${report.analyze}</div>`)}`;
 }

@@ -53,6 +53,12 @@ const CASES = {
     inWork(undefined, { assertion: { ...assertion, kind: 'invalid-parameter' } }),
     inWork(NULL_READ, { assertion }),
   ],
+  'last-words': ['assertion', inWork(BREAKPOINT, { words: { kind: 'assert', text: 'size > 0' } }), inWork(BREAKPOINT)],
+  'exception-in-hand': [
+    'cpp-exception',
+    facts(['msvcrt.dll!abort', 'std::terminate', 'work'], undefined, { inHand: { types: ['std::range_error'] } }),
+    facts(['msvcrt.dll!abort', 'std::terminate', 'work']),
+  ],
   deadlock: ['deadlock', inWork(undefined, cycle), inWork(undefined, { threads: [waiter(4, 8), waiter(8, 12)] })],
   blocked: ['hang', inWork(undefined, { threads: [waiter(4, 8)] }), inWork(NULL_READ, { threads: [waiter(4, 8)] })],
   snapshot: ['none', inWork({ ...BREAKPOINT, planted: true }), inWork(BREAKPOINT)],

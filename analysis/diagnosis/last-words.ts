@@ -1,0 +1,96 @@
+// The rules for a program that said why it ended.
+import { baseName, shorten } from '../../common/text';
+import type { Category } from '../../reports/schema';
+import { doubtAbout } from './blame';
+import { bucketKey } from './bucket';
+import { reportedFinding } from './crash';
+import { judgeException, thrownVerdict } from './exception-rules';
+import type { FactFrame, Facts, LastWords } from './facts';
+import { FAILURE_CALLS, findCall } from './failure-calls';
+import { isOwn } from './ownership';
+import type { Finding, Rule } from './rule';
+
+// Choices. The summary has the gist, and the message enough for a log line with a URL in it.
+const LONGEST_GIST = 200;
+const LONGEST_MESSAGE = 1000;
+const LONGEST_FILE = 260;
+
+const MEMORY_RAN_OUT =
+  /\bout of (\w+ )?memory\b|\b(not enough|insufficient) memory\b|\ballocation failed\b|\b(failed|unable) to allocate\b|\bbad_alloc\b/i;
+
+/** How each kind starts the summary, and what it is if its text does not say that memory ran out. */
+const KINDS: Record<LastWords['kind'], { category: Category; what(gist: string): string }> = {
+  assert: { category: 'assertion', what: (gist) => `Assertion \`${gist.replaceAll('`', "'")}\` failed` },
+  'runtime-check': { category: 'assertion', what: (gist) => `A run-time check failed ("${gist}")` },
+  'fatal-log': { category: 'assertion', what: (gist) => `A check failed ("${gist}")` },
+  'unreal-assert': { category: 'assertion', what: (gist) => `Unreal reported a fatal error ("${gist}")` },
+  'unreal-ensure': { category: 'assertion', what: (gist) => `An ensure failed ("${gist}")` },
+  'unreal-memory': { category: 'out-of-memory', what: (gist) => `Unreal ran out of memory ("${gist}")` },
+  'unreal-hang': { category: 'hang', what: (gist) => `Unreal found a thread stuck ("${gist}")` },
+  'unreal-gpu': { category: 'exception', what: (gist) => `Unreal reported that the GPU crashed ("${gist}")` },
+};
+
+/** The frame at the line that the words name, else the one that their writer points at. */
+function culpritIn(frames: FactFrame[], { file, line, culprit }: LastWords): number | undefined {
+  const name = file && baseName(file).toLowerCase();
+  const atLine = frames.findIndex((frame) => frame.file && frame.line === line && baseName(frame.file).toLowerCase() === name);
+  const index = atLine >= 0 ? atLine : frames.findIndex(({ address }) => address === culprit);
+  return index >= 0 && frames.slice(index).some(isOwn) ? index : undefined;
+}
+
+/** With no symbols, every check of a program may end in one helper. The place that the words name tells them apart. */
+function bucketOf({ category, blame, bucket }: Finding, { kind, file, line, text }: LastWords): string {
+  if (blame?.line !== undefined) return bucket;
+  if (file && line) return bucketKey([category, `${baseName(file).toLowerCase()}:${line}`], [blame?.module?.toLowerCase()]);
+  // Numbers in a message are sizes and addresses, which differ each time.
+  const wording = kind === 'assert' ? text : text.replace(/0x[\da-f]+|\d+/gi, '');
+  return bucketKey([bucket.slice(0, bucket.lastIndexOf(':'))], [bucket, wording]);
+}
+
+export const lastWordsRule: Rule<Facts, Finding> = {
+  name: 'last-words',
+  apply(facts) {
+    const { words, frames, exception } = facts;
+    if (!words) return undefined;
+    const kind = KINDS[words.kind];
+    const message = shorten(words.message ?? words.text, LONGEST_MESSAGE);
+    const place = words.file && [shorten(words.file, LONGEST_FILE), words.line].filter(Boolean).join(':');
+    const blameFrom = culpritIn(frames, words);
+    const reported = findCall(FAILURE_CALLS, frames, { handlers: true })?.frame ?? 0;
+    // No program carries on after these, though a debugger sees their exception before any handler.
+    const finding = reportedFinding(
+      { ...facts, exception: exception && { ...exception, firstChance: false } },
+      {
+        category: kind.category === 'assertion' && MEMORY_RAN_OUT.test(words.text) ? 'out-of-memory' : kind.category,
+        what: kind.what(shorten(words.text.replace(/\s+/g, ' '), LONGEST_GIST)),
+        evidence: 'The program said so as it failed.',
+        exception: { ...(exception && judgeException(exception).exception), message, ...(place && { detail: `at ${place}` }) },
+        blameFrom: blameFrom ?? reported,
+      },
+    );
+    const { blame } = finding;
+    const blamed = blameFrom && blame?.frame === blameFrom ? frames[blameFrom] : undefined;
+    return {
+      ...finding,
+      crashed: !words.survived,
+      summary: words.survived ? `${finding.summary} The program went on.` : finding.summary,
+      blame: blame && blamed ? { ...blame, reason: `The frames above it only report the failure.${doubtAbout(blamed)}` } : blame,
+      bucket: bucketOf(finding, words),
+    };
+  },
+};
+
+/** With GCC's runtime, an exception that nothing catches ends in std::terminate, and no exception record tells of it. */
+export const exceptionInHandRule: Rule<Facts, Finding> = {
+  name: 'exception-in-hand',
+  apply(facts) {
+    const { inHand, frames } = facts;
+    if (!inHand) return undefined;
+    const verdict = thrownVerdict(inHand);
+    const found = findCall(FAILURE_CALLS, frames, { handlers: true });
+    const isUnhandled = found?.call.name === 'in-throw' || found?.call.name === 'in-terminate' || found?.call.category === 'out-of-memory';
+    if (isUnhandled) return reportedFinding(facts, { ...verdict, what: `Unhandled ${verdict.what}`, blameFrom: found.frame });
+    // A catch block may have called abort, or the names that would tell are missing.
+    return reportedFinding(facts, { ...verdict, category: 'abort', what: `abort() was called over ${verdict.what}` });
+  },
+};
