@@ -1,5 +1,6 @@
 // Whose code a frame is: the system's, the runtime's, a crash handler's, or the program's own.
 import type { ReportFrame } from '../../reports/schema';
+import { isRustLibrary } from '../rust/names';
 import type { FactFrame } from './facts';
 import {
   CRASH_REPORTER_SCOPES,
@@ -41,7 +42,7 @@ function isRuntimeName(name: string): boolean {
 }
 
 export function isRuntime({ function: name = '', file }: Named): boolean {
-  if (file && RUNTIME_SOURCES.test(file)) return true;
+  if ((file && RUNTIME_SOURCES.test(file)) || isRustLibrary(name, file)) return true;
   // The language does not reserve this name, so a program may have a function of its own by it.
   return name === 'terminate' ? file === undefined : isRuntimeName(name);
 }

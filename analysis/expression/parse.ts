@@ -11,7 +11,8 @@ export type Expression =
   /** `global`: it was written `::name`. */
   | { kind: 'name'; name: string; global?: boolean }
   | { kind: 'member'; object: Expression; name: string }
-  | { kind: 'index'; object: Expression; index: Expression }
+  /** With `range` it is Rust's `object[index..end]`. */
+  | { kind: 'index'; object: Expression; index: Expression; range?: { end?: Expression; inclusive: boolean } }
   | { kind: 'call'; callee: Expression; args: Expression[] }
   | { kind: 'unary'; operator: string; operand: Expression }
   | { kind: 'binary'; operator: string; left: Expression; right: Expression }
@@ -20,7 +21,7 @@ export type Expression =
   | { kind: 'choice'; test: Expression; yes: Expression; no: Expression }
   | { kind: 'cast'; type: string; operand: Expression }
   | { kind: 'sizeof'; type: string }
-  /** `Type{1, 2}`, or `{1, 2}` where the type is known. */
+  /** `Type{1, 2}`, or `{1, 2}` where the type is known; in Rust, a tuple or an array. */
   | { kind: 'braces'; type?: string; items: Expression[] };
 
 /** What follows a comma, as in Visual Studio's watch window. */
@@ -62,6 +63,11 @@ const QUOTED = /(?:L|u8|u|U)?(?<quote>["'])(?<body>(?:\\.|(?!\k<quote>)[^\\])*)\
 const NAMED_CAST = /(static|reinterpret|const|dynamic)_cast\s*(?=<)/y;
 /** Words, then perhaps template arguments, then stars and ampersands. Only such text is looked up as a type. */
 const LIKE_A_TYPE = /^[\p{L}_:`][\p{L}\p{N}_:!`'\s]*(<.*>[\w:\s]*)?[\s*&]*(const[\s*&]*)?$/u;
+
+/** `1_000`, `5u8` or `1.5f32`. The suffix is accepted and changes nothing. A second dot belongs to a range. */
+const RUST_NUMBER =
+  /(?<digits>0x[\da-f_]+|0[bo][\d_]+|\d[\d_]*(?<fraction>\.\d[\d_]*)?)(?:[iu](?:8|16|32|64|128|size)|(?<float>f32|f64))?(?![\w`]|\.(?!\.))/iy;
+const RUST_CAST = /as\s+(?<type>(?:\*\s*(?:const|mut)\s+)?[\p{L}_][\p{L}\p{N}_:]*)/uy;
 
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', a: '\x07', b: '\b', f: '\f', v: '\v' };
 /** Visual Studio's specifiers. Those that are empty change nothing here, and are accepted so that its watches work. */
@@ -115,6 +121,7 @@ class Parser {
   constructor(
     private readonly text: string,
     private readonly isType: (name: string) => boolean,
+    private readonly isRust: boolean,
   ) {}
 
   private fail(expected: string): never {
@@ -199,6 +206,26 @@ class Parser {
     return found ? type : undefined;
   }
 
+  private rustLiteral(): Expression | undefined {
+    const number = this.take(RUST_NUMBER)?.groups;
+    const digits = number?.digits!.replaceAll('_', '');
+    if (digits) return number!.fraction || number!.float ? { kind: 'float', value: Number(digits) } : integer(BigInt(digits));
+    if (this.accept('[')) return { kind: 'braces', items: this.list(']') };
+    if (!this.accept('(')) return undefined;
+    const items = this.list(')');
+    return items.length === 1 ? items[0] : { kind: 'braces', items };
+  }
+
+  /** After the opening bracket. */
+  private subscript(object: Expression): Expression {
+    if (!this.isRust) return { kind: 'index', object, index: this.enclosed(']') };
+    const index = this.take(/(?=\.\.)/y) ? integer(0n) : this.assignment();
+    const dots = this.take(/\.\.=?/y)?.[0];
+    const end = dots && !this.take(/(?=\])/y) ? this.assignment() : undefined;
+    this.expect(']');
+    return { kind: 'index', object, index, ...(dots && { range: { end, inclusive: dots === '..=' } }) };
+  }
+
   private number(): Expression | undefined {
     const address = this.take(SPLIT_ADDRESS)?.groups;
     if (address) return integer(BigInt(`0x${address.high}${address.low}`), true);
@@ -234,7 +261,7 @@ class Parser {
   }
 
   private primary(): Expression {
-    const simple = this.number() ?? this.quoted() ?? this.namedCast();
+    const simple = (this.isRust ? this.rustLiteral() : undefined) ?? this.number() ?? this.quoted() ?? this.namedCast();
     if (simple) return simple;
     if (this.accept('{')) return { kind: 'braces', items: this.list('}') };
     if (this.accept('(')) return this.enclosed(')');
@@ -244,8 +271,11 @@ class Parser {
 
   /** `object` with the one postfix operator that follows it, if any does. */
   private withPostfix(object: Expression): Expression | undefined {
-    if (this.accept('.', '->')) return { kind: 'member', object, name: this.take(WORD)?.[0] ?? this.fail("a member's name") };
-    if (this.accept('[')) return { kind: 'index', object, index: this.enclosed(']') };
+    if (this.take(/(?=\.\.)/y)) return undefined;
+    // A Rust tuple's fields are numbers.
+    if (this.accept('.', '->'))
+      return { kind: 'member', object, name: (this.take(WORD) ?? this.take(/\d+/y))?.[0] ?? this.fail("a member's name") };
+    if (this.accept('[')) return this.subscript(object);
     if (this.accept('(')) return { kind: 'call', callee: object, args: this.list(')') };
     const operator = this.accept('++', '--');
     return operator ? increment(operator, object, true) : undefined;
@@ -283,9 +313,19 @@ class Parser {
     });
   }
 
+  /** With Rust's `as`. */
+  private operand(): Expression {
+    let operand = this.unary();
+    for (;;) {
+      const type = this.isRust ? this.take(RUST_CAST)?.groups?.type : undefined;
+      if (!type) return operand;
+      operand = { kind: 'cast', type, operand };
+    }
+  }
+
   private binary(level: number): Expression {
     const operators = PRECEDENCE[level];
-    if (!operators) return this.unary();
+    if (!operators) return this.operand();
     let left = this.binary(level + 1);
     for (;;) {
       const operator = this.accept(...operators);
@@ -333,8 +373,12 @@ class Parser {
   }
 }
 
-/** `isType` tells a cast from a parenthesised value. */
-export function parseExpression(text: string, isType: (name: string) => boolean): { expression: Expression; format: Format } {
+/** `isType` tells a cast from a parenthesised value. `isRust` adds Rust's literals, ranges and casts. */
+export function parseExpression(
+  text: string,
+  isType: (name: string) => boolean,
+  isRust = false,
+): { expression: Expression; format: Format } {
   if (text.length > LONGEST) throw tooLarge('The expression', `${LONGEST} characters`);
-  return new Parser(text, isType).whole();
+  return new Parser(text, isType, isRust).whole();
 }

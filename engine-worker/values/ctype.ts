@@ -25,6 +25,8 @@ export interface CType {
   readonly inner?: CType;
   readonly members?: Member[];
   readonly enumerators?: Map<string, bigint>;
+  /** The members that are constants, and so have no storage. */
+  readonly constants?: Map<string, bigint>;
   /** The data model's own object for it. */
   host?: IDebugHostType;
 }

@@ -1,6 +1,7 @@
 // Values as results: a bounded tree for agents, one level with references for the editor.
 import type { Format } from '../../analysis/expression/parse';
 import { friendlyName } from '../../analysis/expression/type-names';
+import { rustTypeName } from '../../analysis/rust/names';
 import { staleHandle } from '../../common/errors/session';
 import { hex } from '../../common/hex';
 import { shorten } from '../../common/text';
@@ -9,9 +10,14 @@ import type { Value, ValueOptions } from '../../protocol';
 import type { Target } from '../target/target';
 import { elementsOf } from './containers';
 import { builtInType, type CType } from './ctype';
-import { asUnavailable, Datum, type Unavailable } from './datum';
+import { asUnavailable, Datum } from './datum';
 import { Arena } from './model';
-import { orUnavailable, shapeOf, type Shape } from './shape';
+import { rustLine } from './rust/line';
+import { rustShape, type RustShape } from './rust/shape';
+import { isKnownAsRust } from './rust/standard';
+import { inRustFrame } from './rust/types';
+import { orUnavailable, shapeOf, type Shape, type ShapeOptions } from './shape';
+import { unavailableText } from './unavailable-text';
 
 export interface Node {
   name: string;
@@ -19,6 +25,8 @@ export interface Node {
   format: Format;
   /** An expression that gives the same value. */
   expression?: string;
+  /** It is written as Rust writes it. Where this is absent, the frame's language decides. */
+  rust?: boolean;
 }
 
 // These keep one answer to a size that an agent can afford to read: enough to see a container's pattern, and to know to page on.
@@ -45,25 +53,33 @@ export function nodeFor(target: Target, ref: number): Node {
   return node;
 }
 
-const unavailableText = ({ kind, why }: Unavailable): string => `<${kind === 'error' ? why : kind.replace('-', ' ')}>`;
+const isRust = ({ rust, datum }: Pick<Node, 'datum' | 'rust'>): boolean => (rust ?? inRustFrame(datum.target)) || isKnownAsRust(datum);
 
 /** An expression for a child, where its name gives one. */
-function childExpression({ expression, datum: { type } }: Node, name: string): string | undefined {
+function childExpression({ expression, rust, datum: { type } }: Node, name: string): string | undefined {
   if (!expression) return undefined;
   const owner = /^[\w.:>[\]-]+$/.test(expression) ? expression : `(${expression})`;
   if (/^\[\d+\]$/.test(name)) return owner + name;
   if (name === '*') return `*${owner}`;
   if (!/^\w+$/.test(name)) return undefined;
-  return type.kind === 'pointer' && !type.reference ? `${owner}->${name}` : `${owner}.${name}`;
+  return type.kind === 'pointer' && !type.reference && !rust ? `${owner}->${name}` : `${owner}.${name}`;
 }
 
 function childOf(parent: Node, name: string, datum: Datum): Node {
   const { radix, character, code, bare, noAddress } = parent.format;
-  return { name, datum, format: { radix, character, code, bare, noAddress }, expression: childExpression(parent, name) };
+  return {
+    name,
+    datum,
+    format: { radix, character, code, bare, noAddress },
+    expression: childExpression(parent, name),
+    rust: isRust(parent),
+  };
 }
 
 /** The declared type's name, or the real class's where that is another. */
-function typeName(declared: CType, dynamic?: CType): string | undefined {
+function typeName(node: Node, dynamic?: CType): string | undefined {
+  const declared = node.datum.type;
+  if (isRust(node)) return rustTypeName(declared.name) + (dynamic ? ` (${rustTypeName(dynamic.name)})` : '') || undefined;
   if (!dynamic) return friendlyName(declared.name) || undefined;
   if (declared.kind !== 'pointer') return `${friendlyName(declared.name)} (${friendlyName(dynamic.name)})`;
   return `${friendlyName(dynamic.name)} ${declared.reference ? '&' : '*'}`;
@@ -87,10 +103,14 @@ export class Describer implements Disposable {
     this.arena = options.editor ? target.untilResumed('arena', () => new Arena()) : new Arena();
   }
 
-  shape({ datum, format }: Pick<Node, 'datum' | 'format'>, textLimit: number): Shape {
+  private shapeOptions({ datum, format }: Pick<Node, 'datum' | 'format'>, textLimit: number): ShapeOptions {
     // With a radix, a C string would be shown as numbers.
     const inHex = this.options.hex && !format.radix && datum.type.inner?.kind !== 'char';
-    return shapeOf(datum, { format: inHex ? { ...format, radix: 16 } : format, arena: this.arena, textLimit });
+    return { format: inHex ? { ...format, radix: 16 } : format, arena: this.arena, textLimit };
+  }
+
+  shape(node: Pick<Node, 'datum' | 'format' | 'rust'>, textLimit: number): Shape {
+    return (isRust(node) ? rustShape : shapeOf)(node.datum, this.shapeOptions(node, textLimit));
   }
 
   private named(parent: Node, shape: Shape): Node[] {
@@ -111,7 +131,7 @@ export class Describer implements Disposable {
     const key = entry.datum.member('first');
     const datum = entry.datum.member('second');
     // An enum's line ends with its number, as in `Red (0)`.
-    const text = key && this.line({ name: '', datum: key, format: entry.format }, 0).replace(/ \(-?\w+\)$/, '');
+    const text = key && this.line({ name: '', datum: key, format: entry.format, rust: entry.rust }, 0).replace(/ \(-?\w+\)$/, '');
     if (!datum || !text || /^[{<]/.test(text)) return entry;
     return { ...entry, name: `[${text}]`, datum, expression: map.expression && `${map.expression}[${text}]` };
   }
@@ -152,6 +172,7 @@ export class Describer implements Disposable {
 
   /** One line, with the first members or elements down to `depth` levels. */
   private lineOf(node: Node, shape: Shape, depth: number): string {
+    if (isRust(node) && !node.format.raw) return rustLine(shape, this.shapeOptions(node, TEXT_LIMITS.inLine));
     const { shown, summary, elements, indirect } = shape;
     const count = elements?.view.count;
     const contents = (): string => (count === undefined ? '' : `size=${count} `) + this.braces(node, shape, depth);
@@ -183,9 +204,11 @@ export class Describer implements Disposable {
     return { display: this.lineOf(node, shape, LINE_DEPTH), ref, address: memory ? hex(memory) : undefined, expression: node.expression };
   }
 
-  private tree(node: Node, shape: Shape, depth: number): Partial<Value> {
+  private tree(node: Node, shape: RustShape, depth: number): Partial<Value> {
     const mayHaveElements = shape.elements !== undefined && shape.elements.view.count !== 0;
-    const display = shape.shown?.saysMore ? shape.shown.display : shape.summary;
+    // A variant's children do not tell which one it is.
+    const summary = shape.isVariant ? this.lineOf(node, shape, LINE_DEPTH) : (shape.remark ?? shape.summary);
+    const display = shape.shown?.saysMore ? shape.shown.display : summary;
     if (shape.named.length === 0 && !mayHaveElements) return shape.shown ? { display } : { children: [], display };
     if (depth <= 0 || this.budget <= 0) return { truncated: true, display: shorten(this.lineOf(node, shape, LINE_DEPTH), 2 * LINE_LENGTH) };
     // Whoever writes `pointer,COUNT` wants that many.
@@ -201,16 +224,18 @@ export class Describer implements Disposable {
   }
 
   /** `top`: it is the value that was asked for, not one under it. */
-  value(node: Node, depth: number, top = true): Value {
+  value(given: Node, depth: number, top = true): Value {
     link.checkCancelled();
-    const { name, datum } = node;
+    // The editor comes back for the children, with no frame.
+    const node = { ...given, rust: isRust(given) };
+    const { name } = node;
     try {
       const shape = this.shape(node, top ? TEXT_LIMITS.top : TEXT_LIMITS.nested);
       // This comes first, because walking a container is what finds it corrupt.
       const contents = this.options.editor ? this.forEditor(node, shape) : this.tree(node, shape, depth);
       return {
         name,
-        type: typeName(datum.type, shape.dynamicType),
+        type: typeName(node, shape.dynamicType),
         value: shape.shown?.value,
         total: shape.elements?.view.count,
         truncated: shape.shown?.truncated,
@@ -220,7 +245,7 @@ export class Describer implements Disposable {
     } catch (thrown) {
       const problem = asUnavailable(thrown);
       const display = this.options.editor ? unavailableText(problem) : problem.why;
-      return { name, type: typeName(datum.type), unavailable: problem.kind, display };
+      return { name, type: typeName(node), unavailable: problem.kind, display };
     }
   }
 

@@ -42,7 +42,7 @@ const INTRINSIC_KINDS: Scalar[] = [
 ];
 
 const PointerKind = { reference: 1, rValueReference: 2 };
-const LocationKind = { member: 0, static: 1 };
+const LocationKind = { member: 0, static: 1, constant: 2 };
 /** libstdc++'s string is a pointer, a length and this many bytes for short text. */
 const GNU_SMALL_STRING_BYTES = 16;
 
@@ -60,7 +60,7 @@ export class HostType implements CType {
   readonly size: number;
   readonly signed?: boolean;
   readonly reference?: boolean;
-  private readonly parts: { inner?: CType; members?: Member[]; enumerators?: Map<string, bigint> } = {};
+  private readonly parts: { inner?: CType; members?: Member[]; enumerators?: Map<string, bigint>; constants?: Map<string, bigint> } = {};
 
   constructor(
     private readonly types: TypeOwner,
@@ -140,6 +140,17 @@ export class HostType implements CType {
     using field = query(symbol, 'IDebugHostField');
     const value = BigInt(readVariant((variant) => field.GetValue(variant)) ?? 0);
     return [symbol.GetName() ?? '', truncate(this, this.size * 8, value)];
+  }
+
+  private constantOf(symbol: IDebugHostSymbol): [name: string, value: bigint] | undefined {
+    using field = query(symbol, 'IDebugHostField');
+    const value = field.GetLocationKind() === LocationKind.constant ? readVariant((variant) => field.GetValue(variant)) : undefined;
+    return typeof value === 'bigint' ? [symbol.GetName() ?? '', value] : undefined;
+  }
+
+  get constants(): Map<string, bigint> {
+    this.parts.constants ??= new Map(this.children(SymbolKind.field, (symbol) => this.constantOf(symbol)));
+    return this.parts.constants;
   }
 
   get enumerators(): Map<string, bigint> {
