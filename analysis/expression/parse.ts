@@ -1,7 +1,7 @@
 // The C++ that expressions may be written in. It is parsed here, and not by the engine, so that containers can be
 // indexed, and so that what can change the target is known before anything is evaluated.
 import { tooLarge } from '../../common/errors/session';
-import { badExpression } from '../../common/errors/target';
+import { badExpression, unknownName } from '../../common/errors/target';
 
 export type Expression =
   | { kind: 'integer'; value: bigint; unsigned: boolean }
@@ -202,6 +202,9 @@ class Parser {
     const end = this.accept('(') ? this.closing(this.at - 1, '(', ')') : -1;
     const type = end < 0 ? '' : this.text.slice(this.at, end).trim();
     const found = LIKE_A_TYPE.test(type) && this.isType(type);
+    // No value ends in `*`, so this was meant as a cast.
+    if (!found && LIKE_A_TYPE.test(type) && type.endsWith('*'))
+      throw unknownName(this.text, `there is no type ${type.replace(/[\s*]+$/, '')}`);
     this.at = found ? end + 1 : start;
     return found ? type : undefined;
   }

@@ -166,6 +166,7 @@ onlyWithClang('values in libstdc++', () => {
   it('explains mistakes', async () => {
     await agent.refused('evaluate', { expression: 'key.z' }, /Point has no member z; it has x, y/);
     await agent.refused('evaluate', { expression: 'numbers[3]' }, /outside its size of 3/);
+    await agent.refused('evaluate', { expression: '(Piont *)0' }, /there is no type Piont\. Check the spelling/);
     await agent.refused('evaluate', { expression: '1 +' }, /a value was expected at the end/);
     await agent.refused('evaluate', { expression: '('.repeat(500) }, /limit/);
   });
