@@ -1,3 +1,4 @@
+import type { UnrealContext } from '../analysis/formats/unreal';
 import type { Architecture, Warning } from '../reports/schema';
 import type { Hex } from '../common/hex';
 import type { Where } from './arguments';
@@ -34,7 +35,8 @@ export interface LaunchSpec {
 export type PauseMode = 'frozen' | 'per_query';
 
 export type TargetSpec =
-  | { kind: 'dump' | 'image' | 'trace'; path: string }
+  /** `unreal` is the crash context that lies beside a dump. */
+  | { kind: 'dump' | 'image' | 'trace'; path: string; unreal?: UnrealContext }
   | ({ kind: 'launch' } & LaunchSpec)
   | { kind: 'attach'; pid?: number; name?: string; noninvasive?: boolean; pause?: PauseMode; children?: boolean }
   /** A debug server; or, with `pid`, `name` or `commandLine`, a process server. */

@@ -12,7 +12,11 @@ import type { Site } from './engine-breakpoints';
 
 const STATUS_WAKE_SYSTEM_DEBUGGER = 0x80000007;
 const C_RUNTIME = /^(ucrtbased?|msvcrt|msvcr\d+d?)\.dll$/i;
-const ASSERTS = ['_wassert', '_assert'];
+/** The engine drops the first underscore of an export or a public symbol, but not of a function with debug information. */
+const WIDE_ASSERTS = ['wassert', '_wassert'];
+const ASSERTS = [...WIDE_ASSERTS, 'assert', '_assert'];
+/** `jmp [address]`, with which a stub passes a call on to a DLL. */
+const IMPORT_STUB = 'ff25';
 const FOUR_GIGABYTES = 1n << 32n;
 /** DbgUiRemoteBreakin is under 0x60 bytes long in Windows and in Wine. Without symbols, only its start is known. */
 const BREAK_IN_ROUTINE_SIZE = 0x80n;
@@ -64,10 +68,14 @@ export class WellKnownAddresses {
 
   /** A failed assert may end the process with no exception, or wait in a dialog. The program has its own copy if it is linked statically. */
   private get asserts(): bigint[] {
-    const { modules } = this.target;
-    const runtimes = modules.all.filter(({ name }) => C_RUNTIME.test(name));
-    const exported = runtimes.flatMap((module) => ASSERTS.map((name) => this.exportOf(module, name)));
-    return [...new Set([...exported, this.exportOf(modules.main, '_wassert')])].filter((address) => address !== undefined);
+    const { modules, memory } = this.target;
+    return this.target.whileLoaded('asserts', () => {
+      const runtimes = modules.all.filter(({ name }) => C_RUNTIME.test(name));
+      const exported = runtimes.flatMap((module) => ASSERTS.map((name) => this.exportOf(module, name)));
+      const linked = WIDE_ASSERTS.map((name) => this.exportOf(modules.main, name));
+      const found = [...new Set([...exported, ...linked])].filter((address) => address !== undefined);
+      return found.filter((address) => memory.read(address, IMPORT_STUB.length / 2).toString('hex') !== IMPORT_STUB);
+    });
   }
 
   /** One form of assert may pass its arguments on to the other. */

@@ -42,7 +42,7 @@ export function openByKind(slot: Slot, spec: TargetSpec, newTarget: (traits: Tra
   };
   switch (spec.kind) {
     case 'dump':
-      return openDump(newTarget(RECORDED), spec.path);
+      return openDump(newTarget(RECORDED), spec.path, spec.unreal);
     case 'image':
       return openFileTarget(newTarget(IMAGE), spec.path);
     case 'trace': {

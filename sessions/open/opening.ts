@@ -18,6 +18,7 @@ import { checkPaths, mayOpen } from '../access/policy';
 import type { RegistryOptions } from '../options';
 import type { WorkerSource } from '../worker/worker';
 import { parseKernelConnection, parseRemoteConnection } from './connections';
+import { crashContextBeside } from './crash-context';
 import { fileTarget } from './file-target';
 import { launchTarget } from './launch-target';
 import type { LaunchRequest, OpenRequest, TargetRequest } from './request';
@@ -63,12 +64,13 @@ async function fileParts({ path, expect }: Extract<TargetRequest, { kind: 'file'
     input[Symbol.dispose]();
     throw wrongFile(path, kind, expect);
   }
+  const beside = input.format === 'user-dump' ? await crashContextBeside(input.file) : { warnings: [] };
   return {
     kind,
     label: resolve(path),
     folders: input.symbolFolders,
-    warnings: input.warnings,
-    spec: (paths) => ({ kind, path: paths.toEngine(input.file) }),
+    warnings: [...input.warnings, ...beside.warnings],
+    spec: (paths) => ({ kind, path: paths.toEngine(input.file), unreal: beside.context }),
     [Symbol.dispose]: () => input[Symbol.dispose](),
   };
 }
