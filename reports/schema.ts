@@ -15,6 +15,7 @@ export type Category =
   | 'stack-overflow'
   | 'cpp-exception'
   | 'managed-exception'
+  | 'panic'
   | 'pure-call'
   | 'abort'
   | 'assertion'

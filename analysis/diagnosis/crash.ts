@@ -20,8 +20,8 @@ import { summarize } from './summary';
 const LONGEST_WHAT = 300;
 const LONGEST_CYCLE_TEXT = 400;
 
-/** A debugger sees these before any handler, but no program carries on after them. */
-const FATAL_AT_FIRST_CHANCE: Category[] = ['stack-overflow', 'breakpoint', 'fast-fail', 'heap-corruption', 'verifier-stop'];
+/** A debugger sees these before any handler, but no program carries on after them. A panic is a failure even where it is caught. */
+const FATAL_AT_FIRST_CHANCE: Category[] = ['stack-overflow', 'breakpoint', 'fast-fail', 'heap-corruption', 'verifier-stop', 'panic'];
 
 function withDetail(exception: ReportException, detail: string): ReportException {
   return { ...exception, detail: [exception.detail, detail].filter(Boolean).join('; ') };
@@ -57,7 +57,7 @@ function distinction(category: Category, exception: ReportException | undefined)
   return parts.filter(Boolean).join();
 }
 
-function conclude(
+export function conclude(
   facts: Facts,
   verdict: Verdict,
   blame: Blame | undefined,

@@ -1,5 +1,6 @@
 // What an exception means by itself, with no look at the stack. rules.ts puts these groups in order.
 import { hex } from '../../common/hex';
+import { shorten } from '../../common/text';
 import type { Category, ReportException } from '../../reports/schema';
 import { FAST_FAIL, VERIFIER_STOPS } from '../codes/fast-fail';
 import { exceptionName } from '../codes/names';
@@ -11,6 +12,8 @@ import { firstAnswer, type Rule, type Verdict } from './rule';
 export type ExceptionRule = Rule<ExceptionFacts, Verdict>;
 
 const OUT_OF_MEMORY_TYPES = ['std::bad_alloc', 'CMemoryException *'];
+/** A choice: the summary has the gist, and the message the rest. */
+const LONGEST_PANIC_GIST = 200;
 const FAST_FAIL_STACK_COOKIE_CHECK_FAILURE = 2;
 /** Some versions of Application Verifier put this before the stop code. */
 const VERIFIER_MARKER = '0xabcdaaaa';
@@ -79,6 +82,25 @@ export const HARDWARE_FAULTS: ExceptionRule[] = [
     FLOAT_MULTIPLE_TRAPS: 0xc00002b5,
   }),
 ];
+
+/** A panic unwinds as a C++ exception and aborts as a fast fail, so it comes before both. */
+export const PANIC_RULE: ExceptionRule = {
+  name: 'panic',
+  apply({ panic, code }) {
+    if (!panic) return undefined;
+    const { message, file, line } = panic;
+    return {
+      category: 'panic',
+      what: message ? `Panic ("${shorten(message.replace(/\s+/g, ' '), LONGEST_PANIC_GIST)}")` : 'Panic',
+      evidence: code === X.CPP_EXCEPTION ? 'The thrown object is a Rust panic.' : "Rust's panic runtime aborted the process.",
+      exception: {
+        type: 'panic',
+        message,
+        detail: [file && `panicked at ${file}:${line}`, message].filter(Boolean).join(': ') || undefined,
+      },
+    };
+  },
+};
 
 /** Software raised these, and their code or parameters say why. */
 export const SPECIFIC_EXCEPTIONS: ExceptionRule[] = [
@@ -175,7 +197,7 @@ export const VAGUE_EXCEPTIONS: ExceptionRule[] = [
   },
 ];
 
-const ALL = [...HARDWARE_FAULTS, ...SPECIFIC_EXCEPTIONS, FATAL_APP_EXIT_RULE, ...VAGUE_EXCEPTIONS];
+const ALL = [PANIC_RULE, ...HARDWARE_FAULTS, ...SPECIFIC_EXCEPTIONS, FATAL_APP_EXIT_RULE, ...VAGUE_EXCEPTIONS];
 
 export const judgeException = (exception: ExceptionFacts): Verdict => firstAnswer(ALL, exception)!;
 

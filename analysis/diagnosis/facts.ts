@@ -37,6 +37,13 @@ export interface LastWords {
   survived?: boolean;
 }
 
+/** A Rust panic. Each part is absent where the dump lacks its memory. */
+export interface Panic {
+  message?: string;
+  file?: string;
+  line?: number;
+}
+
 export type Access = 'read' | 'write' | 'execute';
 
 export interface ExceptionFacts {
@@ -50,6 +57,7 @@ export interface ExceptionFacts {
   instruction?: string;
   /** Of a C++ exception. */
   thrown?: Thrown;
+  panic?: Panic;
   /** What the faulting instruction really touched, where the record does not say. */
   operand?: { address: Hex; access: Access };
   /** Of a breakpoint: the thread is at no breakpoint instruction of the program's, so a debugger stopped it. */

@@ -6,6 +6,7 @@ import {
   FATAL_APP_EXIT_RULE,
   HARDWARE_FAULTS,
   judgeException,
+  PANIC_RULE,
   SPECIFIC_EXCEPTIONS,
   VAGUE_EXCEPTIONS,
   type ExceptionRule,
@@ -15,6 +16,7 @@ import { ENDING_CALLS, findCall, REASON_CALLS, type FailureCall } from './failur
 import { blockedRule, deadlockRule, snapshotRule } from './hangs';
 import { heapFaultRule } from './heap-faults';
 import { exceptionInHandRule, lastWordsRule } from './last-words';
+import { panicFinding } from './panics';
 import { firstAnswer, type Diagnosis, type Finding, type Rule, type Verdict } from './rule';
 
 function byException(rule: ExceptionRule, locate: (facts: Facts, verdict: Verdict) => Finding): Rule<Facts, Finding> {
@@ -70,6 +72,7 @@ export const RULES: Rule<Facts, Finding>[] = [
   breakpadAssertionRule,
 
   // The program says why it ended. These facts are gathered only where they agree with the way that it did.
+  byException(PANIC_RULE, panicFinding),
   lastWordsRule,
   exceptionInHandRule,
 

@@ -5,6 +5,7 @@ import { ACCESS_VIOLATION, isBreakpoint } from '../diagnosis/exceptions';
 import type { ExceptionFacts } from '../diagnosis/facts';
 import { UNREPORTED_ADDRESS } from '../diagnosis/memory-faults';
 import type { ExceptionRecord } from '../formats/exception-record';
+import { panicOf } from '../rust/panic';
 import type { Context } from '../stack/context';
 import { pointerSizeOf, type TargetReader } from '../target-reader';
 import { thrownBy } from './thrown';
@@ -43,9 +44,11 @@ function wasPlanted(reader: TargetReader, { code, address, parameters }: Excepti
 }
 
 export function exceptionFacts(reader: TargetReader, record: ExceptionRecord, context: Context | undefined): ExceptionFacts {
+  const panic = panicOf(reader, record, context);
   return {
     ...recordFacts(record, pointerSizeOf(reader)),
-    thrown: thrownBy(reader, record),
+    thrown: panic ? undefined : thrownBy(reader, record),
+    panic,
     operand: unreportedOperand(reader, record, context),
     planted: wasPlanted(reader, record, context) || undefined,
   };

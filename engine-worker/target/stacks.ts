@@ -8,7 +8,7 @@ import { noSuchFrame } from '../../common/errors/target';
 import type { ReportFrame } from '../../reports/schema';
 import { attempt } from '../com/call';
 import { link } from '../io/link';
-import { leavesFramePointerAlone } from './compiled-code';
+import { leavesFramePointerAlone, siteForVariables } from './compiled-code';
 import { frameAt, placeOf, type Place } from './places';
 import { functionAt, readerOf } from './reader';
 import type { Threads } from './threads';
@@ -223,16 +223,17 @@ export class Stacks {
   /** Points the engine's scope, which locals and expressions use, at a frame. */
   enter(index = 0): Frame {
     const { engine, isLive, isRemoteClient } = this.target;
-    const frame = this.at(index);
+    const listed = this.at(index);
+    const frame = listed.isCaller ? listed : { ...listed, site: siteForVariables(this.target, listed.site) };
     this.scope = { frame, registers: this.registersAt(this.walked(index + 1)) };
-    if (index === 0 && isLive && this.levelsAt(frame.site, frame.physical.context).length === 1) {
+    if (index === 0 && isLive && frame.site === listed.site && this.levelsAt(frame.site, frame.physical.context).length === 1) {
       // This is the engine's own scope after an event or a change of thread. It works that out only if needed, which spares a walk.
       if (this.scopeMoved) engine.symbols.ResetScope();
       this.scopeMoved = isRemoteClient;
     } else {
       this.setScope(frame, frame.physical.context);
     }
-    return frame;
+    return listed;
   }
 
   /** As `enter`, for callers that also serve a target with no stack, such as an image. */
