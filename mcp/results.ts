@@ -4,6 +4,7 @@ import type { Handle } from '../sessions/handle';
 import type { OpenRequest } from '../sessions/open/request';
 import type { Resume, Where } from '../protocol';
 import { execute } from '../sessions/actions/raw';
+import { repeatStep } from '../sessions/actions/repeat-step';
 import { resume, runResult, waitForStop, type RunResult } from '../sessions/actions/run-control';
 import { excerpt, findSource } from '../symbols/source';
 import { textPage } from './paging';
@@ -18,7 +19,7 @@ export async function withSource(
   { session }: Handle,
   result: RunResult,
 ): Promise<RunResult & { source?: string; source_warning?: string }> {
-  const { frame } = result;
+  const frame = result.own_frame ?? result.frame;
   if (frame?.line === undefined) return result;
   const found = await findSource(frame, session.sources).catch(() => undefined);
   if (!found) return result;
@@ -49,8 +50,9 @@ export async function open(context: CallContext, request: OpenRequest): Promise<
   return describeOpened(handle);
 }
 
-export async function run(context: CallContext, how: Resume, timeout: number | undefined): Promise<object> {
+export async function run(context: CallContext, how: Resume, timeout: number | undefined, count?: number): Promise<object> {
   const handle = context.handle();
+  if (count !== undefined) return withSource(handle, await repeatStep(handle, how, count, { ...context.task, timeout }));
   await resume(handle, how);
   return withSource(handle, await waitForStop(handle, { ...context.task, timeout }));
 }

@@ -21,6 +21,7 @@ export const numeric = (most: number): z.ZodType<number, string | number> =>
 export const session = { session_id: z.string().optional() };
 export const where = { ...session, thread: id.optional(), frame: id.optional() };
 export const paging = { limit: count(10_000), cursor: z.string().optional() };
+export const steps = { count: count(10_000) };
 export const timeout = { timeout_ms: z.number().int().min(0).max(3_600_000).optional() };
 
 export const items = (shape: z.ZodRawShape = {}): z.ZodType => z.array(z.looseObject(shape));

@@ -1,6 +1,7 @@
 import type { ReportException, ReportFrame } from '../reports/schema';
 import type { Hex } from '../common/hex';
 import type { Where } from './arguments';
+import type { Value } from './values';
 
 export type StopReason =
   | 'entry'
@@ -16,6 +17,15 @@ export type StopReason =
   | 'trace-start'
   | 'trace-end';
 
+/** What a data breakpoint's memory read as before the access and after it. */
+export interface WatchedChange {
+  breakpoint: number;
+  name: string;
+  old_value: string;
+  new_value: string;
+  changed: boolean;
+}
+
 export interface Stop {
   reason: StopReason;
   thread: number;
@@ -23,6 +33,11 @@ export interface Stop {
   breakpoints?: number[];
   exception?: ReportException & { first_chance?: boolean };
   description?: string;
+  /** After a step: the values that calls returned, each under its function's name, the latest last. */
+  returned?: Value[];
+  watched?: WatchedChange[];
+  /** When a data breakpoint fires in a library: the user's code that called it. */
+  own_frame?: ReportFrame & { index: number };
   /** In a trace, or in a program's history. */
   position?: string;
   /** It is an earlier moment of the program's history. */
@@ -125,6 +140,9 @@ export interface Resume {
   instruction?: boolean;
   /** With `go`: stop there. With `into`: the call instruction to step into. */
   address?: string;
+  /** With `go`: stop at this line, of which `address` is then only the name. */
+  file?: string;
+  line?: number;
   reverse?: boolean;
 }
 

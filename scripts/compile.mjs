@@ -3,6 +3,7 @@
 //
 // Options: `optimize` (0 or 2), `kind` (exe, dll or driver), `natvis` (a file to embed), and `barePdbName`, with which
 // the image names its PDB without a folder. `arch` is x64 or x86. For clang alone: further `flags`, and `recordedAs`, the source's path in the PDB.
+// With `abi: 'msvc'`, clang follows Microsoft's ABI in place of MinGW's.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -40,6 +41,13 @@ export function clangCommand(source, output, { optimize = 0, kind = 'exe', arch 
   return [...command, ...clangFlagsFor(kind, arch), ...flags];
 }
 
+/** For a program with no headers and its own entry point, which takes the runtime from ucrtbase.dll. */
+function clangMsvcAbiCommand(source, output, { optimize = 0, recordedAs }) {
+  const command = ['clang++-19', '--target=x86_64-pc-windows-msvc', `-O${optimize}`, '-g', '-gcodeview', '-std=c++20'];
+  if (recordedAs) command.push(`-fdebug-prefix-map=${source}=${recordedAs}`);
+  return [...command, source, '-o', output, '-fuse-ld=lld', '-nostdlib', `-Wl,/usr/${TRIPLES.x64}/lib/libucrtbase.a`];
+}
+
 /** From a developer prompt for x64. */
 function msvcCommand(source, output, { optimize = 0, kind = 'exe', arch = 'x64', natvis, barePdbName }) {
   const cl = arch === 'x86' ? join(process.env.VCToolsInstallDir, 'bin', 'Hostx64', 'x86', 'cl.exe') : 'cl';
@@ -61,14 +69,15 @@ function environmentFor({ arch }) {
   return { ...process.env, LIB: process.env.LIB.replace(/\\x64(?=\\?(;|$))/gi, '\\x86') };
 }
 
-function commandFor(source) {
+function commandFor(source, { abi }) {
   if (source.endsWith('.rs')) return rustCommand;
-  return process.platform === 'win32' ? msvcCommand : clangCommand;
+  if (process.platform === 'win32') return msvcCommand;
+  return abi === 'msvc' ? clangMsvcAbiCommand : clangCommand;
 }
 
 /** Does nothing if `output` was built from the same source in the same way. */
 export function compile(source, output, options = {}) {
-  const [program, ...args] = commandFor(source)(source, output, options);
+  const [program, ...args] = commandFor(source, options)(source, output, options);
   const stamp = createHash('sha256').update(readFileSync(source)).update(args.join()).digest('hex');
   const stampFile = join(dirname(output), `.${basename(output)}.stamp`);
   if (existsSync(output) && existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return output;

@@ -1,5 +1,5 @@
 // CodeView's records, under the names of Microsoft's cvinfo.h. Offsets count from a record's length field.
-import { i32, layout, u16, u32 } from '../../common/layout';
+import { i32, layout, u16, u32, u8 } from '../../common/layout';
 import { S_FRAMEPROC, S_GPROC32, S_LPROC32, SYMTYPE } from '../formats/pdb-layouts';
 
 export { CV_DebugSSubsectionHeader, CV_SIGNATURE_SIZE, FRAMEPROC_FLAGS, FRAMEPROCSYM, PROCSYM32 } from '../formats/pdb-layouts';
@@ -96,6 +96,10 @@ export const Leaf = {
 
 /** Modifiers, bit fields and functions all start with the type that they modify, store or return. */
 export const lfModifier = layout(8, { type: u32(4) });
+export const lfProc = layout(10, { funcattr: u8(9) });
+export const lfMFunc = layout(18, { funcattr: u8(17) });
+/** CV_funcattr_t. */
+export const CV_FUNCATTR = { cxxreturnudt: 1 };
 export const lfPointer = layout(12, { utype: u32(4), attr: u32(8) });
 export const lfArray = layout(12, { elemtype: u32(4) });
 export const lfClass = layout(20, { property: u16(6), field: u32(8) });

@@ -94,6 +94,8 @@ export interface Routine {
   /** Absent where the compiler does not say. */
   optimized?: boolean;
   neverReturns: boolean;
+  /** Whether it returns a class by value that Microsoft's ABI passes through a hidden pointer, however small it is. */
+  returnsClass(): boolean;
   /** The addresses at which the line table has an entry, in order. Each starts an instruction. */
   lines(): { address: bigint; line: number }[];
 }

@@ -40,7 +40,8 @@ class RoutineReader {
       },
     };
     const neverReturns = (flags & CV.CV_PFLAG_NEVER) !== 0;
-    this.routine = { start: ranges[0]!.start, body, inlined: [], variables: [], statics: [], neverReturns, lines };
+    const returnsClass = (): boolean => module.types.returnsClass(typind);
+    this.routine = { start: ranges[0]!.start, body, inlined: [], variables: [], statics: [], neverReturns, returnsClass, lines };
     this.open = [{ scope: body, ranges }];
   }
 

@@ -1,7 +1,22 @@
 // From a type's index in a PDB to its layout. What a type refers to is read when it is first asked for.
 import { cString, parsed } from '../formats/bytes';
 import type { ReadStream } from '../formats/msf';
-import { CV_PROP, Leaf, lfArray, lfClass, lfEnum, lfFuncId, lfMember, lfModifier, lfPointer, lfUnion, RECORD } from './codeview';
+import {
+  CV_FUNCATTR,
+  CV_PROP,
+  Leaf,
+  lfArray,
+  lfClass,
+  lfEnum,
+  lfFuncId,
+  lfMember,
+  lfMFunc,
+  lfModifier,
+  lfPointer,
+  lfProc,
+  lfUnion,
+  RECORD,
+} from './codeview';
 import { UNKNOWN_TYPE, type Member, type RecordType, type Type } from './model';
 import { TypeStream } from './type-stream';
 
@@ -119,6 +134,14 @@ export class Types {
   returnedBy(functionIndex: number): Type {
     const type = this.at(functionIndex);
     return type.kind === 'function' ? type.returns : UNKNOWN_TYPE;
+  }
+
+  returnsClass(functionIndex: number): boolean {
+    const attributes = parsed(() => {
+      const record = this.stream(TPI_STREAM).record(functionIndex);
+      return record && (RECORD.rectyp.read(record) === Leaf.MFUNCTION ? lfMFunc : lfProc).funcattr.read(record);
+    });
+    return ((attributes ?? 0) & CV_FUNCATTR.cxxreturnudt) !== 0;
   }
 
   /** A function that was inlined, by its index in the stream of ids. */

@@ -2,16 +2,18 @@
 import { messageOf } from '../../common/errors/error';
 import { badBreakpoint, noSuchBreakpoint } from '../../common/errors/target';
 import { hex } from '../../common/hex';
-import { kindOfOwner, type Args, type Breakpoint, type BreakpointSpec, type Owner, type Result } from '../../protocol';
+import { kindOfOwner, type Args, type Breakpoint, type BreakpointSpec, type Owner, type Result, type WatchedChange } from '../../protocol';
 import { link } from '../io/link';
 import { logIoctl } from '../kernel/ioctl';
 import { addressOf, checkOperand, tryAddress } from '../target/operands';
 import type { Target } from '../target/target';
-import { checkConditions, evaluating, fillInMessage, meetsHitCondition } from './breakpoint-conditions';
+import { checkConditions, evaluating, fillInMessage, isMeantForAnotherFunction, meetsHitCondition } from './breakpoint-conditions';
 import { levelOf } from './inline-frames';
 import { functionAddresses, lineAddresses } from './locations';
 import { siteKey, type Site, type EngineBreakpoints } from './engine-breakpoints';
 import { recreateBreakpoint, restoreFlags, saveBreakpoint } from './raw-breakpoints';
+import { ownFrameIndex } from './own-frame';
+import { WatchedValue } from './watched-values';
 import { watchedRange, watchPieces } from './watches';
 
 interface Entry {
@@ -21,6 +23,8 @@ interface Entry {
   sites: Site[];
   /** The engine's id for one that a raw command made. */
   rawId?: number;
+  /** Of a data breakpoint. */
+  value?: WatchedValue;
 }
 
 /** Where a breakpoint's code is in the current process, and what its owner is told about that. */
@@ -156,19 +160,25 @@ export class Breakpoints {
     }
   }
 
-  private watchSites({ expression = '', watch }: BreakpointSpec, frame?: number): Site[] {
-    if (!watch) return [];
+  private placeWatch({ expression = '', watch }: BreakpointSpec, frame?: number): Pick<Entry, 'sites' | 'value'> {
+    if (!watch) return { sites: [] };
     const { target, process } = this;
     const range = watchedRange(target, expression, watch, frame);
     const inUse = this.allSites.filter((site) => site.watch).length;
-    return watchPieces(range, watch, target.memory.pointerSize, inUse).map((piece) => ({ process, ...piece }));
+    const sites = watchPieces(range, watch, target.memory.pointerSize, inUse).map((piece) => ({ process, ...piece }));
+    return { sites, value: watch.access === 'execute' ? undefined : new WatchedValue(target, range) };
+  }
+
+  /** Before the target runs. */
+  refreshWatchedValues(): void {
+    for (const { value, sites } of this.entries) if (value && sites[0]?.process === this.process) value.refresh();
   }
 
   private add(id: number, owner: Owner, spec: BreakpointSpec, frame?: number): Breakpoint {
     if (this.entries.length >= MOST_BREAKPOINTS) throw badBreakpoint(`there are ${MOST_BREAKPOINTS} already`, 'Clear some.');
     checkConditions(this.target, spec);
-    const sites = this.watchSites(spec, frame);
-    const entry: Entry = { spec, sites, shown: describe(id, owner, spec, sites) };
+    const { sites, value } = this.placeWatch(spec, frame);
+    const entry: Entry = { spec, sites, value, shown: describe(id, owner, spec, sites) };
     if (!spec.watch) this.bind(entry, true, frame);
     this.entries.push(entry);
     return entry.shown;
@@ -268,11 +278,20 @@ export class Breakpoints {
     return this.entries.filter(({ sites, rawId }) => rawId === undefined && sites.some((own) => siteKey(own) === key));
   }
 
+  /** Enters the frame that the breakpoint's expressions mean, and returns its index. A write in memcpy is its caller's doing. */
+  private enterFrameOf({ shown, value }: Entry): number {
+    const frame = value ? ownFrameIndex(this.target) : levelOf(this.target, shown);
+    this.target.stacks.enter(frame);
+    return frame;
+  }
+
   /** Counts the hit, logs, and says whether this breakpoint wants a stop. */
   private pass(entry: Entry): { stops: boolean; remark?: string } {
     const { target } = this;
     const { condition, log, hits, ioctl } = entry.spec;
-    if (condition || log) target.stacks.enter(levelOf(target, entry.shown));
+    const frame = condition || log ? this.enterFrameOf(entry) : 0;
+    const addresses = entry.sites.map(({ address }) => address);
+    if ((condition || log) && isMeantForAnotherFunction(target, entry.spec, addresses)) return { stops: false };
     try {
       if (condition && !evaluating(target, (evaluator) => evaluator.test(condition))) return { stops: false };
     } catch (error) {
@@ -282,20 +301,24 @@ export class Breakpoints {
     entry.shown.hit_count++;
     if (!meetsHitCondition(hits, entry.shown.hit_count)) return { stops: false };
     if (ioctl) logIoctl(target);
-    else if (log) link.emit({ type: 'output', category: 'log', text: `${fillInMessage(target, log)}\n` });
+    else if (log)
+      link.emit({ type: 'output', category: 'log', text: `${fillInMessage({ target, frame, count: entry.shown.hit_count }, log)}\n` });
     if (entry.spec.entry) this.remove(entry);
     return { stops: !log && !ioctl };
   }
 
   /** The breakpoints at an engine breakpoint that want a stop, and a remark about a condition that failed. Each is judged by itself. */
-  hit(engineId: number): { stopping: Breakpoint[]; remark?: string } {
+  hit(engineId: number): { stopping: Breakpoint[]; watched: WatchedChange[]; remark?: string } {
     const stopping: Breakpoint[] = [];
+    const watched: WatchedChange[] = [];
     let remark: string | undefined;
     for (const entry of this.entriesAt(engineId)) {
+      const change = entry.value?.takeChange();
       const outcome = this.pass(entry);
       if (outcome.stops) stopping.push(entry.shown);
+      if (outcome.stops && change) watched.push({ breakpoint: entry.shown.id, ...change });
       remark ??= outcome.remark;
     }
-    return { stopping, remark };
+    return { stopping, watched, remark };
   }
 }

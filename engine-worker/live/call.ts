@@ -2,15 +2,13 @@
 import { exceptionName } from '../../analysis/codes/names';
 import { callEndedStop, callFailed, cannotCall, notLive } from '../../common/errors/target';
 import { hex } from '../../common/hex';
-import { attempt } from '../com/call';
 import { functionAt } from '../target/reader';
-import type { LoadedModule } from '../target/modules';
 import { matchingSymbols, splitSymbol } from '../target/symbol-search';
 import type { Target } from '../target/target';
 import { addressOf, convert, refuse, scalar } from '../values/arithmetic';
 import { Datum } from '../values/datum';
 import type { CType } from '../values/ctype';
-import { typesOf } from '../values/types';
+import { functionTypeAt } from '../values/function-type';
 import { floatResult, integerResult, type CallFrame } from './calling-convention';
 import { CALL_LIMIT_MS, Detour, obstacleToDetour, type Outcome } from './detour';
 import type { Runner } from './runner';
@@ -23,17 +21,6 @@ interface Callable {
   self?: Datum;
 }
 
-function functionTypeAt(target: Target, module: LoadedModule, address: bigint): Pick<Callable, 'returns' | 'parameters'> | undefined {
-  const types = typesOf(target);
-  using host = types.hostModule(module);
-  using symbol = attempt(() => host?.FindSymbolByRVA(address - module.base));
-  const type = symbol && attempt(() => types.adopt(symbol.GetType()));
-  if (!type) return undefined;
-  const length = Number(attempt(() => type.host?.GetFunctionParameterTypeCount()) ?? 0);
-  const parameters = Array.from({ length }, (_, index) => types.adopt(type.host!.GetFunctionParameterTypeAt(BigInt(index))));
-  return { returns: type.inner!, parameters };
-}
-
 /** Overloads are told apart by their number of parameters alone. */
 function findFunction(target: Target, qualified: string, count: number): Callable | undefined {
   const { modules, name } = splitSymbol(target, qualified);
@@ -41,7 +28,7 @@ function findFunction(target: Target, qualified: string, count: number): Callabl
     for (const { address } of matchingSymbols(target, module, name)) {
       // The name also matches the places where it was inlined.
       if (functionAt(target, address)?.start !== address) continue;
-      const type = functionTypeAt(target, module, address);
+      const type = functionTypeAt(target, address);
       if (type?.parameters.length === count) return { address, ...type };
     }
   }

@@ -72,6 +72,12 @@ export class CallFrame {
   }
 }
 
+/** One of a function's first four integer or pointer arguments, before its first instruction has run. */
+export function argumentAtEntry(memory: Memory, { arch, bytes, sp }: Context, index: number): bigint {
+  if (arch === 'x64') return X64_ARGUMENT_REGISTERS[index]!.read(bytes);
+  return memory.pointer(sp + BigInt((index + 1) * memory.pointerSize)) ?? 0n;
+}
+
 export function integerResult({ arch, bytes }: Context): bigint {
   return arch === 'x64' ? CONTEXT_X64.Rax.read(bytes) : CONTEXT_X86.Eax.read(bytes) | (CONTEXT_X86.Edx.read(bytes) << 32n);
 }

@@ -4,6 +4,12 @@ import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 const STATUS_SINGLE_STEP = 0x80000004;
 const STATUS_WX86_SINGLE_STEP = 0x4000001e;
 
+// With these a runtime unwinds the stack.
+export const STATUS_GCC_UNWIND = 0x21474343;
+export const STATUS_GCC_FORCED = 0x22474343;
+export const STATUS_LONGJUMP = 0x80000026;
+export const STATUS_UNWIND_CONSOLIDATE = 0x80000029;
+
 /** A single step has ended, or a debug register has matched. */
 export const isStep = ({ code }: ExceptionRecord): boolean => code === STATUS_SINGLE_STEP || code === STATUS_WX86_SINGLE_STEP;
 

@@ -8,14 +8,11 @@ import { matchesWildcard } from '../../common/text';
 import type { ExceptionFilter } from '../../protocol';
 import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
+import { STATUS_GCC_FORCED, STATUS_GCC_UNWIND, STATUS_LONGJUMP, STATUS_UNWIND_CONSOLIDATE } from './exception-codes';
 
 const MS_VC_EXCEPTION = 0x406d1388;
 const DBG_PRINTEXCEPTION_C = 0x40010006;
 const DBG_PRINTEXCEPTION_WIDE_C = 0x4001000a;
-const STATUS_GCC_UNWIND = 0x21474343;
-const STATUS_GCC_FORCED = 0x22474343;
-const STATUS_LONGJUMP = 0x80000026;
-const STATUS_UNWIND_CONSOLIDATE = 0x80000029;
 
 /** Not faults: with these a program talks to its debugger, or a runtime unwinds. */
 const SIGNALS = [

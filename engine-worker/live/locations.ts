@@ -6,13 +6,13 @@ import * as C from '../com/constants.generated';
 import { matchingSymbols } from '../target/symbol-search';
 import type { LoadedModule } from '../target/modules';
 import { placeOf } from '../target/places';
-import { functionAt } from '../target/reader';
+import { debugInfoAt, functionAt } from '../target/reader';
 import type { Target } from '../target/target';
 
 const DEBUG_SYMBOL_SOURCE_ENTRY = layout(64, { Offset: u64(8), StartLine: u32(44) });
 
 /** In bytes, on x86 and x64; other processors' are shorter. */
-const LONGEST_INSTRUCTION = 15;
+export const LONGEST_INSTRUCTION = 15;
 // These bound work, and are set well above what compilers usually make.
 /** Pieces of code for one line: a template or an inlined function has some for each copy. */
 const MOST_ENTRIES = 2048;
@@ -36,6 +36,18 @@ function* stepsFrom(target: Target, address: bigint, most: number): Generator<St
   }
 }
 
+/** Where clang says that the arguments of the function at `start` are all in their homes; or, with none, that a variable begins. */
+function whereVariablesBegin(target: Target, start: bigint): bigint | undefined {
+  const routine = debugInfoAt(target, start)?.routineAt(start);
+  const variables = routine?.variables.filter(({ scope, block }) => scope === routine.body && block.depth === 1) ?? [];
+  const beginnings = (parameters: boolean): bigint[] =>
+    variables
+      .filter(({ isParameter }) => isParameter === parameters)
+      .flatMap(({ homes }) => homes[0]?.ranges[0]?.start ?? [])
+      .sort((a, b) => Number(a - b));
+  return beginnings(true).at(-1) ?? beginnings(false)[0];
+}
+
 /** Past a function's prologue, where its arguments can be read. Any other address is left as it is. */
 export function afterPrologue(target: Target, address: bigint): bigint {
   const extent = functionAt(target, address);
@@ -46,11 +58,12 @@ export function afterPrologue(target: Target, address: bigint): bigint {
   if (extent?.bodyStart) return address + BigInt(extent.bodyStart);
   // clang does not record the prologue's end, but gives the body's first instruction a line entry of its own.
   for (const { flow, next } of stepsFrom(target, address, LONGEST_PROLOGUE)) {
-    if (flow !== 'next' && flow !== 'call') break;
+    if ((flow !== 'next' && flow !== 'call') || (extent && next >= extent.start + BigInt(extent.size))) break;
     const [found, , displacement] = attempt(() => target.engine.symbols.GetLineByOffsetWide(target.memory.toEngine(next))) ?? [];
     if (found !== line || displacement === 0n) return next;
   }
-  return address;
+  // A function that is written on one line has one entry for all of its code.
+  return whereVariablesBegin(target, address) ?? address;
 }
 
 /** A path's parts, the last first. */

@@ -1,14 +1,12 @@
 // Carries out a request to run or step. Every event ends the engine's wait; the target then stops, or goes on as before.
-import { badArgument } from '../../common/errors/session';
 import { needsTrace, wrongTarget } from '../../common/errors/target';
-import { hex } from '../../common/hex';
 import { UNHANDLED_ONLY, type Resume, type Stop, type StopSettings } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { link } from '../io/link';
-import { addressOf } from '../target/operands';
 import type { Target } from '../target/target';
 import { releaseFiles } from '../values/release-files';
+import { setReturned, summarizeReturned, type ReturnedValue } from '../values/returned';
 import { Breakpoints } from './breakpoints';
 import { discardException } from './detour';
 import type { LastEvent } from './events';
@@ -16,9 +14,10 @@ import { isBreakpoint } from './exception-codes';
 import type { Execution } from './execution';
 import { reportExit } from './exit';
 import { currentKernelThread, followKernelThread } from './kernel-thread';
+import { destinationsOf } from './destinations';
 import { Pump } from './pump';
 import type { RunRequest } from './run-request';
-import { Stepper, type Plan } from './stepper';
+import { planStep } from './plan-step';
 import { stopReason, type StopReason } from './stop-reason';
 
 /** The statuses that run freely. The others are steps. */
@@ -94,13 +93,18 @@ export class Runner {
   }
 
   /** Drops the request, and makes this the stop that everyone sees. */
-  halt({ hidden = 0, thread = this.pump.eventThread, record, ...reason }: StopReason, announce = true): void {
+  halt(
+    { hidden = 0, thread = this.pump.eventThread, record, ...reason }: StopReason,
+    announce = true,
+    returned: ReturnedValue[] = [],
+  ): void {
     const { target, pump } = this;
     this.request = undefined;
-    this.stop = { ...reason, thread };
+    this.stop = { ...reason, thread, returned: summarizeReturned(returned) };
     target.stoppedAt = { thread, hiddenFrames: hidden, exception: record };
     target.threads.focus = thread;
     target.resumed();
+    setReturned(target, returned);
     target.threads.select(thread);
     pump.engineBreakpoints.place(this.breakpoints.sites);
     // Symbols are not downloaded for this: a stop is reported at once.
@@ -118,19 +122,10 @@ export class Runner {
         'an invasive attach to a process, or a connection to another kernel',
         'End this session and attach that way.',
       );
-    const goal = resume.address === undefined ? undefined : addressOf(target, resume.address);
-    if (goal !== undefined && !target.memory.exact(goal, 1))
-      throw badArgument(`There is no memory at ${hex(goal)} to run to.`, 'Check the address; bare numbers are decimal.');
-    if (resume.reverse) this.begin({ status: execution.reverse!(resume), address: goal });
-    else if (resume.how === 'go') this.begin({ address: goal });
-    else this.begin({ plan: this.planStep(resume, goal) });
-  }
-
-  private planStep({ how, instruction }: Resume, chosenCall: bigint | undefined): Plan {
-    const stepper = new Stepper(this.target, this.settings.justMyCode);
-    const hidden = this.target.hiddenFrames(this.target.threads.current.id);
-    if (how === 'out') return stepper.out(hidden);
-    return instruction ? stepper.instruction(how === 'over') : stepper.line(how === 'into', hidden, chosenCall);
+    const addresses = destinationsOf(target, resume);
+    if (resume.reverse) this.begin({ status: execution.reverse!(resume), addresses });
+    else if (resume.how === 'go') this.begin({ addresses });
+    else this.begin(planStep(this, resume, addresses[0]));
   }
 
   /** Takes on a request for the current thread. `run` then carries it out. */
@@ -141,6 +136,7 @@ export class Runner {
     // A kernel's breakpoints belong to no process.
     this.request = { thread: id, process: target.isKernel ? 0 : process.id, kernelThread, ...request };
     if (!request.raw) this.pump.stepOver.schedule();
+    this.breakpoints.refreshWatchedValues();
     link.emit({ type: 'running' });
     this.nextMove(this.request);
     // A step into an inlined call is over already.
@@ -153,7 +149,10 @@ export class Runner {
   private nextMove(request: RunRequest): void {
     const next = request.plan?.next();
     if (!next) return;
-    if (next.done) return this.halt({ reason: 'step', hidden: next.value, thread: request.thread });
+    if (next.done) {
+      const { returned, description } = request.findings?.() ?? {};
+      return this.halt({ reason: 'step', hidden: next.value, thread: request.thread, description }, true, returned);
+    }
     request.move = next.value;
     request.from = next.value === 'single' ? this.target.threads.context().ip : undefined;
   }
@@ -172,9 +171,8 @@ export class Runner {
     this.halt({ reason: 'goto', thread });
   }
 
-  private placeBreakpoints({ move, process, address }: RunRequest): void {
-    const goals = typeof move === 'object' ? [...move.to] : [];
-    if (address !== undefined) goals.push(address);
+  private placeBreakpoints({ move, process, addresses = [] }: RunRequest): void {
+    const goals = typeof move === 'object' ? [...move.to, ...addresses] : addresses;
     this.pump.placeBreakpoints([
       ...this.breakpoints.sites,
       ...goals.map((goal) => ({ process, address: goal })),

@@ -9,8 +9,12 @@ import { functionAt } from '../target/reader';
 import type { Frame } from '../target/stacks';
 import type { Target } from '../target/target';
 import { engineWalk } from '../target/unwinder';
+import { MOST_THUNKS } from './callees';
+import { integerResult } from './calling-convention';
 import { placesAt } from './inline-frames';
 import { afterPrologue, stepAt } from './locations';
+import { ReturnRecorder } from './return-recorder';
+import { isInFunclet } from './unwinding';
 
 /** One instruction, or a run until the thread is at one of the addresses and `accept` agrees. */
 export type Move = 'single' | { to: bigint[]; accept?(): boolean };
@@ -23,8 +27,6 @@ type Range = (address: bigint) => boolean;
 
 /** Judged: it bounds the decoding before a move, and covers most lines whole. A longer range is run in several moves. */
 const LONGEST_RUN = 400;
-/** A call passes an incremental-link thunk and an import thunk at most; the rest is for hooks. */
-const MOST_THUNKS = 4;
 /** Judged: stepping through library code to a callback of the user's gives up after this many moves. */
 const MOST_LIBRARY_MOVES = 200;
 /** Judged: how far down the stack a caller of the user's own is looked for. */
@@ -36,15 +38,18 @@ function successorsOf(step: Step): bigint[] {
 }
 
 export class Stepper {
+  readonly returns: ReturnRecorder;
   private libraryMoves = 0;
 
   constructor(
     private readonly target: Target,
     private readonly justMyCode: boolean,
-  ) {}
+  ) {
+    this.returns = new ReturnRecorder(target);
+  }
 
   /** The thread's registers, which are others after each `yield`. */
-  private get now(): Context {
+  get now(): Context {
     return this.target.whileStopped(`context ${this.target.engine.system.GetCurrentThreadId()}`, () => this.target.threads.context());
   }
 
@@ -57,6 +62,10 @@ export class Stepper {
     return this.justMyCode ? isOwnCode(this.target, address, place) : place.file !== undefined;
   }
 
+  isWorthStoppingAt(address: bigint): boolean {
+    return this.placesAt(address).some((place) => this.isWorthStopping(address, place));
+  }
+
   private isFrameWorthStopping(frame: Frame): boolean {
     return this.isWorthStopping(frame.site, this.target.stacks.place(frame));
   }
@@ -66,8 +75,20 @@ export class Stepper {
     const { now, target } = this;
     const known = target.stacks.found().find(({ physical }) => physical.context.sp > now.sp);
     if (known?.physical.trust === 'unwind') return known.physical.context.sp;
-    const walked = engineWalk(target, now, target.stacks.levelsAt(now.ip, now).length + 1);
-    return walked.find(({ context }) => context.sp > now.sp)?.context.sp ?? now.sp;
+    return this.endOfFrame(now);
+  }
+
+  /** The same for any frame's registers. */
+  endOfFrame(frame: Context): bigint {
+    const walked = engineWalk(this.target, frame, this.target.stacks.levelsAt(frame.ip, frame).length + 1);
+    return walked.find(({ context }) => context.sp > frame.sp)?.context.sp ?? frame.sp;
+  }
+
+  /** An address in the youngest frame that the step may end in. */
+  floor(out: boolean, hidden: number): bigint {
+    const { ip, sp } = this.now;
+    const leavesFrame = out && this.placesAt(ip).length - hidden === 1 && !isInFunclet(this.target, ip);
+    return leavesFrame ? this.frameEnd() : sp;
   }
 
   /** To a return address, in the frame that `sp` belongs to and not in a recursive one. */
@@ -85,12 +106,13 @@ export class Stepper {
   }
 
   /** Follows every path from here, and runs to the first instruction on one that is outside the range or needs a single step. */
-  private *runWithin(range: Range, intoCalls: boolean): Generator<Move, void> {
+  private *runWithin(range: Range, intoCalls: boolean, recordsReturns = true): Generator<Move, void> {
     const { ip: start, sp } = this.now;
     const extent = functionAt(this.target, start);
     const seen = new Set<bigint>();
     const exits: bigint[] = [];
     const pending = [start];
+    const steps: Step[] = [];
     let mayRecurse = false;
     while (pending.length > 0) {
       const address = pending.pop()!;
@@ -100,11 +122,19 @@ export class Stepper {
       const isExit =
         address !== start && (!step || seen.size > LONGEST_RUN || !range(address) || this.needsSingleStep(step, intoCalls, extent));
       if (isExit) exits.push(address);
-      else if (step) pending.push(...successorsOf(step));
+      else if (step) {
+        steps.push(step);
+        pending.push(...successorsOf(step));
+      }
       if (step?.flow === 'call') mayRecurse = true;
     }
     const end = mayRecurse ? this.frameEnd() : undefined;
-    yield { to: exits, accept: () => end === undefined || this.now.sp >= sp || this.frameEnd() >= end };
+    const accept = (): boolean => end === undefined || this.now.sp >= sp || this.frameEnd() >= end;
+    this.returns.watch(recordsReturns ? steps : [], this.now);
+    do {
+      yield { to: [...exits, ...this.returns.addresses], accept };
+      this.returns.observe(this.now);
+    } while (!exits.includes(this.now.ip));
   }
 
   private isAtThunk(): boolean {
@@ -117,7 +147,7 @@ export class Stepper {
     for (; this.libraryMoves < MOST_LIBRARY_MOVES; this.libraryMoves++) {
       const step = stepAt(this.target, this.now.ip);
       if (!step || step.flow === 'return') break;
-      if (!this.needsSingleStep(step, true)) yield* this.runWithin(() => true, true);
+      if (!this.needsSingleStep(step, true)) yield* this.runWithin(() => true, true, false);
       else if (step.flow !== 'call') yield 'single';
       else if (yield* this.enterCall(step)) return true;
     }
@@ -132,6 +162,7 @@ export class Stepper {
     if (always || this.isWorthStopping(ip, place)) {
       const body = afterPrologue(this.target, ip);
       if (body !== ip) yield { to: [body] };
+      this.returns.discard();
       return true;
     }
     return place?.file ? yield* this.findCallback() : false;
@@ -154,24 +185,37 @@ export class Stepper {
   }
 
   /** A return address may begin an inlined call. The thread is shown in the function that made the call which has returned. */
-  private hiddenAfterReturn(): number {
+  hiddenAfterReturn(): number {
     return this.hiddenAbove(this.placesAt(this.now.ip - 1n).length);
   }
 
   /** To the nearest caller that is worth stopping in. If there is none, `orNearest` goes to the direct caller; else the program runs on. */
-  private *toCaller({ orNearest }: { orNearest: boolean }): Plan {
+  *toCaller({ orNearest }: { orNearest: boolean }): Plan {
     const frames = this.target.stacks.take(MOST_CALLERS);
     const callers = frames.filter(({ physical }) => physical !== frames[0]!.physical);
     const caller = callers.find((frame) => this.isFrameWorthStopping(frame)) ?? (orNearest ? callers[0] : undefined);
+    const callee = frames.findLast(({ physical }) => caller && physical.context.sp < caller.physical.context.sp);
+    const returning = callee && caller?.physical.trust === 'unwind' ? functionAt(this.target, callee.site)?.start : undefined;
     yield caller ? this.backTo(caller.physical.context.ip, caller.physical.context.sp) : { to: [] };
+    this.returns.record(returning, this.now);
     return this.hiddenAfterReturn();
   }
 
-  /** The thread has just run a return instruction. */
-  private *afterReturn(): Plan {
-    const { ip } = this.now;
-    if (this.placesAt(ip - 1n).some((place) => this.isWorthStopping(ip, place))) return this.hiddenAfterReturn();
+  /** The thread has just run the return instruction of the function that starts at `from`. */
+  private *afterReturn(from: bigint | undefined): Plan {
+    this.returns.discard();
+    this.returns.record(from, this.now);
+    if (this.isWorthStoppingAt(this.now.ip - 1n)) return this.hiddenAfterReturn();
     return yield* this.toCaller({ orNearest: false });
+  }
+
+  /** A catch funclet has just returned to the runtime, with the address at which its function goes on. False for other funclets. */
+  private *continueAfterCatch(): Generator<Move, boolean> {
+    const continuation = integerResult(this.now);
+    const extent = functionAt(this.target, continuation);
+    if (!extent || !this.isWorthStoppingAt(extent.start) || this.isWorthStoppingAt(this.now.ip - 1n)) return false;
+    yield { to: [continuation] };
+    return true;
   }
 
   /** The thread has just jumped to another function, which will return to our caller. */
@@ -183,17 +227,23 @@ export class Stepper {
   /** Until the thread has left the range, where it is shown at `depth`; or has entered a call, or left the function. */
   private *leaveRange(range: Range, depth: number, into: boolean, chosenCall?: bigint): Plan {
     const { target } = this;
-    const home = functionAt(target, this.now.ip)?.start;
+    let home = functionAt(target, this.now.ip)?.start;
     do {
       const step = stepAt(target, this.now.ip);
       if (step && !this.needsSingleStep(step, into)) {
         yield* this.runWithin(range, into);
       } else if (step?.flow === 'call') {
+        const returned = this.returns.expect(step, this.now);
         if (chosenCall !== undefined && chosenCall !== step.address) yield this.backTo(step.next, this.now.sp);
         else if (yield* this.enterCall(step, chosenCall !== undefined)) return this.hiddenAbove(1);
+        returned(this.now);
+      } else if (step?.flow === 'return') {
+        const isFunclet = isInFunclet(target, step.address);
+        yield 'single';
+        if (!isFunclet || !(yield* this.continueAfterCatch())) return yield* this.afterReturn(isFunclet ? undefined : home);
+        home = functionAt(target, this.now.ip)?.start;
       } else {
         yield 'single';
-        if (step?.flow === 'return') return yield* this.afterReturn();
         if (functionAt(target, this.now.ip)?.start !== home) return yield* this.afterTailCall(into);
       }
     } while (range(this.now.ip));
@@ -211,6 +261,10 @@ export class Stepper {
   *out(hidden: number): Plan {
     const origin = this.placesAt(this.now.ip);
     const depth = origin.length - hidden;
+    if (depth === 1 && isInFunclet(this.target, this.now.ip)) {
+      // The stack shows its function at the call that threw, which will never return.
+      return yield* this.leaveRange(() => true, 1, false);
+    }
     if (depth === 1) return yield* this.toCaller({ orNearest: true });
     // An inlined call is known by its function, and by the lines of the calls that lead to it.
     const inThisCall = (address: bigint): boolean => {

@@ -16,6 +16,7 @@ import type { Execution } from './execution';
 import { levelOf } from './inline-frames';
 import type { Pump } from './pump';
 import type { RunRequest } from './run-request';
+import { describeWatched } from './watched-values';
 
 export interface StopReason extends Omit<Stop, 'thread' | 'frame'> {
   /** By default, the thread of the last event. */
@@ -84,20 +85,22 @@ function atBreakpoint(
   engineId: number,
   request: RunRequest,
 ): StopReason | undefined {
-  const { stopping, remark } = breakpoints.hit(engineId);
+  const { stopping, watched, remark } = breakpoints.hit(engineId);
   const [first] = stopping;
   if (first?.entry && stopping.length === 1) return { reason: 'entry' };
+  const changes = watched.length > 0 ? describeWatched(target, watched) : undefined;
   if (first)
     return {
       reason: first.watch ? 'data-breakpoint' : 'breakpoint',
       breakpoints: stopping.filter(({ entry }) => !entry).map(({ id }) => id),
-      description: remark,
+      ...changes,
+      description: [changes?.description, remark].filter(Boolean).join(' ') || undefined,
       hidden: levelOf(target, first),
     };
   const site = pump.engineBreakpoints.siteOf(engineId);
   // A raw command, such as `g address`, has set this breakpoint for itself.
   if (!site) return request.raw ? { reason: 'step' } : undefined;
-  if (site.address === request.address) return { reason: 'address' };
+  if (request.addresses?.includes(site.address)) return { reason: 'address' };
   const ending = pump.wellKnown.reached(site.address);
   return ending && execution.stopsAtAbort ? { reason: 'exception', description: ENDINGS[ending] } : undefined;
 }

@@ -6,6 +6,7 @@ import { addressOf } from '../target/operands';
 import type { Target } from '../target/target';
 import { evaluating } from './breakpoint-conditions';
 import type { Site } from './engine-breakpoints';
+import { noteVariable } from './watched-values';
 
 type Watch = NonNullable<BreakpointSpec['watch']>;
 
@@ -32,6 +33,7 @@ export function watchedRange(target: Target, expression: string, { access, size 
   );
   if (variable.address === undefined)
     throw badBreakpoint(`${expression} is in a register, not in memory`, 'Use a conditional breakpoint, or an unoptimised build.');
+  noteVariable(variable, expression);
   return { start: variable.address, size: size ?? (variable.type.size || DEFAULT_SIZE) };
 }
 

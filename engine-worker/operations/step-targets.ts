@@ -2,6 +2,7 @@
 import type { Step } from '../../analysis/code/decode';
 import { hex } from '../../common/hex';
 import type { Result } from '../../protocol';
+import { fixedCallee } from '../live/callees';
 import { placesAt } from '../live/inline-frames';
 import { stepAt } from '../live/locations';
 import { placeOf, symbolAt } from '../target/places';
@@ -10,17 +11,9 @@ import type { Target } from '../target/target';
 /** Judged: no line that a person has written compiles to more, and code without lines has to end somewhere. */
 const MOST_INSTRUCTIONS = 400;
 
-/** Where a call or a jump goes, if it is direct or through a fixed slot. */
-function destinationOf({ memory }: Target, { target, slot }: Step): bigint | undefined {
-  return target ?? (slot === undefined ? undefined : memory.pointer(slot));
-}
-
 function calleeName(target: Target, call: Step): string {
-  const destination = destinationOf(target, call);
-  if (destination === undefined) return 'indirect call';
-  const first = stepAt(target, destination);
-  const isThunk = first?.flow === 'jump' && !placeOf(target, destination).file;
-  const callee = (isThunk && destinationOf(target, first)) || destination;
+  const callee = fixedCallee(target, call);
+  if (callee === undefined) return 'indirect call';
   return placeOf(target, callee).function ?? symbolAt(target, callee) ?? hex(callee);
 }
 

@@ -1,6 +1,7 @@
 import { badExpression } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { callInTarget } from '../live/call';
+import { noteVariable } from '../live/watched-values';
 import type { Slot } from '../open/kinds';
 import { loadBarePdb, openEngineImage } from '../open/pdb';
 import type { Args, Effects, ValueOperations, ValueOptions, Where } from '../../protocol';
@@ -13,6 +14,7 @@ import { Evaluator } from '../values/evaluate';
 import { typeLayout } from '../values/layout';
 import { localsOf } from '../values/locals';
 import { setVisualizers } from '../values/natvis-files';
+import { returnedLocals } from '../values/returned';
 import { pageOf } from '../../common/page';
 import { onTarget, type Handlers } from './handler';
 
@@ -70,13 +72,13 @@ function placeOf(tools: Tools, { ref, name }: Args<'locate'>): Node {
 export const valueHandlers: Handlers<ValueOperations> = {
   locals: inFrame(({ target, describer }, args) => {
     const locals = localsOf(target, ({ argument }) => !args.only || argument === (args.only === 'arguments'));
-    const variables = pageOf(locals, args).map(({ name, datum }) =>
-      describer.value({ name, datum, format: {}, expression: name }, args.depth ?? 1, args.editor ?? false),
-    );
+    const returned = args.frame || args.only === 'arguments' ? [] : returnedLocals(target);
+    const nodes = [...returned, ...locals.map(({ name, datum }): Node => ({ name, datum, format: {}, expression: name }))];
+    const variables = pageOf(nodes, args).map((node) => describer.value(node, args.depth ?? 1, args.editor ?? false));
     const lacksSymbols = locals.length === 0 && !target.isImage && !target.stacks.place(target.stacks.at(args.frame)).file;
     return {
       variables,
-      total: locals.length,
+      total: nodes.length,
       note: lacksSymbols
         ? 'This frame has no private symbols. Pick a frame of your own code, or add its PDB to the symbol path.'
         : undefined,
@@ -148,7 +150,10 @@ export const valueHandlers: Handlers<ValueOperations> = {
 
   locate: inFrame(
     (tools, args) => {
-      const { address, type } = tools.evaluator.guarded(args.name, () => placeOf(tools, args).datum.referent);
+      const node = placeOf(tools, args);
+      const datum = tools.evaluator.guarded(args.name, () => node.datum.referent);
+      const { address, type } = datum;
+      noteVariable(datum, node.expression ?? args.name);
       return address === undefined ? {} : { address: hex(address), size: type.size };
     },
     { editor: true },

@@ -68,7 +68,12 @@ function placesAt(target: TargetWithSymbols, address: bigint): Place[] {
 
 function functionStart(target: ReaderNeeds, address: bigint): bigint | undefined {
   const known = functionAt(target, address);
-  if (known || target.arch !== 'x64') return known?.start;
+  return known?.start ?? unwindEntryStart(target, address);
+}
+
+/** The start of the x64 function that holds `address`, by its unwind data alone. */
+export function unwindEntryStart(target: ReaderNeeds, address: bigint): bigint | undefined {
+  if (target.arch !== 'x64') return undefined;
   const entry = functionEntry(target, address);
   return entry && IMAGE_FUNCTION_ENTRY64.StartingAddress.read(entry);
 }

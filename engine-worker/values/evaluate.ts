@@ -13,6 +13,7 @@ import { findKey } from './keys';
 import type { Arena } from './model';
 import { nullPointer, resolveGlobal, resolveName } from './names';
 import { fieldsOf } from './shape';
+import { callStringFunction, callStringMethod } from './string-functions';
 import { typesOf } from './types';
 
 type Of<Kind extends Expression['kind']> = Extract<Expression, { kind: Kind }>;
@@ -239,13 +240,16 @@ export class Evaluator {
   private call({ callee, args }: Of<'call'>, leading: boolean): Datum {
     if (callee.kind !== 'name' && callee.kind !== 'member') refuse('only a function or a method can be called, by its name');
     const object = callee.kind === 'member' ? this.value(callee.object, undefined, leading) : undefined;
-    const answered = object && this.accessor(object, callee.name, args);
+    const evaluateArguments = (): Datum[] => args.map((argument) => this.value(argument));
+    const answered = object
+      ? (callStringMethod(object, this.arena, callee.name, args.length, evaluateArguments) ?? this.accessor(object, callee.name, args))
+      : callStringFunction(this.target, this.arena, callee.name, evaluateArguments);
     if (answered) return answered;
     if (this.effects === 'none') throw notReadOnly(`the call to ${callee.name}`);
     if (this.effects === 'calls' && !leading) throw notReadOnly(`the call to ${callee.name}, which does not lead the expression,`);
     if (!this.callInTarget) throw notLive('A call');
     const self = object && this.receiver(object);
-    const values = args.map((argument) => this.value(argument));
+    const values = evaluateArguments();
     this.changed = true;
     return this.callInTarget(callee.name, self, values);
   }

@@ -8,6 +8,7 @@ import { builtInType } from './ctype';
 import { Datum, lostRegister } from './datum';
 import { bindByEngine } from './engine-names';
 import { localNamed } from './locals';
+import { RETURN_VALUE, returnValueNamed } from './returned';
 import { typesOf } from './types';
 
 export const nullPointer = (target: Target): Datum => Datum.of(target, typesOf(target).pointerTo(builtInType('void')), 0n);
@@ -74,6 +75,7 @@ export function resolveGlobal(target: Target, name: string): Datum | undefined {
 export function resolveName(target: Target, name: string): Datum | undefined {
   if (name === 'true' || name === 'false') return Datum.of(target, 'bool', name === 'true');
   if (name === 'nullptr' || name === 'NULL') return nullPointer(target);
+  if (RETURN_VALUE.test(name)) return returnValueNamed(target, name);
   if (/^[@$]/.test(name)) return register(target, name);
   if (name.includes('!')) {
     target.symbolFiles.fetchNamedIn(name);

@@ -24,9 +24,9 @@ const step = (name: string, how: Resume['how'], description: string): Tool =>
     name,
     description,
     effect: 'change',
-    input: { ...s.session, thread: s.id.optional(), instruction: s.flag, ...s.timeout },
+    input: { ...s.session, thread: s.id.optional(), instruction: s.flag, ...s.steps, ...s.timeout },
     output: s.stop,
-    run: ({ thread, instruction, timeout_ms: timeout }, context) => run(context, { how, thread, instruction }, timeout),
+    run: ({ thread, instruction, count, timeout_ms: timeout }, context) => run(context, { how, thread, instruction }, timeout, count),
   });
 
 function placeOf(expression: string): BreakpointSpec {
@@ -156,11 +156,14 @@ export const liveTools = [
   }),
   tool({
     name: 'run_to_address',
-    description: 'Resume until an address is reached, or something else stops the target.',
+    description: 'Resume until an address or `file.cpp:12` is reached, or something else stops the target.',
     effect: 'change',
     input: { address: s.address, ...s.session, ...s.timeout },
     output: s.stop,
-    run: ({ address, timeout_ms: timeout }, context) => run(context, { how: 'go', address }, timeout),
+    run: ({ address, timeout_ms: timeout }, context) => {
+      const { file, line } = placeOf(address);
+      return run(context, { how: 'go', address, file, line }, timeout);
+    },
   }),
   tool({
     name: 'set_breakpoint',

@@ -21,10 +21,10 @@ const backwards = (name: string, how: Resume['how'], description: string): Tool 
     name,
     description,
     effect: 'change',
-    input: { ...s.session, ...(how === 'go' ? {} : { instruction: s.flag }), ...s.timeout },
+    input: { ...s.session, ...(how === 'go' ? {} : { instruction: s.flag, ...s.steps }), ...s.timeout },
     output: stop,
-    run: (args: { instruction?: boolean; timeout_ms?: number }, context) =>
-      run(context, { how, reverse: true, instruction: args.instruction }, args.timeout_ms),
+    run: (args: { instruction?: boolean; count?: number; timeout_ms?: number }, context) =>
+      run(context, { how, reverse: true, instruction: args.instruction }, args.timeout_ms, args.count),
   });
 
 function records<A extends PageArgs & { thread?: number; from?: string; to?: string; type?: string }>(
