@@ -1,4 +1,4 @@
-// What the worker does differently under Wine. live/wine.ts has the part that concerns a running target.
+// What the worker does differently under Wine. live/wine.ts has the part that concerns a running target, and wine-xml.ts natvis.
 import koffi from 'koffi';
 import { parseImage } from '../analysis/formats/pe';
 import { parseImports } from '../analysis/formats/pe-imports';
@@ -6,6 +6,7 @@ import { layout, u64 } from '../common/layout';
 import { readPointer } from './com/call';
 import type { Wake } from './io/shared';
 import { closeHandle, imported, INVALID_HANDLE, kernel32, moduleHandle, openProcess, type Handle } from './win32/library';
+import { convertingXmlInput } from './wine-xml';
 
 const procedure = kernel32<Handle>('void *GetProcAddress(void *, str)');
 const allocate = kernel32<bigint>('void *VirtualAlloc(void *, size_t, uint32, uint32)');
@@ -80,7 +81,7 @@ function engineImportSlots(): Map<string | number, bigint[]> {
   const base = moduleHandle('dbgeng.dll')!;
   const read = (rva: number, size: number): Buffer => Buffer.from(koffi.decode(base + BigInt(rva), 'uint8', size) as Uint8Array);
   // This runs at every start, and the names that we look for are short.
-  const readName = (rva: number, size: number): Buffer => read(rva, Math.min(size, 32));
+  const readName = (rva: number, size: number): Buffer => read(rva, Math.min(size, 40));
   const slots = new Map<string | number, bigint[]>();
   for (const { functions } of parseImports(readName, parseImage(read, 'memory')!) ?? []) {
     for (const { wanted, slot } of functions) slots.set(wanted, [...(slots.get(wanted) ?? []), base + BigInt(slot)]);
@@ -115,6 +116,7 @@ export function prepareEngine(): Disposable | undefined {
   if (!underWine()) return undefined;
   importCertificatesOnce();
   const slots = engineImportSlots();
+  for (const slot of slots.get('CreateXmlReaderInputWithEncodingName') ?? []) writeSlot(slot, convertingXmlInput());
   // The engine maps image files read-only and later asks for copy-on-write, which Wine refuses; x64 stacks are then wrong.
   // FILE_MAP_READ becomes FILE_MAP_COPY: cmp edx, 4; jne +5; mov edx, 1
   prefixImport(slots.get('MapViewOfFile'), '83fa047505ba01000000');
