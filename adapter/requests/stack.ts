@@ -27,7 +27,10 @@ function toDapFrame(
   const id = client.refer({ thread, frame });
   if (file && !paths.has(file)) paths.set(file, localSource(file, client.handle.session.sources));
   const path = file && paths.get(file);
-  const dim = external && client.configuration.justMyCode !== false;
+  const { stop } = client.handle.session;
+  // A step out of `main` leaves none of the user's frames, and the editor would fold the whole stack away.
+  const isEndOfStep = frame === 0 && stop?.reason === 'step' && stop.thread === thread;
+  const dim = external && !isEndOfStep && client.configuration.justMyCode !== false;
   return {
     id,
     name: stripEscapes(`${found.function ?? frameLabel(found)}${noteOn(found)}`),
