@@ -35,6 +35,9 @@ function isBookkeeping({ mnemonic, flow, operands: [, source] }: Instruction): b
   return flow === 'jump' || mnemonic === 'Nop' || (mnemonic === 'Mov' && source?.kind === 'register' && source.name === 'rax');
 }
 
+const loadsFromFrame = ({ mnemonic, writes, accesses }: Instruction): boolean =>
+  mnemonic === 'Mov' && writes.includes('rax') && accesses.some(({ base }) => base === 'rbp' || base === 'rsp');
+
 function endsCatch(target: Target, instruction: Instruction): boolean {
   const callee = instruction.flow === 'call' ? fixedCallee(target, instruction) : undefined;
   return callee !== undefined && /cxa_(end_catch|rethrow|throw)|CxxThrowException/.test(placeOf(target, callee).function ?? '');
@@ -47,8 +50,9 @@ export function firstStatement(target: Target, entry: bigint, kind: Landing['kin
   const isOnAnotherLine = ({ address }: Instruction): boolean => ![undefined, entryLine].includes(placeOf(target, address).line);
   const body = kind === 'funclet' ? path.slice(path.findIndex(setsFramePointer) + 1) : path;
   const first = body.find((instruction) => isOnAnotherLine(instruction) || !isBookkeeping(instruction));
-  if (kind === 'handler') return first?.address ?? entry;
-  // The rest of the `catch` line copies the exception, unless the whole block stands on that line.
-  const next = body.find((instruction) => isOnAnotherLine(instruction) || endsCatch(target, instruction));
+  // The rest of the first line copies the exception or its code, unless the whole block stands on that line.
+  const isPartOfBlock = (instruction: Instruction): boolean =>
+    kind === 'handler' ? !isBookkeeping(instruction) && !loadsFromFrame(instruction) : endsCatch(target, instruction);
+  const next = body.find((instruction) => isOnAnotherLine(instruction) || isPartOfBlock(instruction));
   return (next && isOnAnotherLine(next) ? next : first)?.address ?? entry;
 }

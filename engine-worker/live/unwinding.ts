@@ -5,8 +5,8 @@ import { Context, CONTEXTS } from '../../analysis/stack/context';
 import { readStructure } from '../../analysis/target-reader';
 import { layout, pointer32, u64 } from '../../common/layout';
 import type { LoadedModule } from '../target/modules';
-import { placeOf } from '../target/places';
-import { debugInfoAt, functionAt, unwindEntryStart } from '../target/reader';
+import { placeOf, unwindStart } from '../target/places';
+import { debugInfoAt, functionAt } from '../target/reader';
 import type { Target } from '../target/target';
 import { argumentAtEntry } from './calling-convention';
 import { STATUS_GCC_FORCED, STATUS_GCC_UNWIND, STATUS_LONGJUMP, STATUS_UNWIND_CONSOLIDATE } from './exception-codes';
@@ -103,7 +103,8 @@ export function unwindingFunctions(target: Target, wellKnown: WellKnownAddresses
     RUNTIME_DLL.test(module.name) || module === modules.main || (!module.system && !symbolFiles.isDeferred(module));
   for (const module of modules.all.filter(mayHaveRuntime)) {
     add(wellKnown.exported(module.name, 'longjmp'), atLongjmp);
-    add(wellKnown.exported(module.name, '__cxa_begin_catch'), atBeginCatch);
+    // The engine takes one underscore off a name that has no debug information.
+    add(wellKnown.exported(module.name, '_cxa_begin_catch') ?? wellKnown.exported(module.name, '__cxa_begin_catch'), atBeginCatch);
   }
   return found;
 }
@@ -112,5 +113,7 @@ export function unwindingFunctions(target: Target, wellKnown: WellKnownAddresses
 export function isInFunclet(target: Target, address: bigint): boolean {
   const extent = target.arch === 'x64' ? functionAt(target, address) : undefined;
   if (!extent) return false;
-  return /catch\$\d+$/.test(placeOf(target, address).function ?? '') || (unwindEntryStart(target, address) ?? extent.start) > extent.start;
+  if (/catch\$\d+$/.test(placeOf(target, address).function ?? '')) return true;
+  // Microsoft's compiler, which records where a prologue ends, splits the unwind data of ordinary functions too.
+  return !extent.bodyStart && (unwindStart(target, target.modules.at(address)!, address) ?? extent.start) > extent.start;
 }

@@ -24,7 +24,7 @@ const FUNCTION_BOUNDARY = /^(..)+?(cccc|909090|8bff558bec)/;
 const RUNTIME_FUNCTION = layout(12, { BeginAddress: u32(0) });
 
 /** The start of the x64 function that holds `address`, by its unwind data. */
-function unwindStart({ arch, engine }: TargetWithSymbols, module: LoadedModule, address: bigint): bigint | undefined {
+export function unwindStart({ arch, engine }: TargetWithSymbols, module: LoadedModule, address: bigint): bigint | undefined {
   if (arch !== 'x64') return undefined;
   const entry = RUNTIME_FUNCTION.encode();
   const size = attempt(() => engine.symbols.GetFunctionEntryByOffset(address, C.DEBUG_GETFNENT_RAW_ENTRY_ONLY, entry, entry.length));
