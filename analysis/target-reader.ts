@@ -82,6 +82,8 @@ export interface TargetReader extends MemoryReader {
   /** The function that holds `address`, with its variables and where each lives. */
   routineAt(address: bigint): Routine | undefined;
   globalAt(address: bigint): Global | undefined;
+  /** The `thread_local` at an offset in the block of the module that holds `code`. */
+  threadLocalAt(code: bigint, offset: bigint): Global | undefined;
   /** One place for each function that shares the instruction, from the innermost inlined one to the routine itself. */
   placesAt(address: bigint): Place[];
 

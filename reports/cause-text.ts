@@ -46,7 +46,8 @@ export function causeSentence(cause: Cause): string | undefined {
   if (!cause.function) return undefined;
   const unnamed = role === 'divisor' ? 'the divisor' : 'A pointer';
   const sentence = fault(cause, expression ? `\`${expression}\`` : unnamed);
-  const last = origin.at(-1);
+  // The outermost argument has no place when its caller is not known.
+  const last = origin.findLast((step) => step.function) ?? origin.at(-1);
   const isRepetition = last?.function === cause.function && [last.name, `${last.name}()`].includes(index ?? expression ?? '');
   if (!last || isRepetition) return `${sentence}.`;
   if (last.kind === 'argument' && !last.function) return `${sentence}; it came as an argument.`;

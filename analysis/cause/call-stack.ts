@@ -31,9 +31,15 @@ export function argumentLocation(arch: 'x86' | 'x64', position: number): Locatio
   return name ? { kind: 'register', name, offset: 0, size } : { kind: 'slot', slot: { base: ENTRY, offset: size * (position + 1) }, size };
 }
 
+/** The same for a method, whose `this` is argument 0. On x86 that alone is in a register. */
+export function methodArgument(arch: 'x86' | 'x64', position: number): Location {
+  if (arch === 'x64') return argumentLocation(arch, position);
+  return position === 0 ? { kind: 'register', name: 'rcx', offset: 0, size: 4 } : argumentLocation(arch, position - 1);
+}
+
 /** From where a callee found a value on entry to where its caller put it. */
-export function passedAs(caller: Activation, location: Location): Use | undefined {
-  const { at, code, pointerSize } = caller;
+export function passedAs(caller: Activation, location: Location, at = caller.at): Use | undefined {
+  const { code, pointerSize } = caller;
   if (location.kind === 'register') return registerAt(at, location.name, location.size);
   const top = code.layout.pointedAtBy(at, 'rsp');
   if (location.kind !== 'slot' || location.slot.base !== ENTRY || !top) return undefined;

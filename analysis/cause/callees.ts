@@ -29,7 +29,8 @@ const STACK_ALLOCATORS = /^_*(chkstk|alloca|alloca_probe\w*)$/;
 /** `__imp__strlen` and `@check@4` are `strlen` and `check` in the source. */
 function undecorated(name: string, arch: string): string {
   const imported = name.replace(arch === 'x86' ? /^_?_imp__?/ : /^_?_imp_/, '');
-  return imported.replace(/^@/, '').replace(/@\d+$/, '');
+  const plain = imported.replace(/^@/, '').replace(/@\d+$/, '');
+  return /^_+(dynamic_cast|RTDynamicCast)$/.test(plain) ? 'dynamic_cast' : plain;
 }
 
 export class Callees {

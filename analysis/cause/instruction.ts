@@ -15,9 +15,12 @@ export interface MemoryOperand {
   size: number;
 }
 
-/** `other` is what the analysis does not follow, such as `ah` and thread-local memory. */
+/** `other` is what the analysis does not follow, such as `ah` and the TEB, whose member at the offset `inTeb` it then is. */
 export type Operand =
-  MemoryOperand | { kind: 'register'; name: string; size: number } | { kind: 'immediate'; value: bigint } | { kind: 'other' };
+  | MemoryOperand
+  | { kind: 'register'; name: string; size: number }
+  | { kind: 'immediate'; value: bigint }
+  | { kind: 'other'; inTeb?: bigint };
 
 export interface Instruction extends Step {
   /** As the decoder names it: `Mov`, `Cmove`. */
@@ -90,7 +93,7 @@ function operandOf(instruction: Iced.Instruction, position: number, arch: X86): 
   if (kind !== OpKind.Memory) return { kind: 'other' };
   const { memorySegment, memoryBase, memoryIndex, memoryIndexScale, memoryDisplacement, memorySize } = instruction;
   const parts = { segment: memorySegment, base: memoryBase, index: memoryIndex, scale: memoryIndexScale };
-  return memoryOperand({ ...parts, displacement: memoryDisplacement, memorySize }, arch) ?? { kind: 'other' };
+  return memoryOperand({ ...parts, displacement: memoryDisplacement, memorySize }, arch) ?? { kind: 'other', inTeb: memoryDisplacement };
 }
 
 function isWrite(access: Iced.OpAccess): boolean {

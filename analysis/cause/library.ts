@@ -1,6 +1,6 @@
 // A fault inside strlen, memcpy or their kin is the fault of an argument. Their own code and symbols are rarely at hand, or needed.
 import type { Activation } from './activation';
-import { argumentLocation, passedAs, type CallStack } from './call-stack';
+import { argumentLocation, methodArgument, passedAs, type CallStack } from './call-stack';
 import type { Use } from './definitions';
 import { isNearNull } from './looks';
 import { inAddress, namerOf, ranOff, type Suspect } from './suspect';
@@ -27,6 +27,9 @@ const SIGNATURES: [names: RegExp, arguments: string][] = [
   [/^fwrite$/, 'r--b'],
   [/^(Rtl)?((Try)?Enter|Leave|Delete|Initialize)CriticalSection$|^(Rtl)?(Acquire|Release)SRWLock(Exclusive|Shared)$/, 'b'],
 ];
+/** A string's methods that take another string or a `const char*`. */
+const STRING_METHODS =
+  /^std::(__\w+::)?(basic_string(_view)?(<.*>)?|w?string)::(basic_string(_view)?(<.*>)?|operator\+?=|assign|append|compare)$/;
 /** printf takes any number; few calls pass more than this. */
 const MOST_ARGUMENTS = 8;
 /** These read aligned blocks, so the first access may start just below the pointer. */
@@ -38,8 +41,10 @@ interface Argument {
 }
 
 function argumentsOf(caller: Activation, positions: number[]): Argument[] {
+  const isMethod = STRING_METHODS.test(caller.code.callees.of(caller.at).name ?? '');
+  const locate = isMethod ? methodArgument : argumentLocation;
   return positions.flatMap((position) => {
-    const use = passedAs(caller, argumentLocation(caller.code.arch, position));
+    const use = passedAs(caller, locate(caller.code.arch, position));
     return use ? [{ use, value: caller.valueOf(use, true) }] : [];
   });
 }
@@ -74,6 +79,7 @@ function byAddress(caller: Activation, address: bigint): Argument | undefined {
 }
 
 function signatureOf(name: string | undefined): string | undefined {
+  if (STRING_METHODS.test(name ?? '')) return 'br';
   const plain = name?.replace(/^_*(mingw_|ms_|o_+)?/, '');
   return SIGNATURES.find(([names]) => names.test(plain ?? ''))?.[1];
 }

@@ -29,8 +29,12 @@ const WRAPPERS: [type: RegExp, member: RegExp, text: string][] = [
   [/^std::(__\w+::)?(unique_ptr|shared_ptr)</, /\.(_M_head_impl|_M_ptr|_Myval2|_Myptr|_Ptr|__ptr_|__value_)$/, ''],
   [/^std::(__\w+::)?(atomic|array)</, /\.(_M_p|_M_i|_Value|_M_elems|_Elems|__elems_)(\[.*)?$/, '$2'],
   [/^std::(__\w+::)?(vector|span|basic_string(_view)?)</, /\.(_M_start|_M_ptr|_M_p|_M_str|_Myfirst|_Mydata|_Ptr|__begin_)$/, '.data()'],
+  [/^(__gnu_cxx::__normal_iterator|std::_Vector_(const_)?iterator)</, /\.(_M_current|_Ptr)$/, ''],
   [/^(ATL::CCom(QI)?Ptr|Microsoft::WRL::ComPtr)</, /\.(p|ptr_)$/, ''],
 ];
+
+/** `*slot` needs brackets before `->`. */
+export const tight = (text: string): string => (/^[*&]| [-+] (?![^[]*\])/.test(text) ? `(${text})` : text);
 
 function asUsersKnowIt(record: RecordType, path: Path): Path {
   const [, member, text] = WRAPPERS.find(([type]) => type.test(record.name)) ?? [];

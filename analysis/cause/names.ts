@@ -1,13 +1,15 @@
 // Names a value as the source would: `item`, `order->customer`, `table[index]`, `find()`.
-import { UNKNOWN_TYPE, type Global, type Member, type Scope, type Type } from '../debug-info/model';
+import { UNKNOWN_TYPE, type Global, type Scope, type Type, type Variable } from '../debug-info/model';
 import { readPointer } from '../target-reader';
+import { accessorResult } from './accessors';
 import type { Activation } from './activation';
 import { useKey } from './data-flow';
-import { registerAt, termsOf, useOf, type Term, type Use } from './definitions';
+import { termsOf, useOf, type Term, type Use } from './definitions';
 import type { Instruction, MemoryOperand } from './instruction';
-import { pathIn, subscriptOf, VIRTUAL_TABLE, type Access, type Path } from './member-path';
+import { pathIn, subscriptOf, tight, VIRTUAL_TABLE, type Access, type Path } from './member-path';
 import { moved, type Slot } from './stack-layout';
-import { holdersOf, variableOver } from './variables';
+import { threadLocalAt } from './thread-locals';
+import { holdersOf, isLoopVariable, rangeOf, variableBehind, variableOver } from './variables';
 
 export interface Name {
   text: string;
@@ -16,6 +18,8 @@ export interface Name {
   kind: 'variable' | 'member' | 'global' | 'call' | 'computed';
   /** The function whose variable it starts from. */
   scope?: Scope;
+  /** The value is the address of a container's element, as `operator[]` returned it. */
+  element?: { container: string; index?: Use };
 }
 
 /** An address or a number, taken apart down to values that have names or cannot be divided. */
@@ -32,11 +36,8 @@ const DEEPEST_SUM = 8;
 /** An optimiser stores a result and goes on with the register, within the same few statements. */
 const STORE_DISTANCE = 24;
 
-const POINTER_ACCESSORS = /^(std|ATL|Microsoft::WRL)::.*_?[pP]tr(_access|Base|_base)?<.*>::(operator->|operator\*|get|Get)(<.*>)?$/;
-const ELEMENT_ACCESSORS = /^std::(__\w+::)?(vector|array|span|deque|basic_string)<.*>::(operator\[\]|at)$/;
-
-/** `*slot` needs brackets before `->`. */
-const tight = (text: string): string => (/^[*&]| [-+] (?![^[]*\])/.test(text) ? `(${text})` : text);
+/** For a null pointer: an optimiser that has tested a number for zero uses its register as null, and the number is not at fault. */
+export const isReusedZero = ({ code }: Activation, name: Name | undefined): boolean => code.optimized && name?.type.kind === 'scalar';
 
 export class Namer {
   private depth = 0;
@@ -48,10 +49,21 @@ export class Namer {
     private readonly scopes: Scope[],
   ) {}
 
+  /** The source has no name for the iterator of a range-based `for`, so it is named by what it points at. */
+  private inSource(variable: Variable, path: Path, at: Instruction): Name | undefined {
+    const { scope } = variable;
+    if (!isLoopVariable(variable))
+      return { text: variable.name + path.text, type: path.type, kind: path.text ? 'member' : 'variable', scope };
+    const range = path.text ? undefined : rangeOf(this.activation, variable, at);
+    const container = range && this.name(range)?.text.replace(/^&/, '');
+    return container ? { text: `&${tight(container)}[...]`, type: path.type, kind: 'computed', scope } : undefined;
+  }
+
   variable(use: Use): Name | undefined {
     for (const scope of this.scopes) {
-      const [holder] = holdersOf(this.activation, use, scope);
-      if (holder) return { text: holder.variable.name + holder.path, type: holder.type, kind: holder.path ? 'member' : 'variable', scope };
+      const holders = holdersOf(this.activation, use, scope);
+      const holder = holders.find(({ variable }) => !isLoopVariable(variable)) ?? holders[0];
+      if (holder) return this.inSource(holder.variable, { text: holder.path, type: holder.type }, use.at);
     }
     return undefined;
   }
@@ -138,6 +150,7 @@ export class Namer {
     }
     const inner = pathIn(target, access);
     if (!inner) return undefined;
+    if (pointer.text.endsWith('[...]') && pointer.text.startsWith('&')) return { ...inner, text: pointer.text.slice(1) + inner.text };
     if (isReference) return { ...inner, text: base + inner.text };
     if (!inner.text.startsWith('.')) return { ...inner, text: inner.text ? `(*${base})${inner.text}` : `*${base}` };
     const member = inner.text.slice(1);
@@ -152,45 +165,34 @@ export class Namer {
     if (pointer) {
       const base = this.name(pointer.use);
       const indexes = sum.terms.filter((term) => term !== pointer);
-      const path = base && this.through(base, this.accessBy(indexes, sum.offset, size, base.scope));
+      if (!base) return this.behindUnnamed(pointer.use, { ...sum, terms: indexes }, size);
+      const path = this.through(base, this.accessBy(indexes, sum.offset, size, base.scope));
       return path && { ...path, kind: 'member', scope: base.scope };
     }
     if (sum.slot) {
       for (const scope of this.scopes) {
         const over = variableOver(this.activation, at, moved(sum.slot, Number(sum.offset)), scope);
         const path = over && pathIn(over.variable.type, this.accessBy(sum.terms, over.offset, size, scope));
-        if (path) return { text: over.variable.name + path.text, type: path.type, kind: path.text ? 'member' : 'variable', scope };
+        if (path) return this.inSource(over.variable, path, at);
       }
       return undefined;
     }
-    const global = this.globalAt(sum.offset);
-    const path = global && pathIn(global.type, this.accessBy(sum.terms, this.toAddress(sum.offset) - global.address, size, undefined));
+    return this.inGlobal(this.globalAt(sum.offset), sum, size);
+  }
+
+  private inGlobal(global: Global | undefined, { terms, offset }: Sum, size: number | undefined): Name | undefined {
+    const path = global && pathIn(global.type, this.accessBy(terms, this.toAddress(offset) - global.address, size, undefined));
     return path && { text: global.name + path.text, type: path.type, kind: 'global' };
   }
 
-  /** Unoptimised code calls a function for `p->` of a smart pointer and for `v[i]`. */
-  accessor(call: Instruction): Name | undefined {
-    const { code, pointerSize } = this.activation;
-    const { name = '', routine } = code.callees.of(call);
-    const isElement = ELEMENT_ACCESSORS.test(name);
-    const returned = routine?.body.returns;
-    if (returned?.kind !== 'pointer' || !(isElement || POINTER_ACCESSORS.test(name))) return undefined;
-    const object = this.objectAt(call, this.expand([{ use: registerAt(call, 'rcx', pointerSize), scale: 1n }]));
-    if (object?.type.kind !== 'record') return undefined;
-    // An object's first member has the object's address.
-    let text = object.text;
-    let type: Type = object.type;
-    for (let depth = 0; type.kind === 'record' && !/^(std|ATL|Microsoft)::/.test(type.name); depth++) {
-      const first: Member | undefined = type.members.find((member) => member.offset === 0 && member.type.size > 1);
-      if (!first || depth === LONGEST_PATH) return undefined;
-      if (first.name) text = text.startsWith('*') ? `${text.slice(1)}->${first.name}` : `${text}.${first.name}`;
-      type = first.type;
+  /** For a pointer that only the compiler knows: to an argument that was passed by its address, or to the thread's variables. */
+  private behindUnnamed(pointer: Use, rest: Sum, size: number | undefined): Name | undefined {
+    for (const scope of this.scopes) {
+      const behind = variableBehind(this.activation, pointer, scope);
+      const path = behind && pathIn(behind.variable.type, this.accessBy(rest.terms, Number(rest.offset) - behind.offset, size, scope));
+      if (path) return this.inSource(behind.variable, path, pointer.at);
     }
-    const kind = object.kind === 'variable' && (text !== object.text || isElement) ? 'member' : object.kind;
-    if (!isElement)
-      return { ...object, text, kind, type: { kind: 'pointer', size: pointerSize, isReference: false, target: returned.target } };
-    const index = code.arch === 'x64' ? this.name(registerAt(call, 'rdx', pointerSize)) : undefined;
-    return { ...object, text: `${tight(text)}[${index?.text ?? '...'}]`, kind, type: returned };
+    return this.inGlobal(threadLocalAt(this.activation, pointer, rest.offset), rest, size);
   }
 
   /** The function that a call calls, or the pointer that it goes through, with the type that it returns. */
@@ -268,7 +270,7 @@ export class Namer {
     const made = flow.madeBy(use);
     if (made?.kind === 'returned') {
       const callee = this.callee(made.by);
-      return this.accessor(made.by) ?? (callee && { ...callee, text: `${callee.text}()`, kind: 'call' });
+      return accessorResult(this, this.activation, made.by) ?? (callee && { ...callee, text: `${callee.text}()`, kind: 'call' });
     }
     if (made?.kind === 'sum' || made?.kind === 'stack-address') return this.computed(use);
     // An optimiser may load the same member before a loop and again inside it.

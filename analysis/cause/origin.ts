@@ -2,14 +2,16 @@
 import { hex } from '../../common/hex';
 import type { OriginStep } from '../../reports/cause';
 import { covers, type Scope, type Type } from '../debug-info/model';
+import { accessorResult } from './accessors';
 import type { Activation } from './activation';
 import { ARGUMENT_REGISTERS, passedAs, type CallStack } from './call-stack';
 import { useKey } from './data-flow';
-import type { Definition, Use } from './definitions';
+import { registerAt, type Definition, type Use } from './definitions';
 import type { Instruction } from './instruction';
 import { isNearNull, textIn } from './looks';
-import { Namer, type Name } from './names';
-import { distanceFrom, ENTRY, moved } from './stack-layout';
+import { isReusedZero, Namer, type Name } from './names';
+import { callersLocal, returnsInto } from './by-address';
+import { distanceFrom, ENTRY } from './stack-layout';
 import { agree, CIRCULAR, IMPOSSIBLE, prefixed, settled, stop, type Outcome, type Trail } from './trails';
 import { holdersOf, parameterAt } from './variables';
 
@@ -130,6 +132,7 @@ class OriginSearch {
   private fromMemory(sighting: Sighting): Outcome {
     const { activation, use } = sighting;
     const name = new Namer(activation, activation.ownScopesAt(use.at)).name(use);
+    if (sighting.isNull && isReusedZero(activation, name)) return stop('The optimiser took it from a number that it knew to be zero.');
     const place = name?.scope ? activation.placeIn(name.scope, use.at) : activation.placeOf(use.at);
     const steps: OriginStep[] = name ? [{ kind: name.kind === 'global' ? 'global' : 'member', name: name.text, ...place }] : [];
     const store = activation.flow.lastStore(use);
@@ -142,24 +145,15 @@ class OriginSearch {
       : { ...stop(`It was read ${lineOf(activation, use.at)}, from memory that has no name there.`), inlinedCall };
   }
 
-  /** A reference, or a lambda's capture, is another name for a local of the caller. A member is an origin in itself. */
+  /** A reference, a lambda's capture or a large argument may be a local of the caller. What a pointer leads to is an origin in itself. */
   private fromCallersLocal(sighting: Sighting, name: Name | undefined): Outcome | undefined {
     const { activation, use } = sighting;
-    const { flow } = activation;
-    if (use.location.kind !== 'memory' || name?.kind === 'global' || /->|[.[]/.test(name?.text ?? '')) return undefined;
-    const { terms, offset } = new Namer(activation, []).addressOf(use.at, use.location.operand);
-    const [pointer, index] = terms;
-    if (!pointer || index || flow.madeBy(pointer.use)?.kind !== 'entry' || !flow.isAsOnEntry(use)) return undefined;
+    if (name?.kind === 'global' || /->|\[/.test(name?.text ?? '')) return undefined;
     const call = this.stack.callOf(activation);
-    const passed = call.kind === 'decoded' && call.isCertain ? passedAs(call.caller, flow.source(pointer.use).location) : undefined;
-    if (call.kind !== 'decoded' || !passed) return undefined;
+    if (call.kind !== 'decoded' || !call.isCertain) return undefined;
     const { caller } = call;
-    const address = new Namer(caller, []).expand([{ use: passed, scale: 1n }], offset);
-    if (!address.slot || address.terms.length) return undefined;
-    const local: Use = {
-      location: { kind: 'slot', slot: moved(address.slot, Number(address.offset)), size: use.location.size },
-      at: caller.at,
-    };
+    const local = callersLocal(activation, use, caller);
+    if (!local) return undefined;
     const outcome = this.follow({ ...sighting, activation: caller, use: local, scope: caller.scopesAt(caller.at)[0]!, isPastJoin: false });
     return typeof outcome === 'object' ? { ...settled(outcome), inlinedCall: undefined } : outcome;
   }
@@ -217,11 +211,17 @@ class OriginSearch {
     }
   }
 
-  private fromCall(call: Instruction, { activation }: Sighting): Outcome {
+  private fromCall(call: Instruction, sighting: Sighting): Outcome {
+    const { activation } = sighting;
     const namer = new Namer(activation, activation.ownScopesAt(call));
     const place = activation.placeOf(call);
-    const wrapped = namer.accessor(call);
+    const wrapped = accessorResult(namer, activation, call);
     if (wrapped?.kind === 'member' || wrapped?.kind === 'global') return { steps: [{ kind: wrapped.kind, name: wrapped.text, ...place }] };
+    const { slot } = namer.expand([{ use: registerAt(call, 'rcx', activation.pointerSize), scale: 1n }]);
+    const kept: Use | undefined = wrapped && slot && { location: { kind: 'slot', slot, size: activation.pointerSize }, at: call };
+    const [writer, otherWriter] = kept ? activation.flow.definitionsOf(kept) : [];
+    if (writer?.kind === 'may-write' && !otherWriter && returnsInto(activation, writer.by, kept!))
+      return this.fromCall(writer.by, sighting);
     if (wrapped) return stop(`It was kept in \`${wrapped.text}\`, which any of that object's methods may have set.`);
     const callee = namer.callee(call);
     // With whole-program optimisation, a register may outlive a call that returns nothing in it.
@@ -229,7 +229,9 @@ class OriginSearch {
     return { steps: [{ kind: 'returned', name: callee.text, ...place }] };
   }
 
-  private fromHiddenWrite(writer: Instruction, { activation }: Sighting): Outcome {
+  private fromHiddenWrite(writer: Instruction, sighting: Sighting): Outcome {
+    const { activation, use } = sighting;
+    if (returnsInto(activation, writer, use)) return this.fromCall(writer, sighting);
     const callee = writer.flow === 'call' ? new Namer(activation, activation.ownScopesAt(writer)).callee(writer) : undefined;
     const what = writer.flow === 'call' ? `the call${callee ? ` of ${callee.text}` : ''}` : 'the store';
     return stop(`Its address was taken, so ${what} ${lineOf(activation, writer)} may have set it.`);

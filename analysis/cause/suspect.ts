@@ -4,7 +4,7 @@ import type { Activation } from './activation';
 import { passedAs, type CallStack } from './call-stack';
 import type { Term, Use } from './definitions';
 import { isNearNull, looksOf } from './looks';
-import { Namer, type Name, type Sum } from './names';
+import { isReusedZero, Namer, type Name, type Sum } from './names';
 
 export interface Suspect {
   role: Cause['role'];
@@ -50,10 +50,22 @@ export function ranOff({ reader }: Activation, pointer: bigint, address: bigint)
   return !isNearNull(pointer) && pointer / PAGE_SIZE !== address / PAGE_SIZE && looksOf(reader, pointer, false) === undefined;
 }
 
+/** The address that `v[i]` gave is bad: the container has no storage, or the index lies outside it. */
+function missingElement({ activation, value }: Suspect, name: Name, { container, index }: NonNullable<Name['element']>): Suspect {
+  const position = index && activation.valueOf(index);
+  const elementSize = name.type.kind === 'pointer' ? BigInt(name.type.target.size) : 0n;
+  const isEmpty = value === 0n || (position !== undefined && value === position * elementSize);
+  if (isEmpty) return { role: 'pointer', activation, value: 0n, name: { ...name, text: `${container}.data()` } };
+  const indexName = index && namerOf(activation).name(index);
+  return { role: 'element', activation, name, ...(indexName && { use: index, index: indexName, value: position }) };
+}
+
 /** A value that a library's function, or one with no name for it, was given is named where the caller passed it. */
 export function named(stack: CallStack, suspect: Suspect, depth = 0): Suspect {
   const { activation, use, value, role } = suspect;
   const name = use && namerOf(activation).name(use);
+  if (role === 'pointer' && value === 0n && isReusedZero(activation, name)) return { role, activation, value };
+  if (name?.element && role === 'pointer') return missingElement(suspect, name, name.element);
   if (name || !use || depth === MOST_LIBRARY_FRAMES || activation.flow.madeBy(use)?.kind !== 'entry') return { ...suspect, name };
   const call = stack.callOf(activation);
   const passed = call.kind === 'decoded' && call.isCertain ? passedAs(call.caller, activation.flow.source(use).location) : undefined;

@@ -1,5 +1,5 @@
 // Which variable holds a value, by the homes that the PDB gives.
-import { covers, type Home, type Scope, type Type, type Variable } from '../debug-info/model';
+import { covers, VIRTUAL_FRAME, type Home, type Scope, type Type, type Variable } from '../debug-info/model';
 import type { Activation } from './activation';
 import { ARGUMENT_REGISTERS } from './call-stack';
 import { registerAt, type Location, type Use } from './definitions';
@@ -114,7 +114,8 @@ export function holdersOf(activation: Activation, use: Use, scope: Scope): Holde
   const { code, flow } = activation;
   const inOrder = (holders: Holder[]): Holder[] => holders.toReversed();
   const holders = flow.copies(use).flatMap((copy) => inOrder(holdersAt(activation, copy, scope)));
-  if (code.optimized) holders.push(...inOrder(holdersOfCopies(activation, use, scope)));
+  // Unoptimised code too goes on with the register that brought it a structure's address.
+  if (code.optimized || holders.length === 0) holders.push(...inOrder(holdersOfCopies(activation, use, scope)));
   const parameter = !scope.parent && flow.madeBy(use)?.kind === 'entry' ? parameterAt(activation, flow.source(use).location) : undefined;
   if (parameter) holders.push(parameter);
   return code.optimized ? [...holders.filter(isTypedPointer), ...holders.filter((holder) => !isTypedPointer(holder))] : holders;
@@ -133,4 +134,31 @@ export function variableOver(
     return offset !== undefined && offset >= 0 && offset < variable.type.size ? [{ variable, offset }] : [];
   });
   return found.length === 1 ? found[0] : undefined;
+}
+
+/** A large argument is passed by its address, and its home is then where a register points. `offset` is from `pointer`. */
+export function variableBehind(activation: Activation, pointer: Use, scope: Scope): { variable: Variable; offset: number } | undefined {
+  const { flow, pointerSize } = activation;
+  const [only, other] = residentsAt(activation, pointer.at, scope).filter(
+    ({ home: { register, offset, piece } }) =>
+      offset !== undefined &&
+      piece === undefined &&
+      !['rsp', 'rbp', VIRTUAL_FRAME].includes(register) &&
+      flow.identity(registerAt(pointer.at, register, pointerSize)) === flow.identity(pointer),
+  );
+  return only && !other ? { variable: only.variable, offset: only.home.offset! } : undefined;
+}
+
+/** The compiler's own variables of a range-based `for`: clang's `__begin1`, MSVC's `<begin>$L0`. */
+export const isLoopVariable = ({ name }: Variable): boolean => /^(__(range|begin|end)\d+|<(range|begin|end)>\$L\d+)$/.test(name);
+
+/** For such a loop's iterator: the address of what it goes over. */
+export function rangeOf(activation: Activation, iterator: Variable, at: Instruction): Use | undefined {
+  const size = activation.pointerSize;
+  const name = iterator.name.replace('begin', 'range');
+  const home = residentsAt(activation, at, iterator.scope).find(({ variable }) => variable.name === name)?.home;
+  if (!home || name === iterator.name) return undefined;
+  const slot = activation.code.layout.slotOfHome(at, home);
+  if (slot) return { location: { kind: 'slot', slot, size }, at };
+  return home.offset === undefined ? registerAt(at, home.register, size) : undefined;
 }

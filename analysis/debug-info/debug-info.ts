@@ -13,12 +13,18 @@ interface Procedure {
   routine?: Routine;
 }
 
+interface DataSymbol {
+  offset: number;
+  record: Buffer;
+}
+
 const LINE_NUMBER_MASK = 0xffffff;
 
 export class DebugInfo {
   private readonly module: ModuleInfo;
   private readonly procedures = new Map<Unit, Procedure[]>();
-  private data?: { rva: number; record: Buffer }[];
+  private data?: DataSymbol[];
+  private threadData?: DataSymbol[];
 
   constructor(
     private readonly pdb: Pdb,
@@ -89,29 +95,38 @@ export class DebugInfo {
     return procedure.routine;
   }
 
-  private dataSymbols(): { rva: number; record: Buffer }[] {
-    const found: { rva: number; record: Buffer }[] = [];
+  private dataSymbols(kinds: number[], offsetOf: (section: number, offset: number) => number): DataSymbol[] {
+    const found: DataSymbol[] = [];
     parsed(() => {
       const bytes = this.pdb.globalSymbols();
       for (let at = 0; at < bytes.length; at += CV.RECORD.reclen.size + CV.RECORD.reclen.read(bytes, at)) {
-        const kind = CV.RECORD.rectyp.read(bytes, at);
-        if (kind !== Sym.GDATA32 && kind !== Sym.LDATA32) continue;
+        if (!kinds.includes(CV.RECORD.rectyp.read(bytes, at))) continue;
         found.push({
-          rva: this.pdb.rvaOf(CV.DATASYM32.seg.read(bytes, at), CV.DATASYM32.off.read(bytes, at)),
+          offset: offsetOf(CV.DATASYM32.seg.read(bytes, at), CV.DATASYM32.off.read(bytes, at)),
           record: CV.recordAt(bytes, at),
         });
       }
     });
-    return found.sort((a, b) => a.rva - b.rva);
+    return found.sort((a, b) => a.offset - b.offset);
+  }
+
+  private holding(symbols: DataSymbol[], base: bigint, address: bigint): Global | undefined {
+    const below = floorOf(symbols, Number(address - base), ({ offset }) => offset);
+    if (!below) return undefined;
+    const name = cString(below.record, CV.DATASYM32.size);
+    const global = this.module.types.typed({ name, address: base + BigInt(below.offset) }, CV.DATASYM32.typind.read(below.record));
+    return name && address < global.address + BigInt(Math.max(1, global.type.size)) ? global : undefined;
   }
 
   /** The global or file-level static that holds the address. */
   globalAt(address: bigint): Global | undefined {
-    this.data ??= this.dataSymbols();
-    const below = floorOf(this.data, Number(address - this.base), ({ rva }) => rva);
-    if (!below) return undefined;
-    const name = cString(below.record, CV.DATASYM32.size);
-    const global = this.module.types.typed({ name, address: this.base + BigInt(below.rva) }, CV.DATASYM32.typind.read(below.record));
-    return name && address < global.address + BigInt(Math.max(1, global.type.size)) ? global : undefined;
+    this.data ??= this.dataSymbols([Sym.GDATA32, Sym.LDATA32], (section, offset) => this.pdb.rvaOf(section, offset));
+    return this.holding(this.data, this.base, address);
+  }
+
+  /** The `thread_local` that holds an offset in the module's block. Its `address` is its own offset. */
+  threadLocalAt(offset: bigint): Global | undefined {
+    this.threadData ??= this.dataSymbols([Sym.GTHREAD32, Sym.LTHREAD32], (_, inBlock) => inBlock);
+    return this.holding(this.threadData, 0n, offset);
   }
 }

@@ -45,6 +45,8 @@ const OVERRIDING = [1, 5];
 const NUMERIC_SIZES: Record<number, number> = { 0x8000: 1, 0x8001: 2, 0x8002: 2, 0x8003: 4, 0x8004: 4, 0x8009: 8, 0x800a: 8 };
 const LF_NUMERIC = 0x8000;
 const LF_PAD0 = 0xf0;
+/** A compiler defines a class's unnamed members just after the class. Judged: room for a large class's other types. */
+const UNNAMED_TYPE_DISTANCE = 2000;
 
 /** Reads the parts of a record that have no fixed size. */
 class Cursor {
@@ -189,17 +191,22 @@ export class Types {
         return { kind: 'array', size: new Cursor(record, lfArray.size).number(), element: at(lfArray.elemtype.read(record)) };
       default: {
         const header = recordHeader(record);
-        return header && this.recordType(header.property & CV_PROP.fwdref ? (this.definitionOf(header) ?? header) : header);
+        return header && this.recordType(header.property & CV_PROP.fwdref ? (this.definitionOf(header, index) ?? header) : header);
       }
     }
   }
 
   /** Types refer to a class by its declaration. The definition is another record, filed under the hash of its name. */
-  private definitionOf(declared: RecordHeader): RecordHeader | undefined {
+  private definitionOf(declared: RecordHeader, declaredAt: number): RecordHeader | undefined {
     const stream = this.stream(TPI_STREAM);
     const keyOf = ({ uniqueName, name }: RecordHeader): Buffer => uniqueName ?? name;
     const found: RecordHeader[] = [];
-    for (const index of stream.withHashOf(declared.property & CV_PROP.scoped ? keyOf(declared) : declared.name)) {
+    // An unnamed type is filed under the hash of its whole record, which the declaration does not give.
+    const candidates =
+      declared.uniqueName && declared.name.toString().endsWith('<unnamed-tag>')
+        ? Array.from({ length: UNNAMED_TYPE_DISTANCE }, (_, distance) => declaredAt + distance)
+        : stream.withHashOf(declared.property & CV_PROP.scoped ? keyOf(declared) : declared.name);
+    for (const index of candidates) {
       const record = stream.record(index);
       const header = record && recordHeader(record);
       if (header && !(header.property & CV_PROP.fwdref) && keyOf(header).equals(keyOf(declared))) found.push(header);

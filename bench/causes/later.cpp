@@ -36,7 +36,7 @@ BUG(struct_copied_from, "block", "returned big_block") { Big* block = big_block(
 BUG(struct_copied_to, "mesh", "returned pick") { Mesh* mesh = pick(zero); mesh->origin = Vec3{1, 2, 3}; }
 BUG(interlocked, "texture", "returned load_texture") { Texture* texture = load_texture("a"); InterlockedIncrement((LONG*)&texture->height); }
 BUG(compared, "texture", "returned load_texture") { Texture* texture = load_texture("a"); if (texture->width > 3) use(1); }
-BUG(post_increment, "cursor", "returned token_at") { char* cursor = token_at(zero); while (*cursor++ == ' ') use(0); }
+BUG(post_increment, "cursor or token_at()", "returned token_at") { char* cursor = token_at(zero); while (*cursor++ == ' ') use(0); }
 BUG(in_condition, "texture", "returned load_texture") { Texture* texture; if (!(texture = load_texture("a")) && texture->height) use(1); }
 BUG(after_goto, "texture", "returned load_texture") {
   Texture* texture = load_texture("a");
@@ -79,7 +79,7 @@ BUG(indexed_member, "mesh->outline.points", "member mesh->outline.points") { use
 BUG(array_of_structs, "scene->meshes[which].material", "member scene->meshes[which].material") { use(material_of(zeroed<Scene>(), one)); }
 BUG(jagged, "grid[row]", "member grid[row]") { use(cell((int**)zeroed<Big>(), one, one + 1)); }
 BUG(filled_in_loop, "texture->pixels", "member texture->pixels") { blank(&stone, 2 + one); use(0); }
-BUG(range_for, "map or material->maps[0]", "member material->maps[0] or member *__begin1") { use(all_widths(zeroed<Material>())); }
+BUG(range_for, "map or material->maps[0]", "member material->maps[...] or member material->maps[0] or member material->maps[1]") { use(all_widths(zeroed<Material>())); }
 
 // Classes
 
@@ -125,11 +125,11 @@ BUG(getter, "engine::Renderer::current() or this->device", "returned engine::Ren
 BUG(inline_method, "this or device", "returned open_device") { Device* device = open_device(); use(device->quick()); }
 BUG(second_base, "this->skin", "member this->skin") { use((new Sprite)->width()); }
 BUG(through_thunk, "this->label", "member this->label") { use(make_drawn()->layer()); }
-BUG(failed_cast, "tile", "returned __dynamic_cast or constant null") { Tile* tile = dynamic_cast<Tile*>(make_named()); use(tile->kind); }
+BUG(failed_cast, "tile", "returned dynamic_cast or constant null") { Tile* tile = dynamic_cast<Tile*>(make_named()); use(tile->kind); }
 BUG(in_constructor, "this->texture or given", "member this->texture, returned load_texture") { Holder holder(load_texture("a")); use(0); }
 BUG(in_destructor, "this->mesh", "member this->mesh") { { Closer closer{pick(zero)}; use(1); } use(0); }
 BUG(in_template, "item", "returned load_texture") { use(width_of(load_texture("a"))); }
-BUG(own_smart_pointer, "handle.pointer or Ref<Texture>::operator->()", "member handle.pointer or returned Ref<Texture>::operator->") { use(by_handle({load_texture("a")})); }
+BUG(own_smart_pointer, "handle.pointer or Ref<Texture>::operator->()", "member handle.pointer or member this->pointer or returned Ref<Texture>::operator->") { use(by_handle({load_texture("a")})); }
 BUG(returned_unique, "texture", "returned own_texture") { auto texture = own_texture(); use(texture->width); }
 BUG(returned_shared, "texture", "returned share_texture") { auto texture = share_texture(); use(texture->height); }
 BUG(moved_from, "texture", "?constant null") { auto texture = std::make_unique<Texture>(); use(consume(std::move(texture))); use(*(volatile int*)&texture->width); }
@@ -142,7 +142,7 @@ BUG(in_std_function, "texture", "returned load_texture") {
   use(0);
 }
 KEEP int first_width(std::vector<Texture*>& textures) { int total = 0; for (Texture* each : textures) total += each->width * sink; return total; }
-BUG(vector_loop, "each", "?member *__begin1") { std::vector<Texture*> textures(2 + zero); use(first_width(textures)); }
+BUG(vector_loop, "each", "member textures[...]") { std::vector<Texture*> textures(2 + zero); use(first_width(textures)); }
 KEEP int first_number(std::vector<int>& numbers) { return numbers[0]; }
 BUG(empty_vector, "numbers[0] or numbers.data()", "?member numbers.data() or member numbers[0]") { use(first_number(*new std::vector<int>)); }
 

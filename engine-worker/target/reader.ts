@@ -153,6 +153,7 @@ export function readerOf(target: ReaderNeeds): TargetReader {
 
     routineAt: (address) => debugInfoAt(target, address)?.routineAt(address),
     globalAt: (address) => debugInfoAt(target, address)?.globalAt(address),
+    threadLocalAt: (code, offset) => debugInfoAt(target, code)?.threadLocalAt(offset),
     placesAt: (address) => placesAt(target, address),
 
     canUnwind: (address) => canUnwind(target, address),

@@ -128,6 +128,10 @@ export class MadeUpTarget implements TargetReader {
     return undefined;
   }
 
+  threadLocalAt(_code, _offset) {
+    return undefined;
+  }
+
   placesAt(address) {
     return [this.placeOf(address)];
   }

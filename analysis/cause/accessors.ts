@@ -1,0 +1,50 @@
+// Unoptimised code calls a function for `p->` of a smart pointer, for `*it` and for `v[i]`. The source shows no call there.
+import type { Type } from '../debug-info/model';
+import type { Activation } from './activation';
+import { methodArgument, passedAs } from './call-stack';
+import { registerAt, type Use } from './definitions';
+import type { Instruction } from './instruction';
+import { tight } from './member-path';
+import type { Name, Namer } from './names';
+
+const POINTER_ACCESSORS = /^(std|ATL|Microsoft::WRL)::.*_?[pP]tr(_access|Base|_base)?<.*>::(operator->|operator\*|get|Get)(<.*>)?$/;
+const ITERATOR_ACCESSORS = /^(__gnu_cxx|std)::(__\w+::)?\w*_iter(ator)?<.*>::operator(->|\*)$/;
+const ELEMENT_ACCESSORS = /^std::(__\w+::)?(vector|array|span|deque|basic_string)<.*>::(operator\[\]|at)$/;
+const LIBRARY_CLASSES = /^(std|__gnu_cxx|ATL|Microsoft)::/;
+/** Only a damaged PDB nests first members this deeply. */
+const DEEPEST_MEMBER = 8;
+
+/** An object's first member has the object's address. */
+function libraryObjectIn(object: Name): string | undefined {
+  let { text } = object;
+  let type: Type = object.type;
+  for (let depth = 0; type.kind === 'record' && !LIBRARY_CLASSES.test(type.name); depth++) {
+    const first = type.members.find((member) => member.offset === 0 && member.type.size > 1);
+    if (!first || depth === DEEPEST_MEMBER) return undefined;
+    if (first.name) text = text.startsWith('*') ? `${text.slice(1)}->${first.name}` : `${text}.${first.name}`;
+    type = first.type;
+  }
+  return text;
+}
+
+function indexText(namer: Namer, { flow }: Activation, index: Use | undefined): string {
+  const made = index && flow.madeBy(index);
+  return (index && namer.name(index)?.text) ?? (made?.kind === 'constant' ? String(made.value) : '...');
+}
+
+/** The name of what the call returns, if it is to one of these. */
+export function accessorResult(namer: Namer, activation: Activation, call: Instruction): Name | undefined {
+  const { code, pointerSize } = activation;
+  const { name = '', routine } = code.callees.of(call);
+  const isElement = ELEMENT_ACCESSORS.test(name);
+  const returned = routine?.body.returns;
+  if (returned?.kind !== 'pointer' || !(isElement || POINTER_ACCESSORS.test(name) || ITERATOR_ACCESSORS.test(name))) return undefined;
+  const object = namer.objectAt(call, namer.expand([{ use: registerAt(call, 'rcx', pointerSize), scale: 1n }]));
+  const text = object?.type.kind === 'record' ? libraryObjectIn(object) : undefined;
+  if (!object || text === undefined) return undefined;
+  const kind = object.kind === 'variable' && (text !== object.text || isElement) ? 'member' : object.kind;
+  if (!isElement) return { ...object, text, kind, type: { ...returned, isReference: false } };
+  const index = passedAs(activation, methodArgument(code.arch, 1), call);
+  const element = { container: tight(text), index };
+  return { ...object, text: `${element.container}[${indexText(namer, activation, index)}]`, kind, type: returned, element };
+}
