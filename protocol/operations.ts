@@ -29,6 +29,7 @@ export type Effect =
 /** The access policy goes by this. An operation that is missing here does not compile. */
 const EFFECTS: Record<Operation, Effect> = {
   prime: 'supervise',
+  rehearse: 'supervise',
   open: 'supervise',
   close: 'supervise',
   repair: 'supervise',

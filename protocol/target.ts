@@ -105,6 +105,8 @@ export interface Opened {
 export interface TargetOperations {
   /** Loads the symbol engine ahead of the first target. */
   prime(args: object): { version?: string };
+  /** Triages the sample, so that a spare worker has run all that code before its session needs it. */
+  rehearse(args: object): object;
   open(args: { target: TargetSpec; symbols: SymbolSetup; secure?: boolean }): Opened;
   /** `confirmed` is false when a kernel may have been left halted. */
   close(args: { how?: 'detach' | 'terminate' }): { outcome: 'closed' | 'detached' | 'terminated' | 'resumed'; confirmed: boolean };

@@ -83,6 +83,8 @@ export async function build({ arm64 = process.arch === 'arm64' && process.platfo
     bundle({ ...common, outdir: 'dist/native/node_modules/iced-x86', entryPoints: { index: 'iced-x86' } }),
   ]);
   cpSync(join(root, 'node_modules', 'iced-x86', 'iced_x86_bg.wasm'), join(root, 'dist/native/node_modules/iced-x86/iced_x86_bg.wasm'));
+  // A spare worker triages these while it waits.
+  for (const name of ['inventory.dmp', 'inventory.pdb']) cpSync(join(root, 'samples', name), join(root, 'dist/native/rehearsal', name));
   copyKoffi(arm64 ? ['win32-x64', 'win32-arm64'] : ['win32-x64']);
   writeNotices(results.flatMap(({ metafile }) => Object.keys(metafile.inputs)));
 }

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { loadDecoder } from '../../analysis/cause/instruction';
 import { noSuchModule } from '../../common/errors/target';
 import type { Args, Opened, Result, TargetOperations } from '../../protocol';
@@ -11,8 +12,11 @@ import { runningProcesses } from '../open/processes';
 import { summaryOf } from '../target/summary';
 import { Target } from '../target/target';
 import { exceptionStop } from '../triage/exception';
+import { triage } from '../triage/triage';
 import { execute } from './execute';
 import { targetIn, type Handlers } from './handler';
+import { inspectHandlers } from './inspect';
+import { valueHandlers } from './values';
 
 function open({ target: spec, symbols, secure }: Args<'open'>, slot: Slot): Opened {
   openByKind(slot, spec, (traits) => {
@@ -54,6 +58,13 @@ function close({ how }: Args<'close'>, slot: Slot): Result<'close'> {
   return { outcome: 'closed', confirmed: true };
 }
 
+/** Also undoes the distrust that opening a file sets, since the next target may be a live one. */
+function closeWithoutTrace(slot: Slot): void {
+  close({}, slot);
+  slot.engine.control.RemoveEngineOptions(C.DEBUG_ENGOPT_DISALLOW_NETWORK_PATHS);
+  slot.engine.symbols.RemoveSymbolOptions(SymbolOption.ignoreRecordedPath);
+}
+
 /** The first symbol load in a process costs as much as opening a dump, so a spare worker does one. Most crashes need the decoder too. */
 function prime(slot: Slot): Result<'prime'> {
   const target = openEngineImage(slot.engine);
@@ -61,17 +72,30 @@ function prime(slot: Slot): Result<'prime'> {
   const { main } = target.modules;
   if (main) target.symbolFiles.load(main);
   const version = main && target.modules.version(main);
-  close({}, slot);
-  slot.engine.control.RemoveEngineOptions(C.DEBUG_ENGOPT_DISALLOW_NETWORK_PATHS);
-  slot.engine.symbols.RemoveSymbolOptions(SymbolOption.ignoreRecordedPath);
+  closeWithoutTrace(slot);
   loadDecoder();
   return { version };
+}
+
+/** Nine tenths of a worker's first triage go to compiling its code and starting the engine's data model. */
+function rehearse(slot: Slot): Result<'rehearse'> {
+  const folder = join(__dirname, 'rehearsal');
+  try {
+    open({ target: { kind: 'dump', path: join(folder, 'inventory.dmp') }, symbols: { folders: [folder], ask: false } }, slot);
+    triage(targetIn(slot), {});
+    inspectHandlers.source_origin({}, slot);
+    valueHandlers.locals({ depth: 0 }, slot);
+  } finally {
+    closeWithoutTrace(slot);
+  }
+  return {};
 }
 
 export const targetHandlers: Handlers<TargetOperations> = {
   open,
   close,
   prime: (_, slot) => prime(slot),
+  rehearse: (_, slot) => rehearse(slot),
   // With no target left, a raw command can still open one.
   execute: (args, slot) => execute(slot.target?.present === false ? slot.target : targetIn(slot), args, slot.runner),
   list_processes: (_, { engine }) => ({ processes: runningProcesses(engine) }),

@@ -47,7 +47,9 @@ export class WorkerPool implements WorkerSource {
     const spare: Promise<Worker | undefined> = this.start().then(
       (worker) => {
         // Requests are served in order, so a session's first one simply follows this.
-        worker.call('prime', {}).result.catch(() => undefined);
+        const primed = worker.call('prime', {}).result;
+        // A session that is already waiting would gain nothing from a rehearsal.
+        primed.then(() => (this.spare === spare ? worker.call('rehearse', {}).result : {})).catch(() => undefined);
         void worker.exited.then(forget);
         return worker;
       },
