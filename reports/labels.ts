@@ -1,4 +1,4 @@
-import type { LockWait, ReportFrame, TriageReport } from './schema';
+import type { ReportFrame, TriageReport } from './schema';
 
 /** Control characters and the marks that reorder text would let a dump repaint the terminal or disguise a name. */
 export function plain(text: string): string {
@@ -29,12 +29,8 @@ export function frameNotes(frame: ReportFrame): string[] {
   return notes;
 }
 
-export function waitLabel(wait: LockWait): string {
-  if (wait.kind === 'thread') return `Thread ${wait.thread} waits for thread ${wait.owner} to end`;
-  const lock = `${wait.kind.replace('-', ' ')} ${wait.name ?? wait.lock}`;
-  const owner = wait.owner === undefined ? '' : `, held by thread ${wait.owner}${wait.orphaned ? ', which has exited' : ''}`;
-  return `Thread ${wait.thread} waits for ${lock}${owner}`;
-}
+/** The engine shows each of a kernel's processors as a thread. */
+export const threadNoun = ({ kind }: Pick<TriageReport, 'kind'>): string => (kind === 'kernel' ? 'processor' : 'thread');
 
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
@@ -69,9 +65,10 @@ export function registerRows({ registers = {} }: TriageReport): string[][] {
 
 /** The report's facts as labelled rows, in the order that every rendering shows them. */
 export function factRows(report: TriageReport): [label: string, value: string][] {
-  const { exception, bugcheck, blame, process } = report;
+  const { exception, bugcheck, blame, process, machine } = report;
   const blamed = blame && report.frames[blame.frame ?? -1];
-  const rows: [string, string | undefined][] = [
+  const uptime = machine?.uptime_seconds ?? process?.uptime_seconds;
+  const rows: [string, string | false | undefined][] = [
     ['Category', report.category],
     ['Bug check', bugcheck && joined(' ', bugcheck.code, bugcheck.name)],
     ...(bugcheck?.parameters ?? []).map((value, i): [string, string] => [
@@ -79,7 +76,12 @@ export function factRows(report: TriageReport): [label: string, value: string][]
       joined('  ', value, bugcheck?.parameter_meanings?.[i]),
     ]),
     ['Meaning', bugcheck?.detail],
-    ['Exception', exception && joined(' ', exception.code, exception.name, exception.address && `at ${exception.address}`)],
+    [
+      'Exception',
+      exception &&
+        exception.code !== bugcheck?.code &&
+        joined(' ', exception.code, exception.name, exception.address && `at ${exception.address}`),
+    ],
     ['Instruction', exception?.instruction],
     ['Access', exception && joined(' at ', exception.access, exception.accessed_address)],
     // A C++ exception's detail holds its message.
@@ -89,10 +91,12 @@ export function factRows(report: TriageReport): [label: string, value: string][]
     ['Module', blame?.version && blame.module !== process?.name ? `${blame.module} ${blame.version}` : undefined],
     ['Reason', blame?.reason],
     ['Process', process && joined(' ', process.name, process.version, process.id !== undefined && `(id ${process.id})`)],
-    ['Uptime', process?.uptime_seconds === undefined ? undefined : durationLabel(process.uptime_seconds)],
+    ['Uptime', uptime === undefined ? undefined : durationLabel(uptime)],
     ['System', joined(', ', report.os && `Windows ${report.os}`, report.arch, `${report.kind} mode`)],
+    ['Computer', machine?.model],
+    ['Firmware', machine?.firmware],
     ['Written', report.time],
-    ['Contents', `${counted(report.thread_count, 'thread')}, ${counted(report.module_count, 'module')}`],
+    ['Contents', `${counted(machine?.processors ?? report.thread_count, threadNoun(report))}, ${counted(report.module_count, 'module')}`],
     ['Bucket', report.bucket],
     ['File', report.file],
   ];
@@ -101,6 +105,7 @@ export function factRows(report: TriageReport): [label: string, value: string][]
 
 export function stackTitle(report: TriageReport): string {
   const { thread } = report;
+  if (report.kind === 'kernel' && thread?.name) return `Stack of ${thread.name.toLowerCase()}`;
   return thread ? joined(' ', `Stack of thread ${thread.id}`, thread.name && `"${thread.name}"`) : 'Stack';
 }
 

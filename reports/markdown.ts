@@ -2,7 +2,8 @@ import { annotationRows } from './annotations';
 import { moduleRows, variableRows, variablesTitle } from './blamed-frame';
 import { causeLines, codeSpans } from './cause-text';
 import type { ReportFrame, TriageReport } from './schema';
-import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, waitLabel } from './labels';
+import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, threadNoun } from './labels';
+import { waitLabel } from './waits';
 
 /** Text from a dump must not become a link, an image, HTML, a mention or a table cell of its own. */
 export function escaped(text: string): string {
@@ -48,7 +49,7 @@ export function renderMarkdown(report: TriageReport): string {
   const stack = frameTable(report.frames, report.blame?.frame);
   if (leftOut > 0) stack.push('', `${counted(leftOut, 'more frame')} not shown.`);
   const groups = (report.thread_count > 1 ? (report.thread_groups ?? []) : []).flatMap((group) => [
-    `### ${counted(group.count, 'thread')}: ${escaped([...group.threads, ...(group.names ?? [])].join(', '))}`,
+    `### ${counted(group.count, threadNoun(report))}: ${escaped([...group.threads, ...(group.names ?? [])].join(', '))}`,
     '',
     ...frameTable(group.frames),
     '',

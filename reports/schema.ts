@@ -1,6 +1,7 @@
 import type { Advice } from '../common/errors/remedy';
 import type { Hex } from '../common/hex';
 import type { Cause } from './cause';
+import type { LockWait } from './waits';
 
 export type Architecture = 'x86' | 'x64' | 'arm' | 'arm64';
 
@@ -128,17 +129,14 @@ export interface ThreadGroup {
   frames: ReportFrame[];
 }
 
-/** A thread that is waiting for a lock, or for another thread to end. */
-export interface LockWait {
-  thread: number;
-  kind: 'critical-section' | 'thread' | 'mutex';
-  /** The critical section's address, or the handle. */
-  lock: Hex;
-  /** The variable that holds the lock. */
-  name?: string;
-  owner?: number;
-  /** The owner has exited without releasing it. */
-  orphaned?: boolean;
+/** The computer that a kernel ran on. */
+export interface ReportMachine {
+  model?: string;
+  /** The BIOS's version and date. */
+  firmware?: string;
+  processors?: number;
+  /** Since Windows started. */
+  uptime_seconds?: number;
 }
 
 export interface ReportModule {
@@ -160,6 +158,7 @@ export interface TriageReport {
   /** When the dump was written, in ISO 8601. */
   time?: string;
   process?: { name?: string; version?: string; id?: number; uptime_seconds?: number };
+  machine?: ReportMachine;
   /** The thread that `frames` belongs to. */
   thread?: { id: number; name?: string };
   /** False for a snapshot, a debugger's stop, or an exception that the program may yet handle. */

@@ -12,8 +12,9 @@ import {
   registerRows,
   sourceLabel,
   stackTitle,
-  waitLabel,
+  threadNoun,
 } from './labels';
+import { waitLabel } from './waits';
 
 function frameLines(frames: ReportFrame[], blamed?: number): string[] {
   const width = String(frames.at(-1)?.index ?? frames.length - 1).length;
@@ -24,10 +25,10 @@ function frameLines(frames: ReportFrame[], blamed?: number): string[] {
   });
 }
 
-function groupLines(group: ThreadGroup): string[] {
+function groupLines(group: ThreadGroup, noun: string): string[] {
   const ids = group.threads.join(', ') + (group.count > group.threads.length ? ', ...' : '');
   const names = group.names?.length ? ` (${group.names.join(', ')})` : '';
-  return [`  ${counted(group.count, 'thread')}: ${ids}${names}`, ...frameLines(group.frames).map((line) => `  ${line}`)];
+  return [`  ${counted(group.count, noun)}: ${ids}${names}`, ...frameLines(group.frames).map((line) => `  ${line}`)];
 }
 
 /** One long cell, such as a structure's line, does not push every other row's next cell away. */
@@ -67,7 +68,10 @@ export function renderText(report: TriageReport): string {
       'Waits',
       (report.waits ?? []).map((wait) => `  ${waitLabel(wait)}`),
     ),
-    ...section('Threads', report.thread_count > 1 ? (report.thread_groups ?? []).flatMap(groupLines) : []),
+    ...section(
+      'Threads',
+      report.thread_count > 1 ? (report.thread_groups ?? []).flatMap((group) => groupLines(group, threadNoun(report))) : [],
+    ),
     ...section('Modules', columns(moduleRows(report.modules))),
     ...section(
       'Warnings',

@@ -1,21 +1,23 @@
 import { hex } from '../../common/hex';
-import type { ReportBugcheck } from '../../reports/schema';
+import type { ReportBugcheck, ReportException } from '../../reports/schema';
+import {
+  ACCESS,
+  BLOCKED_IRP,
+  CODE,
+  CONTEXT,
+  DRIVER_NAME,
+  EXCEPTION,
+  FAIL_TYPE,
+  IN_DRIVER,
+  IRQL,
+  MEMORY,
+  POOL_TAG,
+  RECORD,
+  TRAP,
+} from './bugcheck-roles';
+import { subtypeOf } from './bugcheck-subtypes';
 import { FAST_FAIL } from './fast-fail';
 import { bugcheckName, exceptionName } from './names';
-
-// The roles of parameters that are followed or named further. Each is also the text that a report shows.
-const CODE = 'address of the instruction';
-const CONTEXT = 'context record';
-const RECORD = 'exception record';
-const TRAP = 'trap frame';
-const DRIVER_NAME = 'name of the driver';
-const IN_DRIVER = 'address in the responsible driver';
-const EXCEPTION = 'exception code';
-const FAIL_TYPE = 'kind of corruption';
-const IRQL = 'IRQL';
-const ACCESS = 'kind of access (0 is a read)';
-const MEMORY = 'memory referenced';
-const BLOCKED_IRP = 'blocked IRP, for kind 3';
 
 /** What each common bug check means, then its four parameters; an empty text where one is reserved or varies. */
 const KNOWN: Record<number, [meaning: string, ...parameters: string[]]> = {
@@ -59,11 +61,17 @@ const KNOWN: Record<number, [meaning: string, ...parameters: string[]]> = {
   0x7f: ['the processor raised a trap that the kernel cannot handle', 'trap number (8 is a double fault, often a stack overflow)'],
   0x8e: ['kernel code raised an exception that nothing handled', EXCEPTION, CODE, TRAP],
   0x9b: ['the UDF file system met a problem', 'source file and line', RECORD, CONTEXT],
-  0x9f: ['a driver did not complete a power transition', 'kind of violation', 'device object, or time limit', '', BLOCKED_IRP],
+  0x9f: [
+    'a driver did not complete a power transition',
+    'kind of violation',
+    'device object, or time limit',
+    '',
+    `${BLOCKED_IRP}, for kind 3`,
+  ],
   0xa0: ['the power manager met a fatal error', 'kind of violation'],
   0xbe: ['a driver wrote to read-only memory', MEMORY, 'page table entry'],
   0xc1: ['special pool found corruption', 'address being freed', '', '', 'kind of violation'],
-  0xc2: ['a pool request was invalid', 'kind of violation (7 is a double free)'],
+  0xc2: ['a pool request was invalid', 'kind of violation'],
   0xc4: ['Driver Verifier found a violation', 'kind of violation'],
   0xc5: ['corrupt pool was touched at a raised IRQL', MEMORY, IRQL, ACCESS, CODE],
   0xc9: ["Driver Verifier's I/O checks found a violation", 'kind of violation'],
@@ -92,7 +100,7 @@ const KNOWN: Record<number, [meaning: string, ...parameters: string[]]> = {
   0x124: ['the hardware reported a fatal error', 'error source', 'WHEA error record'],
   0x12b: ['a page of memory was changed, most likely by faulty hardware'],
   0x12c: ['the exFAT file system met a problem', 'source file and line', RECORD, CONTEXT],
-  0x133: ['a DPC, or all code at dispatch level, ran too long', '0 for one DPC, 1 for the sum', 'time taken or allowed, in ticks'],
+  0x133: ['the DPC watchdog fired', '0 for one DPC, 1 for the sum', 'time taken or allowed, in ticks'],
   0x135: ['a registry filter raised an exception', EXCEPTION, CONTEXT, CODE],
   0x139: ['the kernel found a corrupt data structure', FAIL_TYPE, TRAP, RECORD],
   0x13a: ['the kernel heap is corrupt', 'kind of violation', 'heap', 'address of the corruption'],
@@ -104,10 +112,13 @@ const KNOWN: Record<number, [meaning: string, ...parameters: string[]]> = {
 };
 
 /** Bit 28 marks the same bug check in a minidump. */
-const knownAs = (code: number): [string, ...string[]] | undefined => KNOWN[code] ?? KNOWN[code ^ 0x10000000];
+const plainCode = (code: number): number => (code in KNOWN ? code : (code ^ 0x10000000) >>> 0);
 
-export function bugcheckMeaning(code: number): { meaning?: string; parameters?: string[] } {
-  const [meaning, ...parameters] = knownAs(code) ?? [];
+/** With `values`, the parameters are those of the subtype that they pick. */
+export function bugcheckMeaning(code: number, values: bigint[] = []): { meaning?: string; parameters?: string[] } {
+  const [meaning, ...general] = KNOWN[plainCode(code)] ?? [];
+  const specific = subtypeOf(plainCode(code), values)?.parameters;
+  const parameters = specific ? [general[0], ...specific] : general;
   return { meaning, parameters: parameters.length ? [0, 1, 2, 3].map((index) => parameters[index] ?? '') : undefined };
 }
 
@@ -116,7 +127,7 @@ export type BugcheckPointers = Partial<
 >;
 
 export function bugcheckPointers(code: number, parameters: bigint[]): BugcheckPointers {
-  const roles = bugcheckMeaning(code).parameters ?? [];
+  const roles = bugcheckMeaning(code, parameters).parameters ?? [];
   const find = (role: string): bigint | undefined => parameters[roles.indexOf(role)] || undefined;
   return {
     context: find(CONTEXT),
@@ -126,21 +137,70 @@ export function bugcheckPointers(code: number, parameters: bigint[]): BugcheckPo
     memory: find(MEMORY),
     inDriver: find(IN_DRIVER),
     driverName: find(DRIVER_NAME),
-    irp: parameters[0] === 3n ? find(BLOCKED_IRP) : undefined,
+    irp: find(BLOCKED_IRP),
   };
 }
 
-function nameOfParameter(role: string, value: bigint): string | undefined {
-  const code = Number(BigInt.asUintN(32, value));
-  if (role === EXCEPTION) return exceptionName(code);
-  return role === FAIL_TYPE ? FAST_FAIL[code]?.[0] : undefined;
+type Access = ReportException['access'];
+
+/** A page fault has 2 and 0x10 on x86 and x64 since Windows 10, and otherwise 1 and 8. A fault at a raised IRQL has 1, and 2 or 8. */
+function accessBy(roles: string[], value: bigint): Access {
+  const atRaisedIrql = roles.includes(IRQL);
+  if (value === 0n) return 'read';
+  if (value === 8n || value === 0x10n || value === 0x11n || (atRaisedIrql && value === 2n)) return 'execute';
+  return value <= 3n ? 'write' : undefined;
+}
+
+/** These have no parameter for it, since there is only one kind. */
+const IMPLIED_ACCESS: Record<number, Access> = { 0xbe: 'write', 0xfc: 'execute' };
+
+/** For a bug check that is a memory fault: what was touched, how, and by which instruction. */
+export function bugcheckFault(
+  code: number,
+  values: bigint[],
+): Pick<ReportException, 'access' | 'accessed_address' | 'address'> | undefined {
+  const roles = bugcheckMeaning(code, values).parameters ?? [];
+  const memory = values[roles.indexOf(MEMORY)];
+  const kind = values[roles.indexOf(ACCESS)];
+  const instruction = values[roles.indexOf(CODE)];
+  if (memory === undefined) return undefined;
+  const access = kind === undefined ? IMPLIED_ACCESS[plainCode(code)] : accessBy(roles, kind);
+  return { address: instruction ? hex(instruction) : undefined, access, accessed_address: hex(memory) };
+}
+
+const isOneBit = (value: bigint): boolean => value !== 0n && (value & (value - 1n)) === 0n;
+
+/** Software overwrites whole bytes. An entry that should be empty, or two values that should agree, and one bit: that is the RAM. */
+export function showsFlippedBit(code: number, [subtype, , third = 0n, fourth = 0n]: bigint[]): boolean {
+  if (plainCode(code) !== 0x1a) return false;
+  if (subtype === 0x41792n) return (third === 0n || fourth === 0n) && isOneBit(third | fourth);
+  return subtype === 0x403n && isOneBit(third ^ fourth);
+}
+
+const lowHalf = (value: bigint): number => Number(BigInt.asUintN(32, value));
+
+function nameOfParameter(roles: string[], role: string, value: bigint): string | undefined {
+  if (role === EXCEPTION) return exceptionName(lowHalf(value));
+  if (role === ACCESS) return accessBy(roles, value);
+  if (role === FAIL_TYPE) return FAST_FAIL[lowHalf(value)]?.[0];
+  const tag = Buffer.from(Uint32Array.of(lowHalf(value)).buffer).toString('latin1');
+  return role === POOL_TAG && /^[\w ]{4}$/.test(tag) ? tag : undefined;
+}
+
+function detailOf(code: number, values: bigint[]): string | undefined {
+  const { meaning, parameters } = bugcheckMeaning(code, values);
+  const failure = parameters?.[0] === FAIL_TYPE ? FAST_FAIL[lowHalf(values[0] ?? 0n)] : undefined;
+  const subtype = subtypeOf(plainCode(code), values)?.meaning ?? failure?.[1] ?? failure?.[0];
+  const hint = showsFlippedBit(code, values) ? '; a single bit is wrong, which suggests faulty RAM' : '';
+  return subtype ? `${meaning}: ${subtype}${hint}` : meaning;
 }
 
 export function describeBugcheck(code: number, values: bigint[]): ReportBugcheck {
-  const { meaning, parameters } = bugcheckMeaning(code);
+  const { parameters } = bugcheckMeaning(code, values);
   const meanings = parameters?.map((role, index) => {
-    const name = nameOfParameter(role, values[index] ?? 0n);
+    const name = nameOfParameter(parameters, role, values[index] ?? 0n);
     return name ? `${role}: ${name}` : role;
   });
-  return { code: hex(code), name: bugcheckName(code), parameters: values.map(hex), parameter_meanings: meanings, detail: meaning };
+  const detail = detailOf(code, values);
+  return { code: hex(code), name: bugcheckName(code), parameters: values.map(hex), parameter_meanings: meanings, detail };
 }

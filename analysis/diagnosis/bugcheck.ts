@@ -1,6 +1,6 @@
 import { hex } from '../../common/hex';
 import type { Blame } from '../../reports/schema';
-import { describeBugcheck } from '../codes/bugchecks';
+import { bugcheckFault, describeBugcheck } from '../codes/bugchecks';
 import { blameOn, doubtAbout, reachedUnloaded } from './blame';
 import { bucketKey, frameKey } from './bucket';
 import { describeException } from './exception-rules';
@@ -43,6 +43,7 @@ export const bugcheckRule: Rule<Facts, Finding> = {
     if (!bugcheck) return undefined;
     const { code, parameters, culprit } = bugcheck;
     const described = describeBugcheck(code, parameters.map(BigInt));
+    const fault = bugcheckFault(code, parameters.map(BigInt));
     const blame = driverToBlame(frames, culprit);
     const what = ['Bug check', described.code, described.name, described.detail && `(${described.detail})`].filter(Boolean).join(' ');
 
@@ -58,7 +59,8 @@ export const bugcheckRule: Rule<Facts, Finding> = {
       category: 'bugcheck',
       evidence: `The kernel recorded bug check ${described.code}.`,
       bugcheck: described,
-      exception: exception && describeException(exception),
+      // A page fault that ends in a bug check raises no exception, so the bug check's own code stands in.
+      exception: exception ? describeException(exception) : fault && { code: described.code, name: described.name, ...fault },
       blame,
       summary: summarize(what, blame, frames),
       bucket,

@@ -1,7 +1,8 @@
 // What was read from a target, before any conclusion. All of it can be stored as JSON, so addresses are text.
 import type { Hex } from '../../common/hex';
 import type { Cause } from '../../reports/cause';
-import type { Architecture, LockWait, ReportFrame, Warning } from '../../reports/schema';
+import type { Architecture, ReportFrame, ReportMachine, Warning } from '../../reports/schema';
+import type { LockWait } from '../../reports/waits';
 import type { Assertion } from '../formats/minidump';
 
 export interface FactFrame extends ReportFrame {
@@ -13,7 +14,6 @@ export interface ThreadFacts {
   id: number;
   name?: string;
   frames: FactFrame[];
-  wait?: LockWait;
 }
 
 export interface Thrown {
@@ -80,6 +80,7 @@ export interface Facts {
   /** In seconds since 1970. */
   time?: number;
   process?: { name?: string; version?: string; id?: number; uptime_seconds?: number };
+  machine?: ReportMachine;
   thread: { id: number; name?: string };
   threadCount: number;
   moduleCount: number;
@@ -105,5 +106,7 @@ export interface Facts {
   bugcheck?: BugcheckFacts;
   /** Gathered when nothing may have crashed, and on request. */
   threads?: ThreadFacts[];
+  /** Gathered when nothing may have crashed. Each is of one of `threads`. */
+  waits?: LockWait[];
   warnings: Warning[];
 }

@@ -2,6 +2,8 @@
 import { remedy, type Advice } from '../../common/errors/remedy';
 import { shorten } from '../../common/text';
 import type { Category } from '../../reports/schema';
+import { isLock, objectLabel } from '../../reports/waits';
+import { showsFlippedBit } from '../codes/bugchecks';
 import { causeAdvice } from './cause-advice';
 import type { Facts } from './facts';
 import type { Diagnosis } from './rule';
@@ -14,6 +16,10 @@ type Step = (about: Diagnosis & { culprit?: string; facts: Facts }) => string | 
 
 const NO_DRIVER =
   'No driver can be blamed from this dump. Compare it with others from the same computer: one recurring bug check suggests a driver, which Driver Verifier can catch; many kinds suggest memory or other hardware.';
+
+const TEST_MEMORY = 'Test the RAM with Windows Memory Diagnostic (mdsched), and undo any overclocking of it.';
+const CHECK_HARDWARE = 'Check the cooling and the power supply, undo any overclocking, and update the firmware.';
+const WHEA_UNCORRECTABLE_ERROR = 0x124;
 
 const STEPS: Partial<Record<Category, Step>> = {
   'stack-overflow': ({ culprit, facts }) =>
@@ -32,14 +38,30 @@ const STEPS: Partial<Record<Category, Step>> = {
     `The damage was done earlier than this stack. Run with page heap (gflags /p /enable ${facts.process?.name ?? 'PROGRAM'} /full) or AddressSanitizer.`,
   'in-page-error': ({ exception }) =>
     exception?.accessed_address && `Check the disk or network share that holds the file mapped at ${exception.accessed_address}.`,
-  deadlock: ({ deadlock }) => deadlock && `Make threads ${deadlock.join(', ')} take these locks in the same order.`,
+  deadlock: ({ deadlock = [], waits = [] }) => {
+    // The waits of the cycle come first.
+    const cycle = waits.slice(0, deadlock.length);
+    const join = cycle.find((wait) => !isLock(wait));
+    const needed = cycle.find((wait) => isLock(wait) && wait.owner === (join ?? wait).thread);
+    if (!needed) return cycle.every(isLock) && `Make threads ${deadlock.join(', ')} take these locks in the same order.`;
+    if (join) return `Release ${objectLabel(needed)} before thread ${join.thread} waits for thread ${join.owner} to end.`;
+    return `Release ${objectLabel(needed)} before it is taken again: it is not recursive.`;
+  },
   hang: ({ waits = [], stuckThread }) => {
     const wait = waits.find(({ thread }) => thread === stuckThread?.id);
-    if (wait?.owner === undefined) return undefined;
+    if (!wait) return undefined;
+    if (wait.owner === undefined)
+      return `No thread's frames show that it holds ${objectLabel(wait)}. Look for a path that takes it and does not release it.`;
+    if (wait.owner_process) return `Look at thread ${wait.owner} of process ${wait.owner_process}, which holds ${objectLabel(wait)}.`;
     if (wait.orphaned) return `Find the path on which thread ${wait.owner} ended without releasing ${wait.name ?? wait.lock}.`;
     return `Read the stack of thread ${wait.owner}, which thread ${wait.thread} is waiting for.`;
   },
-  bugcheck: ({ blame }) => (blame?.module ? `Update ${blame.module}, or run it under Driver Verifier.` : NO_DRIVER),
+  bugcheck: ({ blame, bugcheck }) => {
+    const code = Number(bugcheck?.code);
+    if (showsFlippedBit(code, bugcheck?.parameters.map(BigInt) ?? [])) return TEST_MEMORY;
+    if (code === WHEA_UNCORRECTABLE_ERROR) return CHECK_HARDWARE;
+    return blame?.module ? `Update ${blame.module}, or run it under Driver Verifier.` : NO_DRIVER;
+  },
   none: ({ facts }) => !facts.stoppedByDebugger && 'If the program hung, take a second dump a little later and compare the threads.',
 };
 

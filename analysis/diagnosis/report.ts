@@ -53,6 +53,7 @@ export function reportOf(
     os: facts.os,
     time: facts.time ? new Date(facts.time * 1000).toISOString() : undefined,
     process: facts.process,
+    machine: facts.machine,
     thread: { id: thread.id, name: thread.name },
     frame_count: stuckThread ? stack.length : facts.depth,
     crashed: diagnosis.crashed,

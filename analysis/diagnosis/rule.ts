@@ -1,5 +1,6 @@
 import type { Cause } from '../../reports/cause';
-import type { Blame, Category, LockWait, ReportBugcheck, ReportException } from '../../reports/schema';
+import type { Blame, Category, ReportBugcheck, ReportException } from '../../reports/schema';
+import type { LockWait } from '../../reports/waits';
 import type { ThreadFacts } from './facts';
 
 /** One row of a table of rules. The first whose `apply` answers decides. */

@@ -22,6 +22,7 @@ export const DUMP_HEADER32 = layout(0x1000, {
   DumpType: u32(0xf88),
   MiniDumpFields: u32(0xf8c),
   RequiredDumpSpace: u64(0xfa0),
+  SystemUpTime: u64(0xfb8),
 });
 
 export const DUMP_HEADER64 = layout(0x2000, {
@@ -39,6 +40,7 @@ export const DUMP_HEADER64 = layout(0x2000, {
   Exception: raw(0xf00, 152),
   DumpType: u32(0xf98),
   RequiredDumpSpace: u64(0xfa0),
+  SystemUpTime: u64(0x1030),
   MiniDumpFields: u32(0x1038),
 });
 

@@ -3,7 +3,6 @@ import { isBreakIn } from '../../analysis/diagnosis/exceptions';
 import type { FactFrame, Facts, ThreadFacts } from '../../analysis/diagnosis/facts';
 import { underlyingCrash } from '../../analysis/facts/crash';
 import { exceptionFacts } from '../../analysis/facts/exception';
-import { waitOf } from '../../analysis/facts/waits';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
 import { foldRecursion } from '../../analysis/stack/fold';
@@ -15,6 +14,8 @@ import type { Target } from '../target/target';
 import { bugcheckFacts } from './bugcheck';
 import { faultFacts } from './fault';
 import { withLastWords } from './last-words';
+import { machineFacts } from './machine';
+import { waitFacts } from './waits';
 import { warningsAbout } from './warnings';
 
 /** A default stack of 1 MiB holds about 22,000 of the smallest x64 frames, so an overflow is walked to its start. */
@@ -46,16 +47,13 @@ function describeFrames(target: Target, frames: Frame[], skipped = 0): FactFrame
 }
 
 function threadFacts(target: Target): ThreadFacts[] {
-  const reader = readerOf(target);
   return target.threads.all.slice(0, MOST_THREADS).map((thread) => {
     target.threads.select(thread.id);
     const frames = target.stacks.take(DEPTH_OF_OTHER_THREADS);
-    const physical = frames.filter(({ inline }) => !inline).map((frame) => frame.physical);
     return {
       id: thread.id,
       name: target.threads.name(thread),
       frames: describeFrames(target, frames),
-      wait: target.isKernel ? undefined : waitOf(reader, thread.id, physical),
     };
   });
 }
@@ -98,13 +96,15 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
   const mayBeHang = !target.isKernel && !minidump?.assertion && (!record || isBreakIn(record));
   const time = minidump?.time || (target.isLive ? undefined : attempt(() => target.engine.control.GetCurrentTimeDate()));
   const { instruction, cause, libraryCall } = record ? faultFacts(target, record, stack, skipped) : {};
+  const kernel = target.isKernel ? machineFacts(target) : undefined;
   const facts: Facts = {
     kind: target.isKernel ? 'kernel' : 'user',
     arch: target.arch,
     stoppedByDebugger,
     os: systemVersion(target),
     time,
-    process: processOf(target),
+    process: kernel?.process ?? processOf(target),
+    machine: kernel?.machine,
     thread: { id: thread.id, name: threads.name(thread) },
     threadCount: threads.all.length,
     moduleCount: modules.all.length,
@@ -116,10 +116,15 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
     outerCode: outer?.code,
     assertion: minidump?.assertion,
     bugcheck,
-    warnings: warningsAbout(target, stack),
+    warnings: [...warningsAbout(target, stack), ...(kernel?.warnings ?? [])],
   };
   const withWords = withLastWords(target, facts, stack);
   const hasSpoken = withWords.words !== undefined || withWords.inHand !== undefined;
-  // This comes last, because it makes each thread the current one in turn.
-  return { ...withWords, threads: (mayBeHang && !hasSpoken) || options.allThreads ? threadFacts(target) : undefined };
+  const isWaiting = mayBeHang && !hasSpoken;
+  // These come last, because they make each thread the current one in turn.
+  return {
+    ...withWords,
+    threads: isWaiting || options.allThreads ? threadFacts(target) : undefined,
+    waits: isWaiting ? waitFacts(target, threads.all.slice(0, MOST_THREADS), DEPTH_OF_OTHER_THREADS) : undefined,
+  };
 }

@@ -10,16 +10,20 @@ import type { Target } from '../target/target';
 /** More than the analysis follows a value through, inlined functions included. */
 const MOST_FRAMES = 96;
 
-/** `stack` is the current thread's from the fault down; `skipped` frames of a handler lie above it. */
-export function faultFacts(target: Target, record: ExceptionRecord, stack: Frame[], skipped: number): FaultFacts {
-  if (!isProcessorFault(record)) return {};
+/** `registersAt` gives the known registers of the frame with an index. `skipped` frames of a handler lie above `stack`. */
+export function framesForAnalysis(
+  target: Target,
+  stack: Frame[],
+  registersAt: (index: number) => StackFrame['registers'],
+  skipped = 0,
+): StackFrame[] {
   const { stacks, modules } = target;
   const top = stack.slice(0, MOST_FRAMES);
   const isOwn = (frame: Frame): boolean => {
     const place = stacks.place(frame);
     return place.file !== undefined && modules.at(frame.site)?.system === false && !isRuntime(place);
   };
-  const frames = top.flatMap(({ inline, physical }, position): StackFrame[] => {
+  return top.flatMap(({ inline, physical }, position): StackFrame[] => {
     if (inline) return [];
     const index = skipped + position;
     return [
@@ -28,9 +32,16 @@ export function faultFacts(target: Target, record: ExceptionRecord, stack: Frame
         trust: physical.trust,
         index,
         isOwn: top.some((frame) => frame.physical === physical && isOwn(frame)),
-        registers: { has: (name) => stacks.registersAt(stacks.walked(index + 1)).has(name) },
+        registers: { has: (name) => registersAt(index).has(name) },
       },
     ];
   });
+}
+
+/** `stack` is the current thread's from the fault down; `skipped` frames of a handler lie above it. */
+export function faultFacts(target: Target, record: ExceptionRecord, stack: Frame[], skipped: number): FaultFacts {
+  if (!isProcessorFault(record)) return {};
+  const { stacks } = target;
+  const frames = framesForAnalysis(target, stack, (index) => stacks.registersAt(stacks.walked(index + 1)), skipped);
   return examineFault(readerOf(target), record, frames);
 }

@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { underlyingCrash } from '../../analysis/facts/crash';
 import { exceptionFacts } from '../../analysis/facts/exception';
 import { thrownBy } from '../../analysis/facts/thrown';
-import { RTL_CRITICAL_SECTION, waitOf } from '../../analysis/facts/waits';
 import { MadeUpTarget } from '../support/made-up-target';
 import { exceptionRecord } from '../support/minidump';
 
@@ -79,33 +78,5 @@ describe('an exception that is still on a stack', () => {
   it('is not, if it may be being caught, or a fault has followed it', () => {
     assert.equal(beneath(breakIn, 0xe06d7363), undefined);
     assert.equal(beneath({ thread: 8, record: record(0xc0000094) }, 0xc0000005), undefined);
-  });
-});
-
-describe('a wait', () => {
-  const LOCK = APP + 0x8000n;
-  function wait(lock, callers = []) {
-    const target = program()
-      .thread(4, {})
-      .thread(8, {})
-      .symbol('ledger', LOCK, 40)
-      .pointers(SP + 0x20n, [LOCK + 8n]);
-    target.memory(LOCK, RTL_CRITICAL_SECTION[8].encode({ RecursionCount: 1, OwningThread: 8n, LockCount: -6, ...lock }));
-    const frames = [NTDLL + 0x1000n, ...callers, CODE].map((ip, index) => ({
-      trust: 'unwind',
-      context: target.context({ ip, sp: SP + BigInt(0x40 * index) }),
-    }));
-    return waitOf(target, 4, frames);
-  }
-
-  it('names the lock and its owner, alive or not', () => {
-    assert.deepEqual(wait({}), { thread: 4, kind: 'critical-section', lock: '0x408000', name: 'ledger', owner: 8 });
-    assert.equal(wait({ OwningThread: 12n }).orphaned, true);
-  });
-
-  it('is not for a lock that has no waiter, that the thread holds itself, or that a sleeping thread only points at', () => {
-    assert.equal(wait({ LockCount: -2 }), undefined);
-    assert.equal(wait({ OwningThread: 4n }), undefined);
-    assert.equal(wait({}, [KERNELBASE + 0x1000n]), undefined);
   });
 });

@@ -33,12 +33,12 @@ const via = (name, exception = BREAKPOINT) => facts([`ucrtbase.dll!${name}`, 'wo
 /** A function of the program's own hits a breakpoint instruction. */
 const lookalike = (name) => facts([name], BREAKPOINT);
 
-const waiter = (id, owner) => ({
-  id,
-  frames: ['ntdll.dll!NtWaitForAlertByThreadId', 'work'].map(frame),
-  wait: { thread: id, kind: 'critical-section', lock: hex(0x1000 * owner), owner },
+/** Each pair is a thread, and the owner of the lock that it waits for. */
+const waiting = (...pairs) => ({
+  threads: pairs.map(([id]) => ({ id, frames: ['ntdll.dll!NtWaitForAlertByThreadId', 'work'].map(frame) })),
+  waits: pairs.map(([thread, owner]) => ({ thread, kind: 'critical-section', lock: hex(0x1000 * owner), owner })),
 });
-const cycle = { threads: [waiter(4, 8), waiter(8, 4)] };
+const cycle = waiting([4, 8], [8, 4]);
 const assertion = { expression: 'size > 0', function: 'strcpy_s', file: 'a.c', line: 3 };
 
 /** For each rule: the category that it gives, facts that trigger it, and facts close to those that must not. */
@@ -60,8 +60,8 @@ const CASES = {
     facts(['msvcrt.dll!abort', 'std::terminate', 'work'], undefined, { inHand: { types: ['std::range_error'] } }),
     facts(['msvcrt.dll!abort', 'std::terminate', 'work']),
   ],
-  deadlock: ['deadlock', inWork(undefined, cycle), inWork(undefined, { threads: [waiter(4, 8), waiter(8, 12)] })],
-  blocked: ['hang', inWork(undefined, { threads: [waiter(4, 8)] }), inWork(NULL_READ, { threads: [waiter(4, 8)] })],
+  deadlock: ['deadlock', inWork(undefined, cycle), inWork(undefined, waiting([4, 8], [8, 12]))],
+  blocked: ['hang', inWork(undefined, waiting([4, 8])), inWork(NULL_READ, waiting([4, 8]))],
   snapshot: ['none', inWork({ ...BREAKPOINT, planted: true }), inWork(BREAKPOINT)],
 
   'heap-manager-fault': [

@@ -14,6 +14,7 @@ const BUILT_BY_MSVC = [
   'codepage.cpp',
   'crashes.cpp',
   'crowd.cpp',
+  'hangs.cpp',
   'plugin.cpp',
   'reloader.cpp',
   'replayed.c',

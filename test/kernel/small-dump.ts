@@ -6,7 +6,7 @@ import { CONTEXT_FLAGS, CONTEXT_X64, CONTEXT_X86 } from '../../analysis/formats/
 import { DUMP_FILL, DUMP_HEADER32, DUMP_HEADER64, DUMP_TYPE_TRIAGE, TRIAGE_DUMP } from '../../analysis/formats/kernel-dump';
 import { CONTEXTS } from '../../analysis/stack/context';
 import { KGDT64_R0_CODE, KGDT64_R0_DATA, KGDT_R0_CODE } from '../../analysis/stack/trap-frames';
-import { chars, layout, pointer32, pointerOf, raw, u16, u32, u64 } from '../../common/layout';
+import { chars, layout, pointer32, pointerOf, raw, u16, u32, u64, u8 } from '../../common/layout';
 import { temporary } from '../support/product';
 
 const IMAGE_FILE_MACHINE = { x86: 0x14c, x64: 0x8664, arm64: 0xaa64 };
@@ -69,8 +69,10 @@ const KDDEBUGGER_DATA64 = layout(0x368, {
   PsLoadedModuleList: u64(0x48),
   MmPageSize: u64(0x138),
   KiProcessorBlock: u64(0x218),
+  OffsetKThreadApcProcess: u16(0x2a0),
   SizeEProcess: u16(0x2a8),
   SizePrcb: u16(0x2b0),
+  OffsetPrcbCurrentThread: u16(0x2b4),
   OffsetPrcbProcStateContext: u16(0x2bc),
   SizeEThread: u16(0x2c0),
   OffsetPrcbProcStateSpecialReg: u16(0x2f2),
@@ -78,7 +80,24 @@ const KDDEBUGGER_DATA64 = layout(0x368, {
 });
 
 /** A processor's control block. The engine takes its layout from the debugger data, so this one is our own. */
-const KPRCB = layout(0x1000, { Context: u64(0x80), Cr0: u32(0x100), ContextFrame: raw(0x400, CONTEXT_X64.size) });
+const KPRCB = layout(0x1000, { CurrentThread: u64(8), Context: u64(0x80), Cr0: u32(0x100), ContextFrame: raw(0x400, CONTEXT_X64.size) });
+const KTHREAD = layout(0x400, { Process: u64(0x40) });
+const EPROCESS = layout(0x400, { ImageFileName: chars(0x2e0, 15), PriorityClass: u8(0x2ef) });
+const NORMAL_PRIORITY = 2;
+/** The header's times are in units of 100 ns. */
+const TICKS_PER_SECOND = 10_000_000n;
+
+/** What drivers add follows the dump itself: one file header, then a header and data for each tag. */
+const DUMP_BLOB_FILE_HEADER = layout(16, { Signature: chars(0, 8), HeaderSize: u32(8), BuildNumber: u32(12) });
+const DUMP_BLOB_HEADER = layout(32, { HeaderSize: u32(0), Tag: raw(4, 16), DataSize: u32(20) });
+
+function secondaryData(blobs) {
+  if (blobs.length === 0) return [];
+  const header = DUMP_BLOB_FILE_HEADER.encode({ Signature: 'DumpBlob', HeaderSize: DUMP_BLOB_FILE_HEADER.size, BuildNumber: WINDOWS_10 });
+  const encode = ([Tag, data]) => [DUMP_BLOB_HEADER.encode({ HeaderSize: DUMP_BLOB_HEADER.size, Tag, DataSize: data.length }), data];
+  return [header, ...blobs.flatMap(encode)];
+}
+
 /** Protected mode, with paging. */
 const CR0 = 0x80050031;
 
@@ -113,11 +132,11 @@ function dumpString(text) {
 
 /**
  * `stack` is as `placed` takes it, from the stack pointer on. `memory` is a list of `[address, bytes]`.
- * The first of `modules` is the kernel.
+ * The first of `modules` is the kernel. `tagged` is a list of `[GUID's bytes, data]`.
  */
 export function smallDump(
   arch,
-  { code, parameters, registers, stack = {}, memory = [], modules, processorCount = 1 },
+  { code, parameters, registers, stack = {}, memory = [], modules, processorCount = 1, process = '', uptime = 0, tagged = [] },
   folder = temporary(),
 ) {
   const { pointerSize } = CONTEXTS[arch];
@@ -129,6 +148,8 @@ export function smallDump(
   const moduleList = globals + 0x500n;
   const processorList = globals + 0x600n;
   const prcb = globals + 0x700n;
+  const thread = globals + 0x2000n;
+  const eprocess = globals + 0x3000n;
 
   const parts = {};
   let end = format.header.size + format.triage.size;
@@ -143,8 +164,15 @@ export function smallDump(
   const zeros = add(Buffer.alloc(0x1000));
   const CallStackOffset = add(placed(arch, STACK_SIZE, stack));
   // The engine takes the registers from the processor's control block, not from the header.
-  const processor = KPRCB.encode({ Context: prcb + BigInt(KPRCB.ContextFrame.offset), Cr0: CR0, ContextFrame: context(arch, registers) });
+  const processor = KPRCB.encode({
+    CurrentThread: thread,
+    Context: prcb + BigInt(KPRCB.ContextFrame.offset),
+    Cr0: CR0,
+    ContextFrame: context(arch, registers),
+  });
   const PrcbOffset = add(processor);
+  const ThreadOffset = add(KTHREAD.encode({ Process: eprocess }));
+  const ProcessOffset = add(EPROCESS.encode({ ImageFileName: process, PriorityClass: NORMAL_PRIORITY }));
   const DebuggerDataOffset = add(
     KDDEBUGGER_DATA64.encode({
       OwnerTag: 'KDBG',
@@ -153,8 +181,10 @@ export function smallDump(
       PsLoadedModuleList: signExtended(moduleList),
       MmPageSize: 0x1000n,
       KiProcessorBlock: signExtended(processorList),
-      SizeEProcess: 0x400,
-      SizeEThread: 0x400,
+      SizeEProcess: EPROCESS.size,
+      SizeEThread: KTHREAD.size,
+      OffsetKThreadApcProcess: KTHREAD.Process.offset,
+      OffsetPrcbCurrentThread: KPRCB.CurrentThread.offset,
       SizePrcb: KPRCB.size,
       OffsetPrcbProcStateContext: KPRCB.ContextFrame.offset,
       OffsetPrcbProcStateSpecialReg: KPRCB.Cr0.offset,
@@ -189,6 +219,7 @@ export function smallDump(
     ContextRecord: context(arch, registers),
     DumpType: DUMP_TYPE_TRIAGE,
     MiniDumpFields: ALL_PARTS,
+    SystemUpTime: BigInt(uptime) * TICKS_PER_SECOND,
   });
   const triage = format.triage.encode({
     SizeOfDump,
@@ -198,8 +229,8 @@ export function smallDump(
     MmOffset: zeros,
     UnloadedDriversOffset: zeros,
     PrcbOffset,
-    ProcessOffset: zeros,
-    ThreadOffset: zeros,
+    ProcessOffset,
+    ThreadOffset,
     CallStackOffset,
     SizeOfCallStack: STACK_SIZE,
     DriverListOffset,
@@ -214,6 +245,7 @@ export function smallDump(
     DataBlocksCount: blocks.length,
   });
   const path = join(folder, `bugcheck-${code.toString(16)}.dmp`);
-  writeFileSync(path, placed(arch, SizeOfDump, { 0: header, [header.length]: triage, ...parts }));
+  const dump = placed(arch, SizeOfDump, { 0: header, [header.length]: triage, ...parts });
+  writeFileSync(path, Buffer.concat([dump, ...secondaryData(tagged)]));
   return path;
 }
