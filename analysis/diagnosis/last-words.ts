@@ -11,7 +11,8 @@ import { isOwn } from './ownership';
 import type { Finding, Rule } from './rule';
 
 // Choices. The summary has the gist, and the message enough for a log line with a URL in it.
-const LONGEST_GIST = 200;
+const LONGEST_GIST = 190;
+const LONGEST_NAME = 50;
 const LONGEST_MESSAGE = 1000;
 const LONGEST_FILE = 260;
 
@@ -19,16 +20,24 @@ const MEMORY_RAN_OUT =
   /\bout of (\w+ )?memory\b|\b(not enough|insufficient) memory\b|\ballocation failed\b|\b(failed|unable) to allocate\b|\bbad_alloc\b/i;
 
 /** How each kind starts the summary, and what it is if its text does not say that memory ran out. */
-const KINDS: Record<LastWords['kind'], { category: Category; what(gist: string): string }> = {
-  assert: { category: 'assertion', what: (gist) => `Assertion \`${gist.replaceAll('`', "'")}\` failed` },
-  'runtime-check': { category: 'assertion', what: (gist) => `A run-time check failed ("${gist}")` },
-  'fatal-log': { category: 'assertion', what: (gist) => `A check failed ("${gist}")` },
-  'unreal-assert': { category: 'assertion', what: (gist) => `Unreal reported a fatal error ("${gist}")` },
-  'unreal-ensure': { category: 'assertion', what: (gist) => `An ensure failed ("${gist}")` },
-  'unreal-memory': { category: 'out-of-memory', what: (gist) => `Unreal ran out of memory ("${gist}")` },
-  'unreal-hang': { category: 'hang', what: (gist) => `Unreal found a thread stuck ("${gist}")` },
-  'unreal-gpu': { category: 'exception', what: (gist) => `Unreal reported that the GPU crashed ("${gist}")` },
+const KINDS: Record<LastWords['kind'], { category: Category; what: string }> = {
+  assert: { category: 'assertion', what: 'An assertion failed' },
+  'runtime-check': { category: 'assertion', what: 'A run-time check failed' },
+  'fatal-log': { category: 'assertion', what: 'The program logged a failure' },
+  'unreal-assert': { category: 'assertion', what: 'Unreal reported a fatal error' },
+  'unreal-ensure': { category: 'assertion', what: 'An ensure failed' },
+  'unreal-memory': { category: 'out-of-memory', what: 'Unreal ran out of memory' },
+  'unreal-hang': { category: 'hang', what: 'Unreal found a thread stuck' },
+  'unreal-gpu': { category: 'exception', what: 'Unreal reported that the GPU crashed' },
 };
+
+/** With no symbols the frames have no lines, so the place that the words name is given too. */
+function whatHappened({ kind, text, file, line }: LastWords, frames: FactFrame[]): string {
+  const gist = shorten(text.replace(/\s+/g, ' '), LONGEST_GIST).replaceAll('`', "'");
+  const place =
+    file && line && !frames.some((frame) => isOwn(frame) && frame.file) ? ` at ${shorten(baseName(file), LONGEST_NAME)}:${line}` : '';
+  return kind === 'assert' ? `Assertion \`${gist}\` failed${place}` : `${KINDS[kind].what}${place} ("${gist}")`;
+}
 
 /** The frame at the line that the words name, else the one that their writer points at. */
 function culpritIn(frames: FactFrame[], { file, line, culprit }: LastWords): number | undefined {
@@ -62,7 +71,7 @@ export const lastWordsRule: Rule<Facts, Finding> = {
       { ...facts, exception: exception && { ...exception, firstChance: false } },
       {
         category: kind.category === 'assertion' && MEMORY_RAN_OUT.test(words.text) ? 'out-of-memory' : kind.category,
-        what: kind.what(shorten(words.text.replace(/\s+/g, ' '), LONGEST_GIST)),
+        what: whatHappened(words, frames),
         evidence: 'The program said so as it failed.',
         exception: { ...(exception && judgeException(exception).exception), message, ...(place && { detail: `at ${place}` }) },
         blameFrom: blameFrom ?? reported,

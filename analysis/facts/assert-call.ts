@@ -2,6 +2,7 @@
 import { hex } from '../../common/hex';
 import { Callees } from '../cause/callees';
 import { decodeAll, type Instruction, type Operand, type X86 } from '../cause/instruction';
+import { decodeStep } from '../code/decode';
 import type { LastWords } from '../diagnosis/facts';
 import { undecorated } from '../diagnosis/function-names';
 import { cString, wideString } from '../formats/bytes';
@@ -37,6 +38,8 @@ const MOST_PATHS = 64;
 const CODE_AROUND = 1024;
 /** x86 code that is decoded from a wrong byte falls into step within a few instructions. */
 const MOST_STARTS = 16;
+/** Of a direct call, and of one through the import table. */
+const CALL_LENGTHS = [5, 6];
 const LONGEST_TEXT = 1024;
 
 type Arguments = (bigint | undefined)[];
@@ -122,17 +125,26 @@ function passedOne(reader: TargetReader, candidates: Arguments[], signature: Sig
   return passed.length === 1 ? passed[0] : undefined;
 }
 
+/** A frame that was unwound to has the callee above it. After a scan, only the call instruction can be believed. */
+function calleeName(reader: TargetReader, above: PhysicalFrame, { context: { ip }, trust }: PhysicalFrame): string | undefined {
+  const unwound = trust === 'unwind' ? reader.placeOf(above.context.ip - BigInt(above.trust !== 'context')).function : undefined;
+  if (unwound && !reader.moduleAt(above.context.ip)?.system) return unwound;
+  for (const length of CALL_LENGTHS) {
+    const start = BigInt.asUintN(64, ip - BigInt(length));
+    const step = decodeStep(reader.readCode(start, length), start, reader.arch);
+    if (step?.flow === 'call' && step.next === ip) return new Callees(reader).of(step).name ?? unwound;
+  }
+  return unwound;
+}
+
 /** `stack` has the bytes from the innermost frame's stack pointer on. */
 function wordsAtCall(reader: TargetReader, frames: PhysicalFrame[], index: number, stack: Buffer): LastWords | undefined {
   const { ip, sp } = frames[index]!.context;
-  const around = codeAround(reader, ip);
-  if (!around) return undefined;
-  const above = frames[index - 1]!;
-  const callee = new Callees(reader).of(around.code[around.call]!).name;
-  const name = callee ?? (above.trust === 'scan' ? undefined : reader.placeOf(above.context.ip - 1n).function);
+  const name = calleeName(reader, frames[index - 1]!, frames[index]!);
   // With no name, the form of the arguments has to tell: two wide strings, of which the second names a source file.
   const signature = name ? signatureOf(name) : WASSERT;
-  if (!signature) return undefined;
+  const around = signature && reader.readCode(ip - 1n, 1).length > 0 ? codeAround(reader, ip) : undefined;
+  if (!signature || !around) return undefined;
   const candidates = pathsTo(around.code, around.call).map((path) => argumentsAfter(path, reader.arch as X86));
   // A callee may spill its arguments just above its return address, and on x86 that is where they are passed.
   const used = Number(sp - frames[0]!.context.sp) + X64_ARGUMENTS.length * pointerSizeOf(reader);

@@ -3,7 +3,7 @@ import { hex } from '../../common/hex';
 import { endingsOf, type Ending } from '../diagnosis/endings';
 import { CRASHPAD_SIMULATED } from '../diagnosis/exceptions';
 import type { Facts, LastWords } from '../diagnosis/facts';
-import { findCall, REASON_CALLS } from '../diagnosis/failure-calls';
+import { FAILURE_CALLS, findCall } from '../diagnosis/failure-calls';
 import { isRuntime } from '../diagnosis/ownership';
 import type { Annotation } from '../formats/crashpad';
 import { pointerIn } from '../stack/context';
@@ -61,18 +61,19 @@ export function lastWordsFacts(
   if (endings.length === 0 || sp === undefined) return { words: annotated };
 
   const end = reader.stackEnd(facts.thread.id, sp);
-  const stack = reader.read(sp, Math.min(FURTHEST_TEXT, end === undefined ? Infinity : Number(end - sp)));
+  const stack = reader.read(sp, Math.min(FURTHEST_TEXT, end === undefined ? Infinity : Math.max(0, Number(end - sp))));
+  const isAborting = endings.includes('abort') || endings.includes('assert');
+  const inHand = (): Facts['inHand'] => (isAborting ? exceptionInHand(reader, frames[0]!.context, stack) : undefined);
   // A pure call and a throw end in abort too. Text on the stack is then left over from something else.
-  const reason = findCall(REASON_CALLS, facts.frames)?.call;
-  const isExplained = reason !== undefined && reason.category !== 'assertion' && !reason.routine;
-  if (isExplained) return { words: annotated };
+  const call = findCall(FAILURE_CALLS, facts.frames)?.call;
+  if (call && call.category !== 'assertion' && call.name !== 'in-abort' && (isAborting || !call.routine))
+    return { words: annotated, inHand: call.routine || call.category === 'abort' ? inHand() : undefined };
 
   const text = findStackText(stack, endings);
-  const isAborting = endings.includes('abort') || endings.includes('assert');
   // The runtime shortens what it shows, so the arguments are better where they can be read.
   const passed = (text ? text.words.kind === 'assert' : isAborting) ? failedAssert(reader, frames, stack) : undefined;
   if (passed) return { words: passed };
-  if (!text) return { words: annotated, inHand: isAborting ? exceptionInHand(reader, frames[0]!.context, stack) : undefined };
+  if (!text) return { words: annotated, inHand: endings.includes('assert') ? undefined : inHand() };
   const culprit = culpritOf(reader, frames, stack, text);
   return { words: { ...text.words, culprit: culprit && hex(culprit.context.ip) } };
 }

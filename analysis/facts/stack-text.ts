@@ -34,7 +34,7 @@ const FORMS: Form[] = [
   {
     // Chromium: [pid:tid:date/time:FATAL:file.cc(134)] text. Later versions write file.cc:134.
     kind: 'fatal-log',
-    endings: ['breakpoint', 'illegal-instruction', 'abort'],
+    endings: ['breakpoint', 'illegal-instruction'],
     reach: NEAR,
     pattern: /(?:\[[\w:/.]{0,80})?FATAL:(?<file>[\w./\\+-]{1,200})[(:](?<line>\d{1,7})\)?\] (?<text>[^\0\r\n]{1,1024})/,
     isLogLine: true,

@@ -4,6 +4,7 @@ import { isProcessorFault } from '../cause/find-cause';
 import type { LastWords } from '../diagnosis/facts';
 import type { ExceptionRecord } from '../formats/exception-record';
 import type { UnrealContext } from '../formats/unreal';
+import type { TargetReader } from '../target-reader';
 
 /** By CrashType. For `Crash`, the exception itself says more. */
 const TYPES = new Map<string, Pick<LastWords, 'kind' | 'survived'>>([
@@ -23,8 +24,11 @@ function typeOf({ type, message }: UnrealContext): ReturnType<typeof TYPES.get> 
   return TYPES.get(type) ?? (PLACE.test(message) ? TYPES.get('Assert') : undefined);
 }
 
-/** One process writes a context for each ensure, and then one for its crash. It survives no fault, so that tells them apart. */
-export function isAboutException(context: UnrealContext, record: ExceptionRecord | undefined): boolean {
+/** A context that lies beside a dump may be another program's, or that of an ensure before this crash. */
+export function isAboutException(reader: TargetReader, context: UnrealContext, record: ExceptionRecord | undefined): boolean {
+  const named = context.stack.filter(({ module }) => module);
+  if (named.length > 0 && !named.some(({ module }) => reader.moduleNamed(module))) return false;
+  // An ensure is reported through a raised exception, never through a fault.
   return !(record && isProcessorFault(record) && typeOf(context)?.survived);
 }
 

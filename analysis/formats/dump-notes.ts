@@ -8,7 +8,7 @@ import { parseUnrealStream, UNREAL_FILE, UNREAL_STREAM, type UnrealContext } fro
 
 /** An editor's crash context, with a hundred threads and as many plugins, has a quarter of a MiB. */
 const LARGEST_STREAM = 4 << 20;
-/** Four times what a report shows. */
+/** A choice: ProcDump's and ADPlus's have a few lines. */
 const LARGEST_COMMENT = 32 << 10;
 
 export interface DumpNotes {

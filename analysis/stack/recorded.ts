@@ -1,15 +1,19 @@
 // A stack that the program's own crash reporter recorded. It had every image's unwind data, which we may lack.
 import type { UnrealContext, UnrealFrame } from '../formats/unreal';
 import { pointerSizeOf, type PhysicalFrame, type TargetReader } from '../target-reader';
-import { pointerIn, type Context } from './context';
+import type { Context } from './context';
 
 /** A choice: the default size of a whole stack. */
 const DEEPEST_SEARCH = 1 << 20;
+/** Unreal records no more. */
+const MOST_UNREAL_FRAMES = 100;
 
 export interface RecordedStack {
   /** Return addresses, innermost first. */
   callers: bigint[];
-  /** How many frames between the exception and the first caller may have been left out. */
+  /** The stack goes on below the last of them. */
+  isCut: boolean;
+  /** How many frames, from the exception's own down, were left out above the first caller. */
   gap: number;
   /** The first frame that does more than report the failure. */
   culprit?: bigint;
@@ -21,50 +25,77 @@ function addressOf(reader: TargetReader, { module, base, offset }: UnrealFrame):
   return isSameLoad && BigInt(offset) < BigInt(loaded.size) ? loaded.base + BigInt(offset) : undefined;
 }
 
-/** Unreal's stack, from the exception at `ip` down. It ends at a frame in no module of the dump. */
-export function unrealStack(reader: TargetReader, { stack, reportingFrames }: UnrealContext, ip: bigint): RecordedStack | undefined {
-  const addresses = stack.map((frame) => addressOf(reader, frame));
-  const exception = addresses.indexOf(ip);
-  const below = addresses.slice(exception + 1);
-  const end = below.indexOf(undefined);
-  const callers = (end < 0 ? below : below.slice(0, end)) as bigint[];
-  if (callers.length === 0) return undefined;
-  if (exception < 0) return { callers, gap: reportingFrames, culprit: callers[0] };
-  return { callers, gap: 0, culprit: callers[reportingFrames - 1] };
-}
-
-/** Each of `callers` gets the stack pointer of the next slot that holds it. */
-function framesBelow(reader: TargetReader, callee: Context, callers: bigint[]): PhysicalFrame[] {
-  const size = pointerSizeOf(reader);
-  const stack = reader.read(callee.sp, DEEPEST_SEARCH);
-  let used = 0;
-  return callers.map((ip) => {
-    let slot = used;
-    while (slot + size <= stack.length && pointerIn(stack, slot, size) !== ip) slot += size;
-    if (slot + size <= stack.length) used = slot + size;
-    return { context: callee.with({ ip, sp: callee.sp + BigInt(used) }), trust: 'unwind' };
+/** Where each of `addresses` lies in `stack`, each above the one before; `undefined` for one that is not there. */
+function slotsOf(stack: Buffer, size: number, addresses: bigint[]): (number | undefined)[] {
+  let from = 0;
+  return addresses.map((address) => {
+    const wanted = Buffer.alloc(8);
+    wanted.writeBigUInt64LE(address);
+    let slot = stack.indexOf(wanted.subarray(0, size), from);
+    while (slot > 0 && slot % size !== 0) slot = stack.indexOf(wanted.subarray(0, size), slot + 1);
+    if (slot < 0) return undefined;
+    from = slot + size;
+    return slot;
   });
 }
 
-/** Follows `walk` for as long as it is exact, since its frames have their registers. The recorded ones replace the rest. */
+const knownFrom = (addresses: (bigint | undefined)[], start: number): bigint[] => {
+  const end = addresses.indexOf(undefined, start);
+  return addresses.slice(start, end < 0 ? undefined : end).filter((address) => address !== undefined);
+};
+
+/** Unreal's stack, from the exception down to the first frame that is in no module of the dump. */
+export function unrealStack(reader: TargetReader, context: UnrealContext, { ip, sp }: Context): RecordedStack | undefined {
+  const { stack, reportingFrames, type } = context;
+  const addresses = stack.map((frame) => addressOf(reader, frame));
+  const exception = addresses.indexOf(ip);
+  let start = exception + 1;
+  // After a call to a bad address the record lacks the exception, and may start in the handler, whose frames lie below `sp`.
+  if (exception < 0 && type === 'Crash') {
+    const memory = reader.read(sp, DEEPEST_SEARCH);
+    const liesAbove = (callers: bigint[]): boolean =>
+      callers.length > 0 && !slotsOf(memory, pointerSizeOf(reader), callers).includes(undefined);
+    start = addresses.findIndex((_, index) => liesAbove(knownFrom(addresses, index)));
+  }
+  const callers = start < 0 ? [] : knownFrom(addresses, start);
+  if (callers.length === 0) return undefined;
+  const isCut = start + callers.length < addresses.length || addresses.length >= MOST_UNREAL_FRAMES;
+  if (exception < 0) return { callers, isCut, gap: reportingFrames, culprit: callers[0] };
+  return { callers, isCut, gap: 0, culprit: callers[reportingFrames - 1] };
+}
+
+/** Each of `callers` gets the stack pointer that the slot which holds it implies. */
+function framesBelow(reader: TargetReader, callee: Context, callers: bigint[]): PhysicalFrame[] {
+  const size = pointerSizeOf(reader);
+  let { sp } = callee;
+  return slotsOf(reader.read(callee.sp, DEEPEST_SEARCH), size, callers).map((slot, index) => {
+    if (slot !== undefined) sp = callee.sp + BigInt(slot + size);
+    return { context: callee.with({ ip: callers[index], sp }), trust: 'unwind' };
+  });
+}
+
+/** Follows our own walk for as long as it is exact, since its frames have their registers. The recorded ones replace the rest. */
 export function* correctedWalk(
   reader: TargetReader,
-  walk: Iterable<PhysicalFrame>,
-  { callers, gap }: RecordedStack,
+  walkFrom: (start: Context) => Iterable<PhysicalFrame>,
+  start: Context,
+  { callers, gap, isCut }: RecordedStack,
 ): Generator<PhysicalFrame, void> {
-  let last: PhysicalFrame | undefined;
+  let last = start;
+  let depth = 0;
   let matched = 0;
-  let gapLeft = gap - 1;
-  for (const frame of walk) {
+  for (const frame of walkFrom(start)) {
     const isExact = frame.trust === 'context' || frame.trust === 'unwind';
-    const isRecorded = frame.context.ip === callers[matched];
-    const fillsGap = matched === 0 && gapLeft > 0 && !isRecorded;
-    if (last && !isExact && !fillsGap) break;
-    if (isRecorded) matched++;
-    else if (last) gapLeft--;
-    last = frame;
+    const fillsGap = matched === 0 && depth < gap && !callers.includes(frame.context.ip);
+    if (!isExact && !fillsGap) break;
+    if (depth > 0) matched = Math.max(matched, callers.indexOf(frame.context.ip, matched) + 1);
+    last = frame.context;
+    depth++;
     yield frame;
   }
-  // An exact walk that has passed its first caller by is of another stack than the record.
-  if (last && (matched > 0 || gapLeft >= 0 || gap === 0)) yield* framesBelow(reader, last.context, callers.slice(matched));
+  const rest = framesBelow(reader, last, callers.slice(matched));
+  yield* rest;
+  if (!isCut) return;
+  const [_same, ...deeper] = walkFrom(rest.at(-1)?.context ?? last);
+  yield* deeper;
 }

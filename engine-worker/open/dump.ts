@@ -79,8 +79,8 @@ export function openFileTarget(target: Target, path: string, damage?: string): v
 function applyUnrealContext(target: Target): void {
   const { notes, crash } = target;
   if (!notes?.unreal || !crash) return;
-  if (!isAboutException(notes.unreal, crash.record)) notes.unreal = undefined;
-  else if (crash.context) crash.recorded = unrealStack(readerOf(target), notes.unreal, crash.context.ip);
+  if (!isAboutException(readerOf(target), notes.unreal, crash.record)) notes.unreal = undefined;
+  else if (crash.context) crash.recorded = unrealStack(readerOf(target), notes.unreal, crash.context);
 }
 
 /** `beside` is the crash context that lies beside the dump. */

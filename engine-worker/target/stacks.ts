@@ -79,9 +79,10 @@ export class Stacks {
   private *frames(start: Context, hidden: number): Generator<Frame, void> {
     let isCaller = false;
     const reader = readerOf(this.target);
-    const walk = walkStack(reader, start, this.target.threads.stackEnd(start.sp));
+    const stackEnd = this.target.threads.stackEnd(start.sp);
+    const walkFrom = (context: Context): Iterable<PhysicalFrame> => walkStack(reader, context, stackEnd);
     const recorded = this.ownCrash?.recorded;
-    for (const physical of recorded ? correctedWalk(reader, walk, recorded) : walk) {
+    for (const physical of recorded ? correctedWalk(reader, walkFrom, start, recorded) : walkFrom(start)) {
       link.checkCancelled();
       // A software exception's context is at a return address too, but it lies in the system, which has no lines.
       const site = physical.trust === 'context' ? physical.context.ip : physical.context.ip - 1n;
