@@ -37,10 +37,10 @@ function keyOf(list: List): string {
   return resolve(list.path).replace(/^[a-z]:/, (drive) => drive.toUpperCase());
 }
 
-const identity = ({ line, expression, condition, hits, log, watch }: BreakpointSpec): string =>
-  JSON.stringify([line ?? expression, condition, hits, log, watch]);
+const identity = ({ line, expression, condition, hits, log, watch, snapshot }: BreakpointSpec): string =>
+  JSON.stringify([line ?? expression, condition, hits, log, watch, snapshot]);
 
-const isPlain = ({ condition, hits, log }: BreakpointSpec): boolean => !condition && !hits && !log;
+const isPlain = ({ condition, hits, log, snapshot }: BreakpointSpec): boolean => !condition && !hits && !log && !snapshot;
 
 export class BreakpointLists {
   private readonly lists = new Map<string, Member[]>();

@@ -11,10 +11,11 @@ export function describePlace({ file, line, expression = '', watch }: Breakpoint
 }
 
 /** For example, `logs "i is {i}" if i > 3`. */
-export function describeAction({ condition, hits, log, ioctl }: BreakpointSpec): string {
+export function describeAction({ condition, hits, log, ioctl, snapshot }: BreakpointSpec): string {
   const words = ['stops'];
   if (ioctl) words[0] = 'logs each IOCTL';
   if (log) words[0] = `logs "${log}"`;
+  if (snapshot) words[0] = log ? `${words[0]} and keeps a moment` : 'keeps a moment';
   if (condition) words.push(`if ${condition}`);
   if (hits) words.push(/^\s*\d+\s*$/.test(hits) ? `from hit ${hits}` : `when the hit count is ${hits}`);
   return words.join(' ');

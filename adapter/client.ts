@@ -42,6 +42,8 @@ export class Client {
   /** Stops are shown only then: not the initial break, of the first start or of a restart. */
   configured = false;
   hex = false;
+  /** The last stop that was shown is an earlier moment. */
+  inPast = false;
   readonly breakpoints = new BreakpointLists(this);
   /** For each file that has been shown: whether it differs from the one that was compiled. */
   readonly checkedSources = new Map<string, boolean>();

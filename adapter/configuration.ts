@@ -30,6 +30,7 @@ const SCHEMA = z
     dumpPath: z.string(),
     tracePath: z.string(),
     record: z.boolean(),
+    history: z.boolean(),
     processId: word,
     processName: z.string(),
     noninvasive: z.boolean(),
@@ -114,8 +115,8 @@ export const commandLineOf = ({ program, args = [] }: Configuration): string =>
   `"${program}" ${typeof args === 'string' ? args : commandLine(args)}`.trim();
 
 /** What every kind of request takes from the configuration. */
-function commonOf(configuration: Configuration): { symbols: SymbolRequest; visualizers?: string[] } {
-  return { symbols: symbolsOf(configuration), visualizers: configuration.visualizerFile };
+function commonOf(configuration: Configuration): { symbols: SymbolRequest; visualizers?: string[]; history?: boolean } {
+  return { symbols: symbolsOf(configuration), visualizers: configuration.visualizerFile, history: configuration.history };
 }
 
 export async function launchRequest(configuration: Configuration, workspace?: string): Promise<OpenRequest> {

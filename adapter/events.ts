@@ -31,7 +31,17 @@ const CATEGORIES: Record<OutputCategory, string> = {
 /** A larger exit code is usually an NTSTATUS, which is known by its hex. */
 const LARGEST_PLAIN_EXIT_CODE = 255;
 
-export function showStop(client: Client, { reason, thread, exception, description, breakpoints, position }: Stop): void {
+/** What the Call Stack view says beside the thread, where that is more than the reason. */
+function labelOf({ handle }: Client, { past, position }: Stop, reason: string, isCrash: boolean): string | undefined {
+  if (past) return `In the past: ${reason} at ${position}`;
+  if (isCrash) return 'Paused on exception';
+  return position && !handle.session.can.history ? `${reason} at ${position}` : undefined;
+}
+
+export function showStop(client: Client, stop: Stop): void {
+  const { reason, thread, exception, description, breakpoints, past = false } = stop;
+  if (past !== client.inPast) client.say(past ? 'In the past. The program waits at the present.' : 'At the present again.');
+  client.inPast = past;
   const text = exception && stripEscapes([exception.name ?? exception.code, exception.detail].filter(Boolean).join(': '));
   // A dump that was written with no crash may hold an empty exception record.
   const isCrash = exception !== undefined && exception.code !== '0x0';
@@ -43,7 +53,7 @@ export function showStop(client: Client, { reason, thread, exception, descriptio
     allThreadsStopped: true,
     hitBreakpointIds: breakpoints,
     text: text ?? description,
-    description: isCrash ? 'Paused on exception' : position && `${dapReason} at ${position}`,
+    description: labelOf(client, stop, dapReason, isCrash),
   } satisfies Dap.StoppedEvent['body']);
 }
 

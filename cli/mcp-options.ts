@@ -27,6 +27,8 @@ const OPTIONS = z
     case: z.string(),
     sourceHost: list,
     maxSessions: z.number().int().positive(),
+    historyMegabytes: z.number().int().positive(),
+    historyMilliseconds: z.number().int().positive(),
     join: z.boolean(),
   })
   .partial();

@@ -9,10 +9,13 @@ export interface RegistryFlags {
   sourceHost?: string[];
   maxSessions?: number;
   natvis?: string[];
+  historyMegabytes?: number;
+  historyMilliseconds?: number;
 }
 
 /** `brief` is for a command that ends soon, and so needs no spare worker. */
-export function createRegistry({ symbols = [], sourceHost = [], maxSessions, natvis = [] }: RegistryFlags, brief = false): Registry {
+export function createRegistry(flags: RegistryFlags, brief = false): Registry {
+  const { symbols = [], sourceHost = [], maxSessions, natvis = [], historyMegabytes, historyMilliseconds } = flags;
   const pool = createPool();
   const onDefaultServer = noticeOnce();
   return new Registry({
@@ -20,6 +23,8 @@ export function createRegistry({ symbols = [], sourceHost = [], maxSessions, nat
     symbols: () => ({ paths: symbols, onDefaultServer }),
     limits: () => ({
       ...(maxSessions && { sessions: maxSessions }),
+      ...(historyMegabytes && { historyMegabytes }),
+      ...(historyMilliseconds && { historyMilliseconds }),
       ...(Number(process.env.FIRSTCHANCE_TIMEOUT_MS) > 0 && { call: Number(process.env.FIRSTCHANCE_TIMEOUT_MS) }),
     }),
     visualizers: () => Promise.resolve(natvis),

@@ -7,15 +7,25 @@ import type { Slot } from './open/kinds';
 import { handlers } from './operations';
 import type { Handler } from './operations/handler';
 import { releaseFiles } from './values/release-files';
-import type { FromWorker, Operation, Request } from '../protocol';
+import { effectOf, type FromWorker, type Operation, type Request } from '../protocol';
 
 /** How often a program that runs without the debugger is checked for its exit. Judged: sooner than a person notices. */
 const EXIT_POLL = 100;
+/** An editor's requests after a stop follow each other more closely than this, so history copies when they are over. */
+const QUIET_BEFORE_COPY = 50;
 const slot: Slot = { engine: Engine.create() };
+
+/** The copy of the present stop has to be whole before anything changes the target. */
+function completeMoment(op: Operation): void {
+  const effect = effectOf(op);
+  if (effect === 'resume') slot.runner?.history?.finish();
+  if (effect === 'write' || effect === 'raw') slot.runner?.history?.beforeWrite();
+}
 
 function replyTo({ id, op, args }: Request): FromWorker {
   try {
     link.checkCancelled();
+    completeMoment(op as Operation);
     return { id, result: (handlers[op as Operation] as Handler<Operation>)(args as never, slot) };
   } catch (error) {
     return { id, error: slot.engine.explain(error, `do ${op.replaceAll('_', ' ')}`).data };
@@ -42,6 +52,10 @@ for (;;) {
   if (slot.runner?.wantsToRun && !link.hasRequest()) {
     slot.runner.run();
     if (slot.target) releaseFiles(slot.target);
+  } else if (slot.runner?.history?.hasWork) {
+    const request = link.nextRequest(QUIET_BEFORE_COPY);
+    if (request) serve(request);
+    else slot.runner.history.work(link.hasRequest);
   } else {
     const request = link.nextRequest(slot.plain ? EXIT_POLL : Infinity);
     if (request) serve(request);

@@ -7,6 +7,7 @@ import { remediesIn, wordAdvice } from '../common/errors/remedy';
 import { wrongTarget } from '../common/errors/target';
 import type { TaskOptions } from '../common/progress';
 import { stripEscapes } from '../common/text';
+import { DEFAULT_LIMITS } from '../sessions/limits';
 import { Registry } from '../sessions/registry';
 import { WorkerPool } from '../sessions/worker/pool';
 import { EDITOR_WORDING, REMEDY_BUTTONS } from './wording';
@@ -70,7 +71,11 @@ export class Product {
         offline: setting('offline'),
         onDefaultServer: (notice) => this.sayOnce(wordAdvice(notice, EDITOR_WORDING)),
       }),
-      limits: () => ({ sessions: setting('maxSessions') ?? 4 }),
+      limits: () => ({
+        sessions: setting('maxSessions') ?? DEFAULT_LIMITS.sessions,
+        historyMegabytes: setting('historyMegabytes') ?? DEFAULT_LIMITS.historyMegabytes,
+        historyMilliseconds: setting('historyMilliseconds') ?? DEFAULT_LIMITS.historyMilliseconds,
+      }),
       workspace: () => workspaceFolders()[0],
       sourceFolders: workspaceFolders,
       visualizers: async () =>

@@ -12,6 +12,8 @@ export const EDITOR_WORDING: Wording = {
   'report-bug': 'Try again; if it repeats, report it with the output of "FirstChance: Check the Engine".',
   'end-a-session': 'Run "FirstChance: End Session", or raise the firstchance.maxSessions setting.',
   'add-profile': (name) => `Add ${name} with "FirstChance: Save Kernel Profile".`,
+  'return-to-present': 'Run "FirstChance: Return to the Present" first.',
+  'raise-history-budget': 'The firstchance.historyMegabytes and firstchance.historyMilliseconds settings give its budget.',
   'start-case': 'Start one with "FirstChance: Record a Case".',
   'go-offline': 'The firstchance.offline setting turns this off.',
   'list-modules': 'The Modules view lists them, with the state of their symbols.',

@@ -21,6 +21,10 @@ export const AGENT_WORDING: Wording = {
   'wait-for-link': 'wait_for_stop waits for the link, and end_session gives up.',
   'add-profile': (name) => `Ask the user to add ${name} to profiles.json, or with "FirstChance: Save Kernel Profile" in the editor.`,
 
+  'return-to-present': 'Return to the present first, with goto_position 100.',
+  'raise-history-budget':
+    'The operator sets its budget, with --history-megabytes and --history-milliseconds, or the settings of those names in the editor.',
+
   'raise-access': 'The operator can allow it with --access, or the firstchance.access setting.',
   'full-access': 'Raw commands have no gate at --access full (the firstchance.access setting).',
   'ask-operator-to-open': 'Ask them to start the server with --open DUMP or --pid PID, or to open it in the editor.',

@@ -1,3 +1,4 @@
+import type { HistoryOperations } from './history';
 import type { InspectOperations } from './inspect';
 import type { KernelOperations } from './kernel';
 import type { LiveOperations } from './live';
@@ -6,7 +7,13 @@ import type { TraceOperations } from './trace';
 import type { ValueOperations } from './values';
 
 /** Every operation, as a function from its arguments to its result. Both sides compile against this. */
-export type Operations = TargetOperations & InspectOperations & ValueOperations & LiveOperations & KernelOperations & TraceOperations;
+export type Operations = TargetOperations &
+  InspectOperations &
+  ValueOperations &
+  LiveOperations &
+  KernelOperations &
+  TraceOperations &
+  HistoryOperations;
 
 export type Operation = keyof Operations;
 export type Args<Op extends Operation> = Parameters<Operations[Op]>[0];
@@ -35,6 +42,8 @@ const EFFECTS: Record<Operation, Effect> = {
   repair: 'supervise',
   restore_breakpoints: 'supervise',
   etw_sweep: 'supervise',
+  keep_history: 'supervise',
+  write_moment: 'supervise',
 
   execute: 'raw',
 
@@ -89,6 +98,8 @@ const EFFECTS: Record<Operation, Effect> = {
   etw_events: 'read',
   trace_query: 'read',
   trace_range: 'read',
+  moments: 'read',
+  moment_digests: 'read',
 };
 
 export const effectOf = (op: Operation): Effect => EFFECTS[op];

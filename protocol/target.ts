@@ -2,6 +2,7 @@ import type { UnrealContext } from '../analysis/formats/unreal';
 import type { Architecture, Warning } from '../reports/schema';
 import type { Hex } from '../common/hex';
 import type { Where } from './arguments';
+import type { MomentFacts } from './history';
 import type { Stop } from './live';
 
 export interface OutputFile {
@@ -36,7 +37,12 @@ export type PauseMode = 'frozen' | 'per_query';
 
 export type TargetSpec =
   /** `unreal` is the crash context that lies beside a dump. */
-  | { kind: 'dump' | 'image' | 'trace'; path: string; unreal?: UnrealContext }
+  | {
+      kind: 'dump' | 'image' | 'trace';
+      path: string;
+      unreal?: UnrealContext;
+      /** It is a moment of another worker's history. */ moment?: MomentFacts;
+    }
   | ({ kind: 'launch' } & LaunchSpec)
   | { kind: 'attach'; pid?: number; name?: string; noninvasive?: boolean; pause?: PauseMode; children?: boolean }
   /** A debug server; or, with `pid`, `name` or `commandLine`, a process server. */

@@ -10,7 +10,10 @@ export interface Abilities {
   stop: boolean;
   /** It can be resumed and paused. */
   run: boolean;
+  /** It can go back: it is a trace, or it keeps history. */
   reverse: boolean;
+  /** Each of its stops keeps a moment. */
+  history: boolean;
   /** We started it, so it is at its very beginning once it is open, and can be started again. */
   restart: boolean;
   /** Its standard input is ours to write to. */
@@ -29,6 +32,7 @@ const NONE: Abilities = {
   stop: false,
   run: false,
   reverse: false,
+  history: false,
   restart: false,
   input: false,
   readWhileRunning: false,
@@ -37,6 +41,8 @@ const NONE: Abilities = {
 };
 const FILE: Abilities = { ...NONE, inspect: true };
 const PROCESS: Abilities = { ...NONE, live: true, inspect: true, stop: true, run: true, withoutWorker: 'detached' };
+
+export const WITH_HISTORY: Partial<Abilities> = { reverse: true, history: true };
 
 /** The usual ones. A way of opening may differ: a non-invasive attach cannot run, for example. */
 export const ABILITIES: Record<TargetKind, Abilities> = {

@@ -3,6 +3,7 @@ import { handleRetired, noTarget, targetExited, targetRunning } from '../common/
 import { effectOf, type Args, type Operation, type Result } from '../protocol';
 import { ownerOf, type Actor } from './access/actor';
 import { authorize } from './access/policy';
+import { History } from './history/history';
 import type { JournalListener, SessionEvent } from './journal';
 import type { Session } from './session';
 import type { SessionView } from './view';
@@ -33,12 +34,12 @@ export class Handle {
     return this.inner;
   }
 
-  private checkState(op: Operation): void {
+  private checkState(op: Operation, args: object): void {
     const { failure, id, state, exitCode, can } = this.inner;
     if (failure) throw failure;
     if (this.promised !== undefined && this.promised !== id) throw handleRetired(this.promised, id);
     if (NEEDS_NO_TARGET.includes(op)) return;
-    if (state === 'exited') throw targetExited(exitCode);
+    if (state === 'exited' && !(can.history && History.travels(op, args))) throw targetExited(exitCode);
     if (state === 'no_target' && op !== 'execute') throw noTarget();
     const effect = effectOf(op);
     const servedWhileRunning = effect === 'configure' || (can.readWhileRunning && effect !== 'resume');
@@ -56,7 +57,7 @@ export class Handle {
     authorize(actor, op, args);
     return session.inTurn(op, options, async () => {
       // Here, at the front of the queue: the call before this one may have changed everything.
-      this.checkState(op);
+      this.checkState(op, args);
       if (effectOf(op) !== 'read') session.cause = actor;
       let result: Result<Op> | undefined;
       try {
@@ -70,6 +71,14 @@ export class Handle {
       } finally {
         settle?.(result);
       }
+    });
+  }
+
+  /** For an action that reads through several operations, with no other call between them. It is checked as `op` would be. */
+  inTurn<T>(op: 'moments', options: CallOptions, work: () => Promise<T>): Promise<T> {
+    return this.inner.inTurn(op, options, () => {
+      this.checkState(op, {});
+      return work();
     });
   }
 

@@ -17,6 +17,7 @@ import type {
   Result,
   Stop,
   SymbolAnswer,
+  SymbolSetup,
   TargetKind,
   VisualizerProblem,
   WorkerEvent,
@@ -25,6 +26,7 @@ import type { Warning } from '../reports/schema';
 import type { SourcePlaces } from '../symbols/source';
 import type { Abilities } from './abilities';
 import { ownerOf, type Actor } from './access/actor';
+import { History } from './history/history';
 import { Journal } from './journal';
 import type { Limits } from './limits';
 import { linkAdvice } from './open/kernel-link';
@@ -80,6 +82,7 @@ export class Session implements SessionView {
   exitCode?: number;
   failure?: FirstChanceError;
   worker?: Worker;
+  history?: History;
   job?: Job;
   /** Who made the latest call that changes something; its consequences are theirs. */
   cause?: Actor;
@@ -103,7 +106,7 @@ export class Session implements SessionView {
     this.cause = openedBy;
   }
 
-  private get workers(): WorkerSource {
+  get workers(): WorkerSource {
     return this.options.workers;
   }
 
@@ -175,7 +178,7 @@ export class Session implements SessionView {
     this.journal.add({ type: 'ended', why }, actor);
   }
 
-  private onEvent(event: WorkerEvent): void {
+  onEvent(event: WorkerEvent): void {
     this.hasAnswered = true;
     if (event.type === 'guard') {
       this.guard = event.guard;
@@ -204,10 +207,24 @@ export class Session implements SessionView {
     return job ? job.offTheClock(fetching) : fetching;
   }
 
+  serveSymbols(worker: Worker, kind: TargetKind): SymbolSetup {
+    worker.onWanted = (modules) => this.fetchSymbols(worker, modules);
+    return this.opening.symbols.setup(worker.launcher, kind);
+  }
+
+  /** The caller holds the queue. */
+  async keepHistory(): Promise<void> {
+    const { historyMegabytes: megabytes, historyMilliseconds: milliseconds } = this.limits;
+    const { position } = await this.run('keep_history', { megabytes, milliseconds }, {});
+    this.history = new History(this);
+    this.stop &&= { ...this.stop, position };
+  }
+
   private onWorkerExit(worker: Worker, details: string): void {
     if (this.worker !== worker || this.ending) return;
     const neverAsked = this.state === 'opening' && !this.job;
     this.fail('failed', neverAsked ? workerDidNotStart(details) : workerDied(this.id, details), 'its engine worker died');
+    void this.history?.viewer.end();
     this.forced = this.releaseByForce(worker);
   }
 
@@ -221,10 +238,9 @@ export class Session implements SessionView {
     this.worker = worker;
     this.runId = randomBytes(4).toString('hex');
     worker.onEvent = (event) => this.onEvent(event);
-    worker.onWanted = (modules) => this.fetchSymbols(worker, modules);
     void worker.exited.then((details) => this.onWorkerExit(worker, details));
-    const { spec, symbols, secure } = this.opening;
-    const args = { target: spec(worker.launcher.paths), symbols: symbols.setup(worker.launcher, this.kind), secure };
+    const { spec, secure } = this.opening;
+    const args = { target: spec(worker.launcher.paths), symbols: this.serveSymbols(worker, this.kind), secure };
     const opened = await this.run('open', args, this.can.connectLate ? { timeout: Infinity } : options);
     this.opened = opened;
     // An event may have told of a later state already.
@@ -248,9 +264,13 @@ export class Session implements SessionView {
   }
 
   /** Runs one operation. The caller holds the queue, and must keep it until `job.done`. */
-  async run<Op extends Operation>(op: Op, args: Args<Op>, options: CallOptions): Promise<Result<Op>> {
+  run<Op extends Operation>(op: Op, args: Args<Op>, options: CallOptions): Promise<Result<Op>> {
+    return this.history ? this.history.run(op, args, options) : this.runOn(this.worker!, op, args, options);
+  }
+
+  async runOn<Op extends Operation>(worker: Worker, op: Op, args: Args<Op>, options: CallOptions): Promise<Result<Op>> {
     if (this.failure) throw this.failure;
-    const job = new Job(this.worker!, op, args, { ...options, timeout: options.timeout ?? this.limits.call }, this.limits.interrupt);
+    const job = new Job(worker, op, args, { ...options, timeout: options.timeout ?? this.limits.call }, this.limits.interrupt);
     this.job = job as Job;
     void job.done.then(() => {
       if (this.job === (job as Job)) this.job = undefined;
@@ -274,7 +294,10 @@ export class Session implements SessionView {
 
   /** Lets the target go, and ends the worker by force if it does not within `limit`. */
   private async release(how: Args<'close'>['how'], limit: number): Promise<Ending> {
-    const { worker } = this;
+    const { worker, history } = this;
+    this.history = undefined;
+    // The viewer may hold a PDB open.
+    if (history) await history.viewer.end();
     if (this.forced) return this.forced;
     // The target has not been touched.
     if (!worker) return { outcome: 'closed', confirmed: true };

@@ -22,6 +22,12 @@ const FILTERS: (Dap.ExceptionBreakpointsFilter & Omit<ExceptionFilter, 'conditio
   },
 ];
 
+/** The first is the default. */
+const MODES: Dap.BreakpointMode[] = [
+  { mode: 'stop', label: 'Stop', appliesTo: ['source'] },
+  { mode: 'snapshot', label: 'Snapshot', description: 'Keep a moment to step back to, and run on.', appliesTo: ['source'] },
+];
+
 function canStop({ handle: { session } }: Client): boolean {
   return session.can.stop && session.state !== 'exited';
 }
@@ -58,6 +64,7 @@ export const breakpoints: Feature = {
     supportsDataBreakpoints: true,
     supportsDataBreakpointBytes: true,
     supportsExceptionFilterOptions: true,
+    breakpointModes: MODES,
     exceptionBreakpointFilters: FILTERS.map(({ kind: _kind, chance: _chance, ...filter }) => ({ ...filter, supportsCondition: true })),
   },
   requests: {
@@ -68,6 +75,7 @@ export const breakpoints: Feature = {
         file,
         line: spec.line + client.lineShift,
         log: spec.logMessage || undefined,
+        snapshot: spec.mode === 'snapshot' || undefined,
         ...conditions(spec),
       }));
       return replace(client, { path: path || (name ?? '') }, specs);

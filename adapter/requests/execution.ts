@@ -31,7 +31,7 @@ export const execution: Feature = {
     next: step('over'),
     stepIn: step('into'),
     stepOut: step('out'),
-    // Advertised only for a trace. DAP has no request for the last two.
+    // Advertised only for a trace, or a program that keeps history. DAP has no request for the last two.
     reverseContinue: go(true),
     stepBack: step('over', true),
     'firstchance/stepBackInto': step('into', true),

@@ -65,7 +65,7 @@ async function setUp(client: Client, task: TaskOptions): Promise<void> {
   const { justMyCode, breakOnLoad: modules, driverFiles = {}, initCommands = [] } = configuration;
   if (handle.session.state !== 'stopped') return;
   if (handle.session.can.stop) await handle.call('set_stops', { justMyCode, modules });
-  if (handle.session.can.reverse) await index(client, task);
+  if (handle.session.can.reverse && !handle.session.can.history) await index(client, task);
   await replaceDrivers(handle, driverFiles);
   for (const { message } of handle.session.warnings) client.say(message, 'stderr');
   for (const command of initCommands)

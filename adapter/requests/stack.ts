@@ -117,7 +117,7 @@ export const stack: Feature = {
         exceptionId: stripEscapes(exceptionIdOf(report)),
         description: stripEscapes(exception || bugcheck ? summary : (stop?.description ?? summary)),
         // A trace does not say whether an exception was handled.
-        breakMode: stop?.exception?.first_chance || can.reverse ? 'always' : 'unhandled',
+        breakMode: stop?.exception?.first_chance || (can.reverse && !can.history) ? 'always' : 'unhandled',
         details: { message: exception?.message ?? exception?.detail, typeName: exception?.type },
       };
     },

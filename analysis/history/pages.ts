@@ -29,6 +29,10 @@ export class MemoryCopy {
     return this.blocks.get(blockOf(address))?.[slotOf(address)];
   }
 
+  has(address: number): boolean {
+    return this.pageAt(address) !== undefined;
+  }
+
   private setPage(address: number, page: Buffer | undefined): void {
     const index = blockOf(address);
     if (!this.blocks.has(index)) this.blocks.set(index, new Array<Buffer | undefined>(BLOCK_PAGES));

@@ -72,6 +72,12 @@ export const notLive = (what: string): FirstChanceError =>
 
 export const needsTrace = (what: string): FirstChanceError => wrongTarget(what, 'a time travel trace', remedy('open-trace'));
 
+export const cannotGoBack = (what: string): FirstChanceError =>
+  wrongTarget(what, 'a time travel trace, or a program that keeps history', [
+    'A launched program does unless `history` is false, and one that is attached to with `history`.',
+    remedy('open-trace'),
+  ]);
+
 export const noTimeTravel = (): FirstChanceError =>
   new FirstChanceError({
     code: 'no-ttd',

@@ -286,7 +286,7 @@ export class Breakpoints {
   }
 
   /** Counts the hit, logs, and says whether this breakpoint wants a stop. */
-  private pass(entry: Entry): { stops: boolean; remark?: string } {
+  private pass(entry: Entry): { stops: boolean; isHit?: boolean; remark?: string } {
     const { target } = this;
     const { condition, log, hits, ioctl } = entry.spec;
     const frame = condition || log ? this.enterFrameOf(entry) : 0;
@@ -304,12 +304,13 @@ export class Breakpoints {
     else if (log)
       link.emit({ type: 'output', category: 'log', text: `${fillInMessage({ target, frame, count: entry.shown.hit_count }, log)}\n` });
     if (entry.spec.entry) this.remove(entry);
-    return { stops: !log && !ioctl };
+    return { stops: !log && !ioctl && !entry.spec.snapshot, isHit: true };
   }
 
   /** The breakpoints at an engine breakpoint that want a stop, and a remark about a condition that failed. Each is judged by itself. */
-  hit(engineId: number): { stopping: Breakpoint[]; watched: WatchedChange[]; remark?: string } {
+  hit(engineId: number): { stopping: Breakpoint[]; snapshots: Breakpoint[]; watched: WatchedChange[]; remark?: string } {
     const stopping: Breakpoint[] = [];
+    const snapshots: Breakpoint[] = [];
     const watched: WatchedChange[] = [];
     let remark: string | undefined;
     for (const entry of this.entriesAt(engineId)) {
@@ -317,8 +318,9 @@ export class Breakpoints {
       const outcome = this.pass(entry);
       if (outcome.stops) stopping.push(entry.shown);
       if (outcome.stops && change) watched.push({ breakpoint: entry.shown.id, ...change });
+      if (outcome.isHit && entry.spec.snapshot) snapshots.push(entry.shown);
       remark ??= outcome.remark;
     }
-    return { stopping, watched, remark };
+    return { stopping, snapshots, watched, remark };
   }
 }

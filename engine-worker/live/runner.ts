@@ -1,18 +1,20 @@
 // Carries out a request to run or step. Every event ends the engine's wait; the target then stops, or goes on as before.
-import { needsTrace, wrongTarget } from '../../common/errors/target';
-import { UNHANDLED_ONLY, type Resume, type Stop, type StopSettings } from '../../protocol';
+import { cannotGoBack, wrongTarget } from '../../common/errors/target';
+import { UNHANDLED_ONLY, type Breakpoint, type Resume, type Stop, type StopSettings } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
+import type { Recorder } from '../history/recorder';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import { releaseFiles } from '../values/release-files';
-import { setReturned, summarizeReturned, type ReturnedValue } from '../values/returned';
+import { packReturned, setReturned, summarizeReturned, type ReturnedValue } from '../values/returned';
 import { Breakpoints } from './breakpoints';
 import { discardException } from './detour';
 import type { LastEvent } from './events';
 import { isBreakpoint } from './exception-codes';
 import type { Execution } from './execution';
 import { reportExit } from './exit';
+import { levelOf } from './inline-frames';
 import { currentKernelThread, followKernelThread } from './kernel-thread';
 import { destinationsOf } from './destinations';
 import { Pump } from './pump';
@@ -37,6 +39,7 @@ export class Runner {
   readonly settings: Required<StopSettings> = { exceptions: UNHANDLED_ONLY, justMyCode: true, modules: [] };
   /** For a program that we started on this computer. */
   launched?: { readonly pid: number; end(terminate: boolean): boolean };
+  history?: Recorder;
   stop?: Stop;
   exited = false;
   private request?: RunRequest;
@@ -110,12 +113,28 @@ export class Runner {
     // Symbols are not downloaded for this: a stop is reported at once.
     const [top] = target.stacks.walked(1);
     this.stop = { ...this.stop, frame: top && target.stacks.describe(top), ...this.execution.describeStop?.(this.stop, pump.lastOutput) };
-    if (announce) link.emit({ type: 'stopped', stop: this.stop });
+    if (!announce) return;
+    this.stop = this.history?.note({ stop: this.stop, hiddenFrames: hidden, returned: returned.map(packReturned) }, record) ?? this.stop;
+    link.emit({ type: 'stopped', stop: this.stop });
+  }
+
+  /** Keeps a moment at a breakpoint that the target goes on from. */
+  snapshot(breakpoints: Breakpoint[]): void {
+    const { target, history } = this;
+    if (!history || history.off) return;
+    const thread = this.pump.eventThread;
+    const hiddenFrames = levelOf(target, breakpoints[0]!);
+    const top = target.stacks.walked(hiddenFrames + 1)[hiddenFrames];
+    const reason = breakpoints[0]!.watch ? 'data-breakpoint' : 'breakpoint';
+    const stop: Stop = { reason, breakpoints: breakpoints.map(({ id }) => id), thread, frame: top && target.stacks.describe(top) };
+    history.note({ stop, hiddenFrames });
+    history.finish();
+    target.threads.select(thread);
   }
 
   resume(resume: Resume): void {
     const { target, execution } = this;
-    if (resume.reverse && !execution.reverse) throw needsTrace('Running backwards');
+    if (resume.reverse && !execution.reverse) throw cannotGoBack('Running backwards');
     if (!execution.canRun)
       throw wrongTarget(
         'Running',

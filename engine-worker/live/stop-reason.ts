@@ -4,7 +4,7 @@ import { STACK_OVERFLOW } from '../../analysis/diagnosis/exceptions';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { hex } from '../../common/hex';
 import { matchesWildcard } from '../../common/text';
-import type { Stop, StopSettings } from '../../protocol';
+import type { Breakpoint, Stop, StopSettings } from '../../protocol';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import { exceptionStop } from '../triage/exception';
@@ -33,6 +33,7 @@ export interface StopContext {
   readonly pump: Pump;
   readonly breakpoints: Breakpoints;
   readonly settings: Required<StopSettings>;
+  snapshot(breakpoints: Breakpoint[]): void;
 }
 
 type ExceptionEvent = Extract<LastEvent, { type: 'exception' }>;
@@ -80,12 +81,9 @@ function atRecordedException(context: StopContext, { record }: ExceptionEvent, r
   return undefined;
 }
 
-function atBreakpoint(
-  { target, execution, pump, breakpoints }: StopContext,
-  engineId: number,
-  request: RunRequest,
-): StopReason | undefined {
-  const { stopping, watched, remark } = breakpoints.hit(engineId);
+function atBreakpoint(context: StopContext, engineId: number, request: RunRequest): StopReason | undefined {
+  const { target, execution, pump, breakpoints } = context;
+  const { stopping, snapshots, watched, remark } = breakpoints.hit(engineId);
   const [first] = stopping;
   if (first?.entry && stopping.length === 1) return { reason: 'entry' };
   const changes = watched.length > 0 ? describeWatched(target, watched) : undefined;
@@ -97,6 +95,7 @@ function atBreakpoint(
       description: [changes?.description, remark].filter(Boolean).join(' ') || undefined,
       hidden: levelOf(target, first),
     };
+  if (snapshots.length > 0) context.snapshot(snapshots);
   const site = pump.engineBreakpoints.siteOf(engineId);
   // A raw command, such as `g address`, has set this breakpoint for itself.
   if (!site) return request.raw ? { reason: 'step' } : undefined;

@@ -53,10 +53,9 @@ function complaintsIn(output: string): string {
   return lines.slice(0, MOST_COMPLAINTS).join('\n');
 }
 
-/** Opens a dump, an image or a trace. `damage` is what is known to be wrong with the file. */
-export function openFileTarget(target: Target, path: string, damage?: string): void {
+/** `damage` is what is known to be wrong with the file. */
+export function loadFile(target: Target, path: string, damage?: string): void {
   const { client, control } = target.engine;
-  target.symbolFiles.path.distrust([...(target.minidump?.pdbs.values() ?? [])]);
   try {
     target.engine.quiet(true);
     client.OpenDumpFileWide(path, 0n);
@@ -84,6 +83,12 @@ function applyUnrealContext(target: Target): void {
 }
 
 /** `beside` is the crash context that lies beside the dump. */
+/** Opens a dump, an image or a trace. */
+export function openFileTarget(target: Target, path: string, damage?: string): void {
+  target.symbolFiles.path.distrust([...(target.minidump?.pdbs.values() ?? [])]);
+  loadFile(target, path, damage);
+}
+
 export function openDump(target: Target, path: string, beside?: UnrealContext): void {
   openFileTarget(target, path, examine(target, path, beside));
   if (target.isKernel) target.threads.dropAbsentProcessors();

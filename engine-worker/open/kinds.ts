@@ -13,6 +13,7 @@ import { openDump, openFileTarget } from './dump';
 import { attachKernel } from './kernel';
 import { Launched } from './launch';
 import { attachLocal, connectRemote, launch, openBehindServer } from './live';
+import { openMoment } from './moment';
 import { openTrace } from './trace';
 
 /** What the worker holds between requests. */
@@ -42,6 +43,7 @@ export function openByKind(slot: Slot, spec: TargetSpec, newTarget: (traits: Tra
   };
   switch (spec.kind) {
     case 'dump':
+      if (spec.moment) return openMoment(newTarget(RECORDED), spec.path, spec.moment);
       return openDump(newTarget(RECORDED), spec.path, spec.unreal);
     case 'image':
       return openFileTarget(newTarget(IMAGE), spec.path);

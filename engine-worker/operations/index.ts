@@ -1,5 +1,6 @@
 import type { Operations } from '../../protocol';
 import type { Handlers } from './handler';
+import { historyHandlers } from './history';
 import { inspectHandlers } from './inspect';
 import { kernelHandlers } from './kernel';
 import { liveHandlers } from './live';
@@ -14,4 +15,5 @@ export const handlers: Handlers<Operations> = {
   ...liveHandlers,
   ...kernelHandlers,
   ...traceHandlers,
+  ...historyHandlers,
 };

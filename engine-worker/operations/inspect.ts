@@ -59,7 +59,7 @@ function describeModule(target: Target, module: LoadedModule, load: boolean): Mo
 }
 
 export const inspectHandlers: Handlers<InspectOperations> = {
-  triage: onTarget(triage),
+  triage: onTarget((target, args, runner) => triage(target, args, runner ?? { stop: target.pastStop })),
   lookup_symbol: onTarget(lookupSymbol),
   registers: onTarget(readRegisters),
   disassemble: onTarget((target, args) => ({ instructions: disassemble(target, args) })),

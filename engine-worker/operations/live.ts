@@ -1,5 +1,5 @@
 import { badArgument } from '../../common/errors/session';
-import { needsTrace, notLive, unreadable } from '../../common/errors/target';
+import { cannotGoBack, notLive, unreadable } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import type { LiveOperations } from '../../protocol';
 import { lineAddresses } from '../live/locations';
@@ -29,7 +29,7 @@ export const liveHandlers: Handlers<LiveOperations> = {
   },
 
   resume: onTarget((_, args, runner) => {
-    if (args.reverse && !runner) throw needsTrace('Running backwards');
+    if (args.reverse && !runner) throw cannotGoBack('Running backwards');
     required(runner, 'Running').resume(args);
     return {};
   }),

@@ -36,6 +36,7 @@ function inFrame<A extends Where & ValueOptions & { effects?: Effects }, R>(
       target.stacks.enterIfAny(args.frame);
     };
     const call = (name: string, self: Datum | undefined, values: Datum[]): Datum => {
+      target.beforeWrite?.('Calling a function');
       try {
         return callInTarget(runner, name, self, values);
       } finally {

@@ -21,7 +21,7 @@ const FULL_DUMP =
   C.DEBUG_FORMAT_USER_SMALL_IGNORE_INACCESSIBLE_MEM;
 
 /** So that a dump is diagnosed as its stop was. */
-function commentOn(stop: Stop | undefined): string | null {
+export function commentOn(stop: Stop | undefined): string | null {
   if (!stop) return null;
   if (!stop.exception) return DUMP_COMMENTS.noException;
   return stop.exception.first_chance ? DUMP_COMMENTS.firstChance : null;

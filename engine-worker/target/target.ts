@@ -2,6 +2,7 @@ import type { Crash } from '../../analysis/facts/crash';
 import type { DumpNotes } from '../../analysis/formats/dump-notes';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import type { Minidump } from '../../analysis/formats/minidump';
+import type { Stop } from '../../protocol';
 import type { Architecture, Warning } from '../../reports/schema';
 import { MACHINES } from '../../analysis/stack/context';
 import { attempt } from '../com/call';
@@ -36,6 +37,10 @@ export class Target implements Disposable {
   crash?: Crash;
   /** While a target that can run is stopped. */
   stoppedAt?: { thread: number; hiddenFrames: number; exception?: ExceptionRecord };
+  /** For a moment of a program's history: the stop that it was. */
+  pastStop?: Stop;
+  /** An expression calls this before it assigns or calls. History must have its copy first, and a moment refuses. */
+  beforeWrite?: (what: string) => void;
   private process?: number;
   private unloadSeen = false;
   private readonly caches = {

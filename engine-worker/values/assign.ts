@@ -56,6 +56,7 @@ function storeText({ target, type }: Datum, address: bigint, text: string): void
 /** Returns the place with its new value. */
 export function store(place: Datum, value: Datum): Datum {
   const { target, type, address, storage } = place;
+  target.beforeWrite?.('Assigning');
   if (!target.isLive) throw notLive('Assignment');
   if (storage.problem) throw storage.problem;
   if (address !== undefined && !target.memory.exact(address, 1)) throw unreadable(hex(address));

@@ -1,7 +1,8 @@
 // The values that functions returned during the last step, as locals and as `$ReturnValue`.
 import { friendlyName } from '../../analysis/expression/type-names';
+import { hex } from '../../common/hex';
 import { shorten } from '../../common/text';
-import type { Stop, Value } from '../../protocol';
+import type { PackedReturn, Stop, Value } from '../../protocol';
 import { placeOf } from '../target/places';
 import type { Target } from '../target/target';
 import { opaqueType } from './ctype';
@@ -40,6 +41,19 @@ export function keepReturned(returned: Datum, callee: bigint): ReturnedValue {
   const { target, address, type, storage } = datum;
   const bytes = address !== undefined && type.size <= LARGEST_COPY ? target.memory.exact(address, type.size) : storage.bytes;
   return { callee, address, bytes, shown: describe(datum, friendlyName(placeOf(target, callee).function ?? '')) };
+}
+
+export function packReturned({ callee, address, bytes, shown }: ReturnedValue): PackedReturn {
+  return { callee: hex(callee), address: address === undefined ? undefined : hex(address), bytes: bytes?.toString('hex'), shown };
+}
+
+export function unpackReturned({ callee, address, bytes, shown }: PackedReturn): ReturnedValue {
+  return {
+    callee: BigInt(callee),
+    address: address ? BigInt(address) : undefined,
+    bytes: bytes ? Buffer.from(bytes, 'hex') : undefined,
+    shown,
+  };
 }
 
 /** For the stop's event. The locals have them all. */

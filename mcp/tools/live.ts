@@ -65,6 +65,7 @@ export const liveTools = [
       stdin: s.text.optional(),
       env: z.union([z.record(z.string(), z.string()), z.array(z.string())]).optional(),
       children: s.flag,
+      history: s.flag,
       output_encoding: z.string().optional(),
       symbol_path: z.string().optional(),
     },
@@ -120,6 +121,7 @@ export const liveTools = [
       name: s.text.optional(),
       noninvasive: s.flag,
       pause: z.enum(['frozen', 'per_query']).optional(),
+      history: s.flag,
       children: s.flag,
     },
     output: s.opened,
@@ -168,13 +170,14 @@ export const liveTools = [
   tool({
     name: 'set_breakpoint',
     description:
-      'Break at `mod!fn`, an address or `file.cpp:12`. `condition` is C++. `log` ("x={x}") logs and goes on. With `watch`, the expression is a variable or address to watch.',
+      'Break at `mod!fn`, an address or `file.cpp:12`. `condition` is C++. `log` ("x={x}") logs and goes on; `snapshot` keeps a moment to step back to, and goes on. With `watch`, the expression is a variable or address to watch.',
     effect: 'change',
     input: {
       expression: s.address,
       condition: s.text.optional(),
       pass_count: s.count(2 ** 31),
       log: s.text.optional(),
+      snapshot: s.flag,
       watch: z
         .union([
           z.boolean(),
@@ -186,13 +189,13 @@ export const liveTools = [
       ...s.where,
     },
     output: breakpoint,
-    run: async ({ expression, condition, pass_count: passes, log, watch, size, thread, frame }, context) => {
+    run: async ({ expression, condition, pass_count: passes, log, snapshot, watch, size, thread, frame }, context) => {
       const given = typeof watch === 'object' ? watch : { access: watch === true ? undefined : watch || undefined, size };
       const place = watch
         ? { expression, watch: { access: ACCESS[given.access ?? 'write'], size: given.size ?? size } }
         : placeOf(expression);
       const handle = context.handle();
-      const add = [{ ...place, condition, log, hits: passes?.toString() }];
+      const add = [{ ...place, condition, log, snapshot, hits: passes?.toString() }];
       const { breakpoints } = await changeBreakpoints(handle, { add, thread, frame }, context.task);
       handle.announce(`set a breakpoint at ${expression}`);
       return markOwn(breakpoints[0]!, context.actor);

@@ -3,7 +3,8 @@ import type { Resume, TraceQuery } from '../../protocol';
 import { recordTrace } from '../../sessions/actions/record';
 import { runResult } from '../../sessions/actions/run-control';
 import { indexTrace, seek } from '../../sessions/actions/time-travel';
-import { paged, textPage, type PageArgs } from '../paging';
+import { valueHistory, type ValueChange } from '../../sessions/actions/value-history';
+import { largestThatFits, paged, textPage, type PageArgs } from '../paging';
 import { open, run, withSource } from '../results';
 import * as s from '../schemas';
 import { toolsOf, type CallContext, type Tool } from '../tool';
@@ -68,18 +69,32 @@ export const traceTools = [
     output: s.output,
     run: async (_, context) => textPage(context, await indexTrace(context.handle(), context.task), 0),
   }),
-  backwards('step_back', 'into', 'Step backwards, into calls.'),
+  backwards('step_back', 'into', 'Step backwards, into calls. In a launched program: to the stop before.'),
   backwards('step_over_back', 'over', 'Step backwards, over calls.'),
   backwards('reverse_go', 'go', 'Run backwards to a breakpoint or the start.'),
   tool({
     name: 'goto_position',
-    description: 'Seek to a position such as "12:0", or a percentage.',
+    description: 'Seek to a position such as "12:0", or a percentage (100: the present).',
     effect: 'change',
     input: { position: z.union([z.string().max(40), z.number()]).transform(String), ...s.session },
     output: stop,
     run: async (args, context) => {
       await seek(context.handle(), args.position, context.task);
       return withSource(context.handle(), runResult(context.handle()));
+    },
+  }),
+  tool({
+    name: 'value_history',
+    description: "An expression's changes over a launched program's stops and snapshots, oldest first.",
+    effect: 'read',
+    input: { expression: s.text, ...s.where },
+    output: { changes: s.items({ position: z.string() }), total: z.number() },
+    run: async ({ expression, thread, frame }, context) => {
+      const { changes, since } = await valueHistory(context.handle(), expression, { thread, frame }, context.task);
+      // The latest changes are the ones that led here.
+      const latest = (count: number): ValueChange[] => changes.slice(changes.length - count);
+      const shown = latest(largestThatFits(changes.length, latest));
+      return { changes: shown, total: changes.length, since, truncated: since !== undefined || shown.length < changes.length || undefined };
     },
   }),
   tool({

@@ -16,11 +16,15 @@ export async function repeatStep(
   const deadline = Date.now() + (timeout ?? session.limits.resume);
   let steps = 0;
   do {
+    // A step through history ends at the next moment, whatever that stopped for.
+    const travels = session.can.history && (how.reverse || session.stop?.past);
     // The others in the session are told once.
     if (steps === 0) await resume(handle, how);
     else await handle.call('resume', how);
     await untilStopped(session, Math.max(0, deadline - Date.now()), signal);
-    if (session.state !== 'stopped' || session.stop?.reason !== 'step') break;
+    const reason = session.stop?.reason;
+    const isComplete = travels ? reason !== 'trace-start' : reason === 'step';
+    if (session.state !== 'stopped' || !isComplete) break;
     steps++;
   } while (steps < count && Date.now() < deadline && !signal?.aborted);
   return { ...runResult(handle), steps };

@@ -1,5 +1,6 @@
 // Editing one's own breakpoints and exception stops.
 import { othersBreakpoint } from '../../common/errors/access';
+import { needsHistory } from '../../common/errors/history';
 import type { TaskOptions } from '../../common/progress';
 import type { Args, ExceptionFilter, Owner, Result } from '../../protocol';
 import { ownerOf } from '../access/actor';
@@ -16,7 +17,8 @@ export async function changeBreakpoints(
   task: TaskOptions = {},
 ): Promise<Result<'change_breakpoints'>> {
   const { session, actor } = handle;
-  const { remove } = change;
+  const { remove, add, lenient } = change;
+  if (!lenient && !session.can.history && add?.some(({ snapshot }) => snapshot)) throw needsHistory('A snapshot');
   if (actor.kind === 'agent' && Array.isArray(remove)) {
     const persons = session.breakpoints.find(({ id, by }) => by === 'person' && remove.includes(id));
     if (persons) throw othersBreakpoint(persons.id);

@@ -12,7 +12,7 @@ import type { PathMap } from '../../host/launcher';
 import type { Opened, TargetKind, TargetSpec } from '../../protocol';
 import type { Warning } from '../../reports/schema';
 import { SymbolPlaces } from '../../symbols/places';
-import { ABILITIES, type Abilities } from '../abilities';
+import { ABILITIES, WITH_HISTORY, type Abilities } from '../abilities';
 import type { Actor } from '../access/actor';
 import { checkPaths, mayOpen } from '../access/policy';
 import type { RegistryOptions } from '../options';
@@ -135,17 +135,19 @@ function partsOf(request: TargetRequest, actor: Actor, options: RegistryOptions,
 
 /** The first part of opening a target: whether the actor may, and all that can be checked and made ready without a worker. */
 export async function prepareOpening(actor: Actor, request: OpenRequest, options: RegistryOptions, task: TaskOptions): Promise<Opening> {
-  const { symbols: symbolRequest = {}, visualizers: _visualizers, pinned: _pinned, secure, ...target } = request;
+  const { symbols: symbolRequest = {}, visualizers: _visualizers, pinned: _pinned, secure, history, ...target } = request;
   mayOpen(actor);
   checkPaths(actor, ...(symbolRequest.paths ?? []), target.kind === 'file' ? target.path : undefined);
   options.checkOpen?.(request);
   const { folders = [], secrets = [], warnings = [], can, ...parts } = await partsOf(target, actor, options, task);
   const symbols = new SymbolPlaces(options.symbols?.() ?? { paths: [] }, symbolRequest, folders);
   const hide = (text: string): string => secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
+  const usual = { ...ABILITIES[parts.kind], ...can };
+  const keepsHistory = usual.live && usual.run && (history ?? usual.restart);
   return {
     ...parts,
     request,
-    can: { ...ABILITIES[parts.kind], ...can },
+    can: keepsHistory ? { ...usual, ...WITH_HISTORY } : usual,
     secure: secure && parts.kind === 'dump',
     warnings: [...warnings, ...symbols.warnings],
     folders,

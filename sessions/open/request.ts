@@ -26,6 +26,8 @@ export type OpenRequest = TargetRequest & {
   symbols?: SymbolRequest;
   /** Natvis files for this session, before those that every session gets. */
   visualizers?: string[];
+  /** Keep a moment at each stop. By default, a launched program does, and one that is attached to does not. */
+  history?: boolean;
   /** For a dump: the engine's own secure mode. */
   secure?: boolean;
   /** The operator opens it for the server's lifetime, so it is never reclaimed. */

@@ -35,6 +35,7 @@ export async function startTarget(session: Session, options: CallOptions, earlie
     for (const breakpoint of session.breakpoints) session.loseBreakpoint(breakpoint, 'The program does not run under the debugger.');
     return;
   }
+  if (session.can.history) await session.keepHistory();
   await loadVisualizers(session, (files) => session.run('set_visualizers', { files }, {}));
   if (earlier) await restoreStops(session, earlier.build !== session.opening.build);
 }
