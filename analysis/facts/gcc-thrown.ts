@@ -138,3 +138,10 @@ export function exceptionInHand(reader: TargetReader, context: Context, stack: B
   }
   return undefined;
 }
+
+/** It follows the exception's header, unless that is a dependent one, which points to it. */
+export function gccThrownObject(reader: TargetReader, unwindHeader: bigint): bigint | undefined {
+  const header = unwindHeader - UNWIND_HEADER;
+  const isDependent = readField(reader, header, CxaException.exception_class) === DEPENDENT_CLASS;
+  return isDependent ? readField(reader, header, CxaException.exceptionType) : header + BigInt(CxaException.size);
+}

@@ -5,7 +5,7 @@ import type { Thrown } from '../diagnosis/facts';
 import { cString } from '../formats/bytes';
 import type { ExceptionRecord } from '../formats/exception-record';
 import { pointerSizeOf, readField, readPointer, type TargetReader } from '../target-reader';
-import { gccThrown } from './gcc-thrown';
+import { gccThrown, gccThrownObject } from './gcc-thrown';
 
 // These bound what damaged tables can make us read.
 const LONGEST_TEXT = 512;
@@ -71,6 +71,12 @@ function microsoftThrown(reader: TargetReader, [_magic, object, throwInfo, image
     return { types, message: textAt(reader, readPointer(reader, what)) };
   }
   return /^char (const )?\*$/.test(type) ? { types, message: textAt(reader, readPointer(reader, object)) } : { types };
+}
+
+/** The address of the thrown object. */
+export function thrownObject(reader: TargetReader, { code, parameters: [first, second] }: ExceptionRecord): bigint | undefined {
+  if (code === CPP_EXCEPTION) return second;
+  return first && GCC_CODES.includes(code) ? gccThrownObject(reader, first) : undefined;
 }
 
 /** `undefined` for an exception that is not C++'s. */

@@ -2,6 +2,7 @@
 import { FirstChanceError } from '../../common/errors/error';
 import { matchingSymbols } from '../target/symbol-search';
 import type { Target } from '../target/target';
+import { withCaptures } from './captures';
 import { viewOf } from './containers';
 import { Unavailable } from './datum';
 import { Evaluator } from './evaluate';
@@ -20,7 +21,7 @@ function variableNames(target: Target, site: bigint, word: string): string[] {
   const module = target.modules.at(site);
   // One letter would match much of the module.
   const globals = module && word.length > 1 ? matchingSymbols(target, module, `${word}*`, MOST_GLOBALS) : [];
-  return [...new Set([...localsOf(target), ...globals].map(({ name }) => name))];
+  return [...new Set([...withCaptures(localsOf(target)), ...globals].map(({ name }) => name))];
 }
 
 function memberNames(target: Target, owner: string): string[] {

@@ -50,10 +50,12 @@ function locateQualified(target: Target, name: string): Datum | undefined {
   const { engine, memory, modules } = target;
   const known = target.whileLoaded(`global ${name}`, (): { datum?: Datum } => ({}));
   if (known.datum) return known.datum;
-  const datum = locate(target, name);
-  const address = datum?.address;
-  if (address === undefined || !modules.at(address)) return datum;
-  if (attempt(() => memory.fromEngine(engine.symbols.GetOffsetByNameWide(name))) === address) known.datum = datum;
+  const found = locate(target, name);
+  const symbol = found && attempt(() => memory.fromEngine(engine.symbols.GetOffsetByNameWide(name)));
+  if (!found || symbol === undefined || !modules.at(symbol)) return found;
+  // clang also records a static member's first value as a constant of the same name, and the engine may take that.
+  const datum = found.address === undefined && !found.type.reference ? found.at(symbol, found.type) : found;
+  if (datum.address === symbol) known.datum = datum;
   return datum;
 }
 

@@ -5,6 +5,7 @@ import type { Target } from '../target/target';
 import { addressOf, binary, convert, isTrue, refuse, scalar, unary } from './arithmetic';
 import { store } from './assign';
 import { elementsOf, viewOf } from './containers';
+import { isStandard } from './containers/standard';
 import type { View } from './containers/view';
 import { builtInType, BUILT_IN, type CType } from './ctype';
 import { Datum, NotFound, Unavailable } from './datum';
@@ -12,6 +13,7 @@ import { mostDerived } from './dynamic-type';
 import { findKey } from './keys';
 import type { Arena } from './model';
 import { nullPointer, resolveGlobal, resolveName } from './names';
+import { staticMember, typeInScope } from './scoped-names';
 import { fieldsOf } from './shape';
 import { callStringFunction, callStringMethod } from './string-functions';
 import { typesOf } from './types';
@@ -32,6 +34,7 @@ function notFound(why: string): never {
 
 /** The first type that holds it, as in C++. */
 function literalType({ value, unsigned }: Of<'integer'>): string {
+  if (value >= 2n ** 64n) return value < 2n ** 127n && !unsigned ? '__int128' : 'unsigned __int128';
   if (unsigned) return value < 2n ** 32n ? 'unsigned int' : 'unsigned __int64';
   if (value < 2n ** 31n) return 'int';
   return value < 2n ** 63n ? '__int64' : 'unsigned __int64';
@@ -72,7 +75,7 @@ export class Evaluator {
   private isType(name: string): boolean {
     // A variable hides a type of the same name.
     const isVariable = /^\w+$/.test(name) && !BUILT_IN.has(name) && resolveName(this.target, name) !== undefined;
-    return !isVariable && typesOf(this.target).find(name) !== undefined;
+    return !isVariable && typeInScope(this.target, name) !== undefined;
   }
 
   parse(text: string): { expression: Expression; format: Format } {
@@ -106,9 +109,10 @@ export class Evaluator {
     return datum.type.kind === 'struct' || datum.type.kind === 'array' ? viewOf(datum, this.arena) : undefined;
   }
 
-  /** An atomic, an optional or a smart pointer stands for what it holds. */
+  /** An atomic, an optional or a smart pointer stands for what it holds, and an iterator for its place. */
   private held(datum: Datum): Datum {
     const view = datum.type.kind === 'struct' ? this.view(datum) : undefined;
+    if (view?.operand) return view.operand;
     if (view?.same) return view.same;
     return view?.empty && !view.warning ? nullPointer(this.target) : datum;
   }
@@ -123,7 +127,7 @@ export class Evaluator {
   }
 
   private type(name: string): CType {
-    return typesOf(this.target).find(name) ?? notFound(`there is no type ${name}`);
+    return typeInScope(this.target, name) ?? notFound(`there is no type ${name}`);
   }
 
   private size(value: number): Datum {
@@ -156,7 +160,8 @@ export class Evaluator {
     const view = this.view(owner);
     if (view?.pointee) return this.member(view.pointee, name);
     const [, item] = view?.named?.find(([label]) => label === name || label === `[${name}]`) ?? [];
-    if (item) return item;
+    const other = item ?? staticMember(owner, name);
+    if (other) return other;
     const names = fieldsOf(owner).map(([field]) => field);
     const suggestions = names.length ? `; it has ${names.slice(0, MOST_SUGGESTIONS).join(', ')}` : '';
     return notFound(`${owner.type.name} has no member ${name}${suggestions}`);
@@ -189,17 +194,21 @@ export class Evaluator {
     const view = object.type.kind === 'struct' ? (this.view(object) ?? refuse(`${object.type.name} has no elements`)) : undefined;
     if (view?.keyed === 'map') return this.underKey(view, expression.index);
     const index = scalar(this.value(expression.index));
-    if (view && !view.same) return this.element(object, view, index.number);
+    if (view && !view.same && !view.operand) return this.element(object, view, index.number);
     // An array in a register has no address to add to.
     if (object.type.kind === 'array' && object.address === undefined) return this.element(object, this.view(object)!, index.number);
-    return this.dereference(binary('+', view?.same ?? object, index, this.arena));
+    return this.dereference(binary('+', this.held(object), index, this.arena));
   }
 
   /** The accessors of the standard containers are answered from their memory. `undefined` for any other method. */
-  private accessor(object: Datum, name: string, [argument]: Expression[]): Datum | undefined {
+  private accessor(object: Datum, name: string, args: Expression[]): Datum | undefined {
+    const [argument] = args;
     const owner = object.type.kind === 'pointer' ? object.pointee : object;
-    const view = owner.type.name.startsWith('std::') ? this.view(owner) : undefined;
+    const view = isStandard(owner) ? this.view(owner) : undefined;
     if (!view) return undefined;
+    if (view.methods && Object.hasOwn(view.methods, name)) return view.methods[name];
+    // An iterator has no such methods, so they are its element's, as in `it->size()`.
+    if (view.operand) return view.pointee && this.accessor(view.pointee, name, args);
     const size = sizeOf(view);
     const isWrapper = Boolean(view.same ?? view.empty);
     switch (name) {

@@ -1,14 +1,15 @@
 // What a name in an expression means, in the frame that was last entered.
-import { attempt, query } from '../com/call';
-import type { LoadedModule } from '../target/modules';
 import { loadProgramSymbols, withEngineModuleNames } from '../target/operands';
 import { isLostRegister } from '../target/registers';
 import type { Target } from '../target/target';
+import { objectAt, sourceThis } from './captures';
 import { builtInType } from './ctype';
 import { Datum, lostRegister } from './datum';
 import { bindByEngine } from './engine-names';
 import { localNamed } from './locals';
+import { pseudoVariable } from './pseudo-variables';
 import { RETURN_VALUE, returnValueNamed } from './returned';
+import { dataNamed, enumerator, inEnclosingScope, isFunctionStatic, UNNAMED } from './scoped-names';
 import { typesOf } from './types';
 
 export const nullPointer = (target: Target): Datum => Datum.of(target, typesOf(target).pointerTo(builtInType('void')), 0n);
@@ -20,12 +21,11 @@ function register(target: Target, given: string): Datum | undefined {
   return bindByEngine(target, `@${name}`) ?? (given.startsWith('$') ? bindByEngine(target, `@${given}`) : undefined);
 }
 
+/** In a lambda: a capture, or a member of the captured object. */
 function memberOfThis(target: Target, name: string): Datum | undefined {
   const self = localNamed(target, 'this');
   if (self?.type.kind !== 'pointer') return undefined;
-  const { problem } = self.storage;
-  const object = problem ? new Datum(target, self.type.inner!, { problem }) : self.pointee;
-  return object.member(name);
+  return objectAt(self).member(name) ?? objectAt(sourceThis(self)).member(name);
 }
 
 /** What the engine finds from the current function: a global of its module. */
@@ -37,33 +37,16 @@ function nearbyGlobal(target: Target, name: string): Datum | undefined {
   return isGlobal || !target.stacks.scope?.frame.isCaller ? found : undefined;
 }
 
-function inUnnamedNamespace(target: Target, module: LoadedModule, name: string): Datum | undefined {
-  const NAMESPACE = "`anonymous namespace'::";
-  const types = typesOf(target);
-  using host = types.hostModule(module);
-  using symbol = attempt(() => host?.FindSymbolByName(name.startsWith(NAMESPACE) ? name : NAMESPACE + name));
-  using data = symbol && attempt(() => query(symbol, 'IDebugHostData'));
-  if (!data) return undefined;
-  return attempt(() => new Datum(target, types.adopt(data.GetType()), { address: target.memory.fromEngine(data.GetLocation().offset) }));
-}
-
 function globalOfAnyModule(target: Target, name: string): Datum | undefined {
   const { modules, symbolFiles } = target;
   loadProgramSymbols(target);
   for (const module of modules.all) {
     if (symbolFiles.isDeferred(module) || symbolFiles.load(module) !== 'pdb') continue;
-    const found = bindByEngine(target, `${module.alias}!${name}`) ?? inUnnamedNamespace(target, module, name);
+    const found =
+      bindByEngine(target, `${module.alias}!${name}`) ?? dataNamed(target, module, name.includes(UNNAMED) ? name : `${UNNAMED}::${name}`);
     if (found) return found;
   }
   return undefined;
-}
-
-/** `Color::Red`. */
-function enumerator(target: Target, name: string): Datum | undefined {
-  const at = name.lastIndexOf('::');
-  const type = at > 0 ? typesOf(target).find(name.slice(0, at)) : undefined;
-  const value = type?.enumerators?.get(name.slice(at + 2));
-  return type && value !== undefined ? Datum.of(target, type, value) : undefined;
 }
 
 /** `::name`. */
@@ -71,17 +54,20 @@ export function resolveGlobal(target: Target, name: string): Datum | undefined {
   return globalOfAnyModule(target, name) ?? enumerator(target, name);
 }
 
-/** A keyword, a register, a local, a member of `this`, a global or an enumerator; the first that has the name, as in C++. */
+/** A keyword, a register, a local, a member of `this`, a name in a scope around the function, or a global; the first that has the name, as in C++. */
 export function resolveName(target: Target, name: string): Datum | undefined {
   if (name === 'true' || name === 'false') return Datum.of(target, 'bool', name === 'true');
   if (name === 'nullptr' || name === 'NULL') return nullPointer(target);
   if (RETURN_VALUE.test(name)) return returnValueNamed(target, name);
-  if (/^[@$]/.test(name)) return register(target, name);
+  if (/^[@$]/.test(name)) return pseudoVariable(target, name) ?? register(target, name);
   if (name.includes('!')) {
     target.symbolFiles.fetchNamedIn(name);
     const qualified = withEngineModuleNames(target, name);
     return bindByEngine(target, qualified) ?? enumerator(target, qualified);
   }
   if (/@\d+$/.test(name)) return localNamed(target, name);
-  return localNamed(target, name) ?? memberOfThis(target, name) ?? nearbyGlobal(target, name) ?? resolveGlobal(target, name);
+  const local = localNamed(target, name);
+  if (local) return name === 'this' ? sourceThis(local) : local;
+  const inScope = isFunctionStatic(target, name) ? undefined : (memberOfThis(target, name) ?? inEnclosingScope(target, name));
+  return inScope ?? nearbyGlobal(target, name) ?? resolveGlobal(target, name);
 }
