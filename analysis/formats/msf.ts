@@ -25,9 +25,15 @@ export function openMsf(read: ReadBytes): ReadStream | undefined {
     const blockCount = (size: number): number => Math.ceil(size / BlockSize);
     const blockListSize = (size: number): number => blockCount(size) * BlockNumber.size;
     const readBlocks = (blockList: Buffer, offset: number, size: number): Buffer => {
-      const blocks: Buffer[] = [];
-      for (let block = Math.floor(offset / BlockSize); block < blockCount(offset + size); block++)
-        blocks.push(read(BlockNumber.read(blockList, block * BlockNumber.size) * BlockSize, BlockSize));
+      // Linkers write most of a stream's blocks in a row, and one read of them all costs little more than a read of one.
+      const runs: { first: number; count: number }[] = [];
+      for (let position = Math.floor(offset / BlockSize); position < blockCount(offset + size); position++) {
+        const block = BlockNumber.read(blockList, position * BlockNumber.size);
+        const last = runs.at(-1);
+        if (last && block === last.first + last.count) last.count++;
+        else runs.push({ first: block, count: 1 });
+      }
+      const blocks = runs.map(({ first, count }) => read(first * BlockSize, count * BlockSize));
       const start = offset % BlockSize;
       return Buffer.concat(blocks).subarray(start, start + size);
     };

@@ -1,7 +1,9 @@
 // How often triage names the value behind a seeded bug, and finds its origin.
-// Further arguments pick sets, single bugs or settings: `npm run bench -- causes library x86`.
+// Further arguments pick sets, single bugs or settings: `npm run bench -- causes library live`.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Triager } from '../../crashes/triager';
+import { homeFolder } from '../../host/home';
 import { WorkerPool } from '../../sessions/worker/pool';
 import { dist } from '../../test/support/product';
 import { plantedLibrary } from './library';
@@ -17,12 +19,16 @@ function written(name) {
 
 const SETS = { shapes: () => written('shapes'), later: () => written('later'), library: plantedLibrary };
 
+// Wine fills this folder only if its 32-bit half was there when the prefix was made.
+const runs32Bit = existsSync(homeFolder('wine', 'drive_c', 'windows', 'syswow64', 'kernel32.dll'));
+
 /** `files` lie beside a small dump; without them the program is triaged live. With no image, the callers' code is missing. */
 const SETTINGS = {
   x64: { title: 'x64, dump', arch: 'x64', files: ['exe', 'pdb'] },
   live: { title: 'x64, live', arch: 'x64' },
-  x86: { title: 'x86, dump', arch: 'x86', files: ['exe', 'pdb'] },
   pdb: { title: 'x64, dump and PDB alone', arch: 'x64', files: ['pdb'], lacksCode: true },
+  // Under Wine no dump of a 32-bit program can be written.
+  ...(runs32Bit && { x86: { title: 'x86, live', arch: 'x86' } }),
 };
 
 function scoreOf(results) {

@@ -43,5 +43,7 @@ export function faultFacts(target: Target, record: ExceptionRecord, stack: Frame
   if (!isProcessorFault(record)) return {};
   const { stacks } = target;
   const frames = framesForAnalysis(target, stack, (index) => stacks.registersAt(stacks.walked(index + 1)), skipped);
-  return examineFault(readerOf(target), record, frames);
+  // The editor's banner and a report both ask at the same stop.
+  const key = `fault ${target.threads.current.id} ${skipped} ${record.code} ${record.address}`;
+  return target.whileStopped(key, () => examineFault(readerOf(target), record, frames));
 }
