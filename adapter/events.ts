@@ -150,6 +150,7 @@ export function forward(client: Client, event: SessionEvent, actor?: Actor): voi
     case 'restarted':
       // A new build may have new source.
       client.checkedSources.clear();
+      client.inPast = false;
       client.showRunning();
       if (!isOwn && !client.joined) restoreSettings(client);
       break;

@@ -1,33 +1,20 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onPath } from '../scripts/prepare.mjs';
-import { editorOn } from '../test/support/editor';
 import { fixture, sourceOf } from '../test/support/fixtures';
 import { cliPath, temporary, until } from '../test/support/product';
 import { built, floor, inTurns, median, row, startNative, timed } from './measure';
+import { startStepper } from './stepper';
 
 const STEPS = 300;
 const PAUSES = 100;
 
 /** The median time of a line step with the requests that an editor makes after it. */
-async function stepping([command, ...args], program) {
-  const adapter = spawn(command, args, { stdio: ['pipe', 'pipe', 'ignore'] });
-  const editor = editorOn(adapter.stdout, adapter.stdin);
-  await editor.start('launch', { program, disableASLR: false }, () =>
-    editor.request('setFunctionBreakpoints', { breakpoints: [{ name: 'work' }] }),
-  );
-  await editor.next('stopped');
-  const step = async () => {
-    await Promise.all([once(editor.client, 'stopped'), editor.request('next', { threadId: editor.thread })]);
-    const { scopes } = await editor.request('scopes', { frameId: (await editor.top()).id });
-    await Promise.all(
-      scopes.filter(({ name }) => /Locals|Arguments/.test(name)).map(({ variablesReference }) => editor.variables(variablesReference)),
-    );
-  };
-  const [time] = await inTurns(STEPS, [() => timed(step)]);
-  await editor.request('disconnect', { terminateDebuggee: true });
+async function stepping(command, program) {
+  const stepper = await startStepper(command, { program, history: false });
+  const [time] = await inTurns(STEPS, [() => stepper.timed('next')]);
+  await stepper.end();
   return time;
 }
 

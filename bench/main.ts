@@ -5,6 +5,7 @@ import { startAgent } from '../test/support/agent';
 import { sampleDump } from '../test/support/product';
 import { causes } from './causes/main';
 import { calls, dumps, hugeDump } from './dumps';
+import { history } from './history';
 import { pages, pauses, steps } from './live';
 import { usage } from './measure';
 import { stacks } from './stacks';
@@ -31,7 +32,7 @@ async function main(chosen) {
   console.log(
     `${cpus().length} cores, ${cpus()[0].model}, ${process.platform}, Node ${process.version}\n\n| Work | Time | Against | Ratio | Limit | Beside it |\n|---|---|---|---|---|---|`,
   );
-  for (const [name, part] of Object.entries({ dumps, hugeDump, calls, steps, pauses, pages, sizes, stacks, causes })) {
+  for (const [name, part] of Object.entries({ dumps, hugeDump, calls, steps, history, pauses, pages, sizes, stacks, causes })) {
     if (chosen.length && !chosen.includes(name)) continue;
     const agent = await startAgent();
     await sleep(2000)

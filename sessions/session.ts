@@ -186,6 +186,8 @@ export class Session implements SessionView {
     }
     if (this.failure) return;
     if (event.type === 'breakpoint') this.stops.note(event);
+    const mayBeRebuilt = event.type === 'exited' || (event.type === 'module' && event.change === 'unloaded');
+    if (mayBeRebuilt) void this.history?.viewer.releaseFiles();
     if (event.type === 'running' || event.type === 'stopped' || event.type === 'exited') {
       this.epoch++;
       this.setState(event.type);

@@ -128,6 +128,7 @@ export function valueHistory(handle: Handle, expression: string, where: Where, o
       }
     } finally {
       if (!session.job) await history.viewer.hide();
+      if (session.state === 'exited') await history.viewer.releaseFiles();
     }
     // It has a value at no moment, and the present's error says why.
     if (values.length === 0 && session.state === 'stopped') await evaluate(here, expression, where);

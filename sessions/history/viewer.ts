@@ -13,6 +13,7 @@ export interface ViewerHost {
   readonly workers: WorkerSource;
   /** The program's own. */
   readonly worker?: Worker;
+  readonly isUsable: boolean;
   runOn<Op extends Operation>(worker: Worker, op: Op, args: Args<Op>, options: CallOptions): Promise<Result<Op>>;
   /** Has the session find the symbols that this worker asks for, and returns where it is to look by itself. */
   serveSymbols(worker: Worker, kind: TargetKind): SymbolSetup;
@@ -40,6 +41,11 @@ export class Viewer {
     if (this.ended) await this.workers.close();
   }
 
+  /** Ends a worker that shows nothing. Its natvis files may still hold on to the PDBs of the moments that it has shown. */
+  releaseFiles(): Promise<void> {
+    return this.workers.close();
+  }
+
   private async open(position: string, options: CallOptions): Promise<Worker> {
     const { host } = this;
     await this.hide();
@@ -61,7 +67,7 @@ export class Viewer {
       const worker = this.shown === position ? this.worker! : await this.open(position, options);
       return await this.host.runOn(worker, op, args, options);
     } catch (error) {
-      if (!(error instanceof FirstChanceError) || error.code !== 'worker-died') throw error;
+      if (!(error instanceof FirstChanceError) || error.code !== 'worker-died' || !this.host.isUsable) throw error;
       await this.hide();
       throw momentNotShown(position, error.data.engineText);
     }
