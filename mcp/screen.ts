@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { screenedOut } from '../common/errors/access';
 import { childEnvironment } from '../common/secret';
+import type { TriageReport } from '../reports/schema';
 import { mapStrings } from '../common/text';
 import { within } from '../common/time';
 
@@ -76,6 +77,9 @@ export async function screen(result: unknown, classifiers: Classifier[]): Promis
     pieces.add(key === 'hex' ? spelledBy(text) : text);
     return text;
   });
+  // Only here do keys come from the target too.
+  const { annotations = {} } = (result ?? {}) as Pick<TriageReport, 'annotations'>;
+  for (const [key, value] of Object.entries(annotations)) pieces.add(key).add(value);
   const text = [...pieces].filter((piece) => !/^(0x[\da-f]+)?$/.test(piece)).join('\n');
   for (let at = 0; at < text.length; at += CHUNK - OVERLAP) {
     const verdict = await isInjection(text.slice(at, at + CHUNK), classifiers);

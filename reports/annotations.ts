@@ -1,4 +1,5 @@
-import { shorten } from '../common/text';
+import { shorten, stripEscapes } from '../common/text';
+import { plain } from './labels';
 import type { TriageReport } from './schema';
 
 // Choices: any key that a program uses in earnest, and a few lines of a value.
@@ -16,7 +17,8 @@ export function fitAnnotations(all: [key: string, value: string][], room: number
   let leftOut = leftOutBefore;
   let used = 0;
   for (const [wholeKey, wholeValue] of all.toSorted(([a], [b]) => Number(isNumbered(a)) - Number(isNumbered(b)))) {
-    const key = shorten(wholeKey, LONGEST_KEY);
+    // Front ends clean the values of a result, and take its keys to be ours.
+    const key = shorten(plain(stripEscapes(wholeKey)), LONGEST_KEY);
     if (kept.has(key)) continue;
     const value = room === Infinity ? wholeValue : shorten(wholeValue, LONGEST_VALUE);
     const size = Buffer.byteLength(JSON.stringify([key, value]));
