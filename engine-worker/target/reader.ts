@@ -3,7 +3,7 @@ import { DebugInfo } from '../../analysis/debug-info/debug-info';
 import { scopesAt } from '../../analysis/debug-info/model';
 import { Context } from '../../analysis/stack/context';
 import type { FunctionExtent, PhysicalFrame, Place, TargetReader } from '../../analysis/target-reader';
-import { layout, u64 } from '../../common/layout';
+import { layout, u32 } from '../../common/layout';
 import { attempt, textIn } from '../com/call';
 import { link } from '../io/link';
 import { fromEngine } from '../win32/load-engine';
@@ -14,8 +14,8 @@ import type { TargetWithSymbols } from './with-symbols';
 
 type ReaderNeeds = TargetWithSymbols & { readonly threads: Threads };
 
-/** What GetFunctionEntryByOffset gives on x64. The entries of other architectures fit in as many bytes. */
-const IMAGE_FUNCTION_ENTRY64 = layout(64, { StartingAddress: u64(0) });
+/** What GetFunctionEntryByOffset gives on x64, with offsets from the image's base. The size leaves room for any architecture's entry. */
+const RUNTIME_FUNCTION = layout(64, { BeginAddress: u32(0) });
 /** No real frame has this many functions inlined into it. */
 const MOST_INLINE_FRAMES = 1000;
 
@@ -32,7 +32,7 @@ function undecorateType(name: string): string {
 
 /** A function in several pieces has several entries; the engine follows their chain to the first. */
 function functionEntry({ engine }: ReaderNeeds, address: bigint): Buffer | undefined {
-  const entry = IMAGE_FUNCTION_ENTRY64.encode();
+  const entry = RUNTIME_FUNCTION.encode();
   const size = attempt(() => engine.symbols.GetFunctionEntryByOffset(address, 0, entry, entry.length));
   return size === undefined ? undefined : entry;
 }
@@ -75,7 +75,8 @@ function functionStart(target: ReaderNeeds, address: bigint): bigint | undefined
 export function unwindEntryStart(target: ReaderNeeds, address: bigint): bigint | undefined {
   if (target.arch !== 'x64') return undefined;
   const entry = functionEntry(target, address);
-  return entry && IMAGE_FUNCTION_ENTRY64.StartingAddress.read(entry);
+  const module = target.modules.at(address);
+  return entry && module && module.base + BigInt(RUNTIME_FUNCTION.BeginAddress.read(entry));
 }
 
 function isExecutable({ modules, memory, symbolFiles }: ReaderNeeds, address: bigint): boolean | undefined {

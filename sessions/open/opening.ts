@@ -18,7 +18,7 @@ import { checkPaths, mayOpen } from '../access/policy';
 import type { RegistryOptions } from '../options';
 import type { WorkerSource } from '../worker/worker';
 import { parseKernelConnection, parseRemoteConnection } from './connections';
-import { crashContextBeside } from './crash-context';
+import { crashContextIn } from './crash-context';
 import { fileTarget } from './file-target';
 import { launchTarget } from './launch-target';
 import type { LaunchRequest, OpenRequest, TargetRequest } from './request';
@@ -64,7 +64,9 @@ async function fileParts({ path, expect }: Extract<TargetRequest, { kind: 'file'
     input[Symbol.dispose]();
     throw wrongFile(path, kind, expect);
   }
-  const beside = input.format === 'user-dump' ? await crashContextBeside(input.file) : { warnings: [] };
+  // The file may be a mended copy, which lies alone.
+  const folders = [dirname(input.file), ...input.symbolFolders];
+  const beside = input.format === 'user-dump' ? await crashContextIn(folders) : { warnings: [] };
   return {
     kind,
     label: resolve(path),

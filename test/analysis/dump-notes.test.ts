@@ -12,7 +12,8 @@ import { seeded } from '../support/random';
 
 const notesIn = (dump) => readDumpNotes(reading(dump));
 const withStreams = (streams) => raisedDump(1, { streams });
-const chrome = () => crashpadDump(1, { process: { prod: 'Chrome', ver: '76.0' }, module: { ptype: 'renderer' }, objects: { url: 'größe' } });
+const chrome = () =>
+  crashpadDump(1, { process: { prod: 'Chrome', ver: '76.0' }, module: { ptype: 'renderer' }, objects: { url: 'größe' } });
 const ENSURE = {
   ProcessId: 7,
   CrashType: 'Ensure',

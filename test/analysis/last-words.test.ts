@@ -15,7 +15,13 @@ const FRAME = 0x800n;
 const raised = (code, ...parameters) => ({ code, address: hex(APP), parameters: parameters.map(hex), pointerSize: 4 });
 const BREAKPOINT = raised(0x80000003, 0);
 const ABORT = raised(0xc0000409, 7);
-const ENDINGS = { BREAKPOINT, ABORT, FAULT: raised(0xc0000005, 0, 0), COOKIE: raised(0xc0000409, 2), DEBUGGER: { ...BREAKPOINT, planted: true } };
+const ENDINGS = {
+  BREAKPOINT,
+  ABORT,
+  FAULT: raised(0xc0000005, 0, 0),
+  COOKIE: raised(0xc0000409, 2),
+  DEBUGGER: { ...BREAKPOINT, planted: true },
+};
 
 const wide = (text) => Buffer.from(`${text}\0`, 'utf16le');
 const newTarget = (arch = 'x86') =>
@@ -135,7 +141,10 @@ describe('a call of _wassert, as MSVC compiles it', () => {
 
   function reportOnCall(arch, code, { file = 'C:\\app\\pool.c', stack = Buffer.alloc(0) } = {}) {
     const target = newTarget(arch).memory(APP, Buffer.alloc(0x4000, 0xcc)).memory(CODE, code);
-    target.memory(EXPRESSION, wide('count < limit')).memory(EXPRESSION + 0x40n, wide('other')).memory(APP + 0x3100n, wide(file));
+    target
+      .memory(EXPRESSION, wide('count < limit'))
+      .memory(EXPRESSION + 0x40n, wide('other'))
+      .memory(APP + 0x3100n, wide(file));
     const ips = [RUNTIME + 8n, RUNTIME + 0x108n, CODE + BigInt(code.replaceAll(' ', '').length / 2)];
     return reportOn(stack, ABORT, { target, ips, trust: 'scan' });
   }
