@@ -4,6 +4,7 @@ import { registerAgentAccess } from './agents';
 import { registerCommands } from './commands';
 import { registerDebugging } from './debugging';
 import { followEditorSettings } from './editor-settings';
+import { registerInlineValues } from './inline-values';
 import { registerModulesView } from './modules-view';
 import { Product } from './product';
 import { registerReports } from './reports';
@@ -18,6 +19,7 @@ export function activate(context: vscode.ExtensionContext): Product {
   product = new Product(context);
   for (const register of [
     registerDebugging,
+    registerInlineValues,
     registerAgentAccess,
     registerReports,
     registerSessionsView,
