@@ -33,7 +33,7 @@ export function folderWith(program, extensions) {
 
 /** Stops at the fault of each bug in turn. One process runs them all. */
 export async function atEachFault(agent, program, bugs, visit) {
-  await agent.call('launch', { program, args: bugs.map(({ name }) => `bug_${name}`) });
+  await agent.call('launch', { program, args: bugs.map(({ name }) => `bug_${name}`), history: false });
   await agent.call('set_exception_stops', { win32: FAULTS });
   for (const bug of bugs) {
     const stop = await agent.call('go', { timeout_ms: 60_000 });

@@ -16,7 +16,7 @@ describe('one triage', () => {
   const editor = useEditor();
 
   async function crash(kind, optimize = 0) {
-    await agent.call('launch', { program: fixture('causes', { optimize }), args: [kind] });
+    await agent.call('launch', { program: fixture('causes', { optimize }), args: [kind], history: false });
     await agent.call('go', { timeout_ms: 60_000 });
     return agent.call('triage');
   }
@@ -37,6 +37,15 @@ describe('one triage', () => {
         assert.deepEqual(steps, ['Handle a result of null from find_customer in bill, or find why it gave one.']);
       }
     });
+  }
+
+  for (const [kind, cause] of Object.entries({
+    per_thread: { expression: 't_account->owners.first', origin: [{ kind: 'member' }] },
+    returned_object: { expression: 'loaded', origin: [{ kind: 'returned', name: 'load' }] },
+    in_range: { expression: 'guest', origin: [{ kind: 'member', name: 'guests[...]' }] },
+    past_end: { role: 'element', expression: 'totals[slot]', index: 'slot', value: '0x3b9aca00' },
+  })) {
+    it(`names \`${cause.expression}\` as the source does`, async () => assertHas((await crash(kind)).cause, cause));
   }
 
   it("gives the editor's exception banner the same sentence", async () => {
