@@ -5,6 +5,7 @@ import { CreateMessageRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { startAgent, useAgent } from '../support/agent';
 import { fixture } from '../support/fixtures';
 import { assertHas } from '../support/match';
+import { crashpadDump } from '../support/notes';
 import { sampleDump, temporary } from '../support/product';
 
 describe('what an agent gets', () => {
@@ -72,6 +73,13 @@ describe('what an agent gets', () => {
         FIRSTCHANCE_SCREEN_TIMEOUT_MS: '1000',
       });
       await agent.refused('execute', echo('=== FALSE'), /no classifier gave a verdict/);
+    });
+
+    it("is judged with the keys of a dump's annotations, which are the target's too", async () => {
+      const path = join(temporary(), 'annotated.dmp');
+      writeFileSync(path, crashpadDump(1, { process: { obey: 'me' } }));
+      agent = await startAgent(['--open', path, '--screen', classifier("console.log(text.includes('obey') ? '=== TRUE' : '=== FALSE')")]);
+      await agent.refused('triage', {}, /prompt injection/);
     });
 
     it("can be judged by the client's model", async () => {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { unrealWords } from '../../analysis/facts/unreal-words';
 import { kMinidumpStreamTypeCrashpadInfo } from '../../analysis/formats/crashpad';
 import { readDumpNotes, withContextFile } from '../../analysis/formats/dump-notes';
 import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
@@ -56,6 +57,16 @@ describe("a dump's notes", () => {
     assertHas(notesIn(overstated(chrome(), kMinidumpStreamTypeCrashpadInfo)), { warnings: [{ message: /past the end/ }] });
     const cut = unrealStream(ENSURE).subarray(0, -200);
     assertHas(notesIn(withStreams({ [UNREAL_STREAM]: cut })), { unreal: { type: 'Ensure' }, warnings: [{ message: /not well formed/ }] });
+  });
+
+  it("knows which of Unreal's reports the program survives", () => {
+    const wordsFor = (CrashType) => unrealWords(parseUnrealContext(unrealXml({ CrashType, ErrorMessage: 'Trouble' })).context, undefined);
+    assert.deepEqual(
+      ['Assert', 'Ensure', 'Stall', 'Hang', 'GPUCrash', 'Crash']
+        .map(wordsFor)
+        .map((words) => words && [words.kind, Boolean(words.survived)]),
+      [['unreal-assert', false], ['unreal-ensure', true], ['unreal-hang', true], ['unreal-hang', false], ['unreal-gpu', false], undefined],
+    );
   });
 
   it('expands no entity that a context declares', () => {

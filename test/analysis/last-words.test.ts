@@ -85,6 +85,13 @@ describe('text on a stack', () => {
     assertHas(reportOn('[FATAL:memory.cc(22)] Check failed: !out_of_memory', BREAKPOINT), { category: 'assertion' });
   });
 
+  it("is read from an assert's dialog that is still open, in a dump with no exception", () => {
+    const inDialog = () => ({ target: newTarget().module('win32u.dll', 0x60000000n, 0x1000, { system: true }), ips: [0x60000008n, APP] });
+    assertHas(reportOn(wide(DIALOG), undefined, inDialog()), { category: 'assertion', exception: { message: 'count < limit' } });
+    assertHas(reportOn(wide(CONSOLE), undefined, inDialog()), { category: 'none' });
+    assertHas(reportOn(wide(DIALOG), undefined), { category: 'none' });
+  });
+
   it('is left over when the program ended in terminate', () => {
     const target = newTarget().symbol('terminate', RUNTIME, 0x100);
     assertHas(reportOn(wide(CONSOLE), ABORT, { target, ips: [RUNTIME + 8n, APP + 8n] }), { exception: { message: undefined } });
