@@ -17,6 +17,7 @@ const SUITES = {
   'adapter/terminal.test.ts': {},
   'adapter/together.test.ts': {},
   'cli/commands.test.ts': {},
+  'history/editor.test.ts': {},
   'host/engines.test.ts': {},
   'live/attaching.test.ts': {},
   'live/remote.test.ts': {},
