@@ -23,10 +23,11 @@ export function describeAction({ condition, hits, log, ioctl, snapshot }: Breakp
 
 export const describeBreakpoint = (breakpoint: BreakpointSpec): string => `${describePlace(breakpoint)}, ${describeAction(breakpoint)}`;
 
-/** Only the stops at a throw, since everyone expects one at an unhandled exception. Empty if there is none. */
+/** Only the stops at a throw, since everyone expects one at an unhandled exception or a panic. Empty if there is none. */
 export function describeThrowStops(filters: ExceptionFilter[]): string {
   return filters
-    .filter(({ chance }) => chance === 'first')
-    .map(({ kind, condition }) => `${EXCEPTION_KINDS[kind]} (${condition || 'all'})`)
+    .flatMap(({ kind, chance, condition }) =>
+      chance === 'first' && kind !== 'panic' ? `${EXCEPTION_KINDS[kind]} (${condition || 'all'})` : [],
+    )
     .join(', ');
 }

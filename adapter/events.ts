@@ -42,7 +42,9 @@ export function showStop(client: Client, stop: Stop): void {
   const { reason, thread, exception, description, breakpoints, past = false } = stop;
   if (past !== client.inPast) client.say(past ? 'In the past. The program waits at the present.' : 'At the present again.');
   client.inPast = past;
-  const text = exception && stripEscapes([exception.name ?? exception.code, exception.detail].filter(Boolean).join(': '));
+  const text =
+    exception &&
+    stripEscapes([exception.type === 'panic' ? 'Panic' : (exception.name ?? exception.code), exception.detail].filter(Boolean).join(': '));
   // A dump that was written with no crash may hold an empty exception record.
   const isCrash = exception !== undefined && exception.code !== '0x0';
   const dapReason = REASONS[reason] ?? reason;

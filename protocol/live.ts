@@ -29,6 +29,7 @@ export interface WatchedChange {
 export interface Stop {
   reason: StopReason;
   thread: number;
+  /** The innermost; at a panic, the program's own, with its `index`. */
   frame?: ReportFrame;
   breakpoints?: number[];
   exception?: ReportException & { first_chance?: boolean };
@@ -108,7 +109,7 @@ export function specOf({
 }
 
 export interface ExceptionFilter {
-  kind: 'cpp' | 'win32';
+  kind: 'cpp' | 'win32' | 'panic';
   chance: 'first' | 'second';
   /** C++ types and Win32 codes, joined by commas; a leading `!` inverts the list. */
   condition?: string;
@@ -118,6 +119,11 @@ export const UNHANDLED_ONLY: ExceptionFilter[] = [
   { kind: 'cpp', chance: 'second' },
   { kind: 'win32', chance: 'second' },
 ];
+
+/** Rust catches every panic at the top of its thread, so a panic has no second chance. */
+export const PANICS: ExceptionFilter = { kind: 'panic', chance: 'first' };
+
+export const DEFAULT_STOPS = [...UNHANDLED_ONLY, PANICS];
 
 /** One caller's filters. */
 export interface ExceptionStops {

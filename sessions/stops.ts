@@ -1,7 +1,7 @@
 // Breakpoints and exception stops have owners. Each caller edits its own, the target gets the union, and everyone sees all.
 import {
+  DEFAULT_STOPS,
   kindOfOwner,
-  UNHANDLED_ONLY,
   type Breakpoint,
   type ExceptionFilter,
   type ExceptionStops,
@@ -17,9 +17,9 @@ export class Stops {
   /** The highest id so far. None is used twice, since someone may still hold an old one. */
   lastId = 0;
 
-  /** Unhandled exceptions stop the target for whoever opened it, until that caller chooses otherwise. */
+  /** Unhandled exceptions and panics stop the target for whoever opened it, until that caller chooses otherwise. */
   constructor(opener: Owner) {
-    this.exceptions.set(opener, UNHANDLED_ONLY);
+    this.exceptions.set(opener, DEFAULT_STOPS);
   }
 
   note({ change, breakpoint }: Extract<WorkerEvent, { type: 'breakpoint' }>): void {

@@ -1,6 +1,6 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { hex } from '../../common/hex';
-import type { BreakpointSpec, ExceptionFilter } from '../../protocol';
+import { PANICS, type BreakpointSpec, type ExceptionFilter } from '../../protocol';
 import { setExceptionStops } from '../../sessions/actions/stops';
 import { mapPath } from '../../symbols/source';
 import type { List } from '../breakpoint-lists';
@@ -20,6 +20,7 @@ const FILTERS: (Dap.ExceptionBreakpointsFilter & Omit<ExceptionFilter, 'conditio
     conditionDescription: CODES,
     default: true,
   },
+  { filter: 'rust-panic', label: 'Rust panics', ...PANICS, default: true, supportsCondition: false },
 ];
 
 /** The first is the default. */
@@ -65,7 +66,7 @@ export const breakpoints: Feature = {
     supportsDataBreakpointBytes: true,
     supportsExceptionFilterOptions: true,
     breakpointModes: MODES,
-    exceptionBreakpointFilters: FILTERS.map(({ kind: _kind, chance: _chance, ...filter }) => ({ ...filter, supportsCondition: true })),
+    exceptionBreakpointFilters: FILTERS.map(({ kind: _kind, chance: _chance, ...filter }) => ({ supportsCondition: true, ...filter })),
   },
   requests: {
     setBreakpoints({ source: { path = '', name }, breakpoints: wanted = [] }: Dap.SetBreakpointsArguments, client) {

@@ -8,7 +8,7 @@ import { shortName } from './names';
 export const plainPath = (text: string): string =>
   text
     .replace(/^<(.+?) as .+>::/, '$1::')
-    .replaceAll('::<', '<')
+    .replace(/::<(?!lambda|unnamed)/g, '<')
     .replace(/^crate::/, '');
 
 /** With no type arguments. An enum's methods are under its name as the PDB spells it: `enum2$<shop::Shape>::scale`. */

@@ -65,6 +65,7 @@ function argumentName(name: string, depth: number): string {
   if (name === 'str$') return 'str';
   if (name === 'never$') return '!';
   if (depth > DEEPEST_NAME) return name;
+  if (/^[^<(]+ \(\*\)\(/.test(name)) return rustTypeName(name, depth + 1);
   const { template, args } = splitTemplate(name);
   const shown = args.filter((argument) => !DEFAULT_ARGUMENT.test(argument)).map((argument) => argumentName(argument, depth + 1));
   const path = template.replace(STANDARD_PATH, '');
@@ -77,6 +78,12 @@ function argumentName(name: string, depth: number): string {
  */
 export function rustTypeName(name: string, depth = 0): string {
   if (depth > DEEPEST_NAME) return name;
+  const signature = /^(?<returns>[^(]+) \((__\w+ ?)?\*\)\((?<parameters>.*)\)$/.exec(name)?.groups;
+  if (signature) {
+    const parameters = splitTemplate(`fn<${signature.parameters}>`).args.filter((parameter) => parameter !== 'void');
+    const returns = signature.returns === 'void' ? '' : ` -> ${rustTypeName(signature.returns!, depth + 1)}`;
+    return `fn(${parameters.map((parameter) => rustTypeName(parameter, depth + 1)).join(', ')})${returns}`;
+  }
   if (name.endsWith('*')) return `*${rustTypeName(name.slice(0, -1).trim(), depth + 1)}`;
   // As in C, the first bound is the outermost.
   const array = /^(?<element>[^[]+?) ?\[(?<count>\d+)\](?<inner>(\[\d+\])*)$/.exec(name)?.groups;
@@ -97,12 +104,11 @@ export function typeOfVtable(symbol: string): string | undefined {
   return implementation && splitTemplate(implementation).args[0];
 }
 
-/** rustc records the standard library's sources under a made-up root, or where rustup has installed them. */
-const LIBRARY_SOURCES =
-  /(^|[\\/])(rustc[\\/][\da-f]{40}|rust[\\/]deps|rustlib[\\/]src|library[\\/](core|alloc|std|panic_\w+)[\\/]src)[\\/]/;
+/** rustc records the standard library's sources under a made-up root, where rustup has installed them, or in a panic's place with none. */
+const LIBRARY_SOURCES = /(^|[\\/])(rustc[\\/][\da-f]{40}|rust[\\/]deps|rustlib[\\/]src)[\\/]|^library[\\/]\w+[\\/]src[\\/]/;
 /** For code with no line. `core` and `alloc` are common names in C++ too, so their modules are listed. */
 const LIBRARY_FUNCTIONS =
-  /^(core::(panicking|panic|result|option|ops|ptr|slice|str|fmt|cell|iter|num)::|alloc::(raw_vec|vec|boxed|alloc)::|panic_(unwind|abort)::|_*rustc?(::|_)|_?RNv\w+___rustc\d)/;
+  /^(core::(panicking|panic|result|option|ops|ptr|slice|str|fmt|cell|iter|num)::|alloc::(raw_vec|vec|boxed|alloc)::|panic_(unwind|abort)::|__rust(c::|_)|rust_(panic|begin_unwind|oom)$|_?RNv\w+___rustc\d)/;
 
 export function isRustLibrary(name: string, file: string | undefined): boolean {
   return file ? isRustSource(file) && LIBRARY_SOURCES.test(file) : LIBRARY_FUNCTIONS.test(name);

@@ -25,7 +25,14 @@ export function evaluating<T>(target: Target, work: (evaluator: Evaluator, descr
 export function checkConditions(target: Target, { hits, condition }: BreakpointSpec): void {
   if (hits !== undefined && !HIT_CONDITION.test(hits))
     throw badBreakpoint(`the hit count ${JSON.stringify(hits)} is not valid`, 'Write 5, >=5, >5, ==5, <5, <=5 or %5.');
-  if (condition) evaluating(target, (evaluator) => evaluator.parse(condition));
+  if (!condition) return;
+  const parse = (isRust: boolean): unknown => evaluating(target, (evaluator) => evaluator.parse(condition, isRust));
+  // The language is that of the code that is hit, which may not be loaded yet.
+  try {
+    parse(true);
+  } catch {
+    parse(false);
+  }
 }
 
 export function meetsHitCondition(hits: string | undefined, count: number): boolean {

@@ -4,6 +4,7 @@ import { CPP_EXCEPTION, GCC_EXCEPTION } from '../../analysis/diagnosis/exception
 import { thrownBy } from '../../analysis/facts/thrown';
 import { cString } from '../../analysis/formats/bytes';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
+import { isUnwindingPanic } from '../../analysis/rust/panic';
 import { matchesWildcard } from '../../common/text';
 import type { ExceptionFilter } from '../../protocol';
 import { readerOf } from '../target/reader';
@@ -58,9 +59,15 @@ function meetsCondition(condition: string, code: number, names: () => string[]):
   return listed !== inverted;
 }
 
+function kindOf(target: Target, record: ExceptionRecord, firstChance: boolean): ExceptionFilter['kind'] {
+  // A panic that nothing catches, as in a thread that Rust did not start, is an unhandled C++ exception like any other.
+  if (firstChance && isUnwindingPanic(readerOf(target), record)) return 'panic';
+  return [CPP_EXCEPTION, GCC_EXCEPTION].includes(record.code) ? 'cpp' : 'win32';
+}
+
 /** Any one filter is enough, so one owner's inverted list cannot silence another's stop. */
 export function wantsStop(target: Target, filters: ExceptionFilter[], record: ExceptionRecord, firstChance: boolean): boolean {
-  const kind = [CPP_EXCEPTION, GCC_EXCEPTION].includes(record.code) ? 'cpp' : 'win32';
+  const kind = kindOf(target, record, firstChance);
   const chance = firstChance ? 'first' : 'second';
   const names = (): string[] => (kind === 'cpp' ? (thrownBy(readerOf(target), record)?.types ?? []) : [exceptionName(record.code) ?? '']);
   return filters.some(

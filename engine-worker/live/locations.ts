@@ -1,5 +1,6 @@
 // From a function's name or a source line to the addresses at which to stop.
 import { decodeStep, type Step } from '../../analysis/code/decode';
+import { plainPath } from '../../analysis/rust/functions';
 import { layout, u32, u64 } from '../../common/layout';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
@@ -7,6 +8,7 @@ import { matchingSymbols } from '../target/symbol-search';
 import type { LoadedModule } from '../target/modules';
 import { placeOf } from '../target/places';
 import { debugInfoAt, functionAt } from '../target/reader';
+import { rustFunctions } from '../target/rust-functions';
 import type { Target } from '../target/target';
 
 const DEBUG_SYMBOL_SOURCE_ENTRY = layout(64, { Offset: u64(8), StartLine: u32(44) });
@@ -165,12 +167,16 @@ function searchFunctions(target: Target, modules: LoadedModule[], patterns: stri
 /** The exact name if there is one; else the instances of a template, and functions of that name in any scope. */
 function searchByName(target: Target, modules: LoadedModule[], name: string): bigint[] {
   const exact = searchFunctions(target, modules, [name]);
+  // In a Rust program, the function that is called just `main` is the compiler's.
+  if (exact.length > 0 && name !== 'main') return exact;
+  const inRust = rustFunctions(target, modules, name).map((address) => afterPrologue(target, address));
+  if (inRust.length > 0) return inRust;
   return exact.length > 0 ? exact : searchFunctions(target, modules, [`${name}<*>`, `*::${name}`]);
 }
 
 /** Every overload, instance and inlined copy of a function. `undefined` when the text is not a function's name. */
 export function functionAddresses(target: Target, text: string): bigint[] | undefined {
-  const [, moduleName, name] = FUNCTION_NAME.exec(text) ?? [];
+  const [, moduleName, name] = FUNCTION_NAME.exec(plainPath(text)) ?? [];
   if (!name || text.startsWith('poi(')) return undefined;
   if (moduleName !== undefined) {
     const module = target.modules.named(moduleName);

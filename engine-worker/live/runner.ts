@@ -1,6 +1,6 @@
 // Carries out a request to run or step. Every event ends the engine's wait; the target then stops, or goes on as before.
 import { cannotGoBack, wrongTarget } from '../../common/errors/target';
-import { UNHANDLED_ONLY, type Breakpoint, type Resume, type Stop, type StopSettings } from '../../protocol';
+import { DEFAULT_STOPS, type Breakpoint, type Resume, type Stop, type StopSettings } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Recorder } from '../history/recorder';
@@ -19,6 +19,7 @@ import { currentKernelThread, followKernelThread } from './kernel-thread';
 import { destinationsOf } from './destinations';
 import { Pump } from './pump';
 import type { RunRequest } from './run-request';
+import { ownFrameIndex } from './own-frame';
 import { planStep } from './plan-step';
 import { stopReason, type StopReason } from './stop-reason';
 
@@ -36,7 +37,7 @@ export interface RawOutcome {
 export class Runner {
   readonly pump: Pump;
   readonly breakpoints: Breakpoints;
-  readonly settings: Required<StopSettings> = { exceptions: UNHANDLED_ONLY, justMyCode: true, modules: [] };
+  readonly settings: Required<StopSettings> = { exceptions: DEFAULT_STOPS, justMyCode: true, modules: [] };
   /** For a program that we started on this computer. */
   launched?: { readonly pid: number; end(terminate: boolean): boolean };
   history?: Recorder;
@@ -111,8 +112,12 @@ export class Runner {
     target.threads.select(thread);
     pump.engineBreakpoints.place(this.breakpoints.sites);
     // Symbols are not downloaded for this: a stop is reported at once.
-    const [top] = target.stacks.walked(1);
-    this.stop = { ...this.stop, frame: top && target.stacks.describe(top), ...this.execution.describeStop?.(this.stop, pump.lastOutput) };
+    // A panic is raised a dozen frames into Rust's runtime, and is shown where the program panicked.
+    const index = reason.exception?.type === 'panic' ? ownFrameIndex(target) : 0;
+    target.stoppedAt.frame = index;
+    const shown = target.stacks.walked(index + 1)[index];
+    const frame = shown && { ...target.stacks.describe(shown), ...(index > 0 && { index }) };
+    this.stop = { ...this.stop, frame, ...this.execution.describeStop?.(this.stop, pump.lastOutput) };
     if (!announce) return;
     this.stop = this.history?.note({ stop: this.stop, hiddenFrames: hidden, returned: returned.map(packReturned) }, record) ?? this.stop;
     link.emit({ type: 'stopped', stop: this.stop });

@@ -4,6 +4,7 @@ import type { BreakpointSpec } from '../../protocol';
 import * as C from '../com/constants.generated';
 import { addressOf } from '../target/operands';
 import type { Target } from '../target/target';
+import { referentOf } from '../values/rust/shape';
 import { evaluating } from './breakpoint-conditions';
 import type { Site } from './engine-breakpoints';
 import { noteVariable } from './watched-values';
@@ -25,7 +26,7 @@ export function watchedRange(target: Target, expression: string, { access, size 
   if (ADDRESS.test(expression)) return { start: addressOf(target, expression, frame), size: size ?? DEFAULT_SIZE };
   const variable = evaluating(target, (evaluator) =>
     evaluator.guarded(expression, () => {
-      const { referent } = evaluator.run(expression).datum;
+      const referent = referentOf(evaluator.run(expression).datum);
       // A computed pointer, such as `&x`, is nowhere in memory itself, and means what it points to.
       const isComputedPointer = referent.address === undefined && referent.type.kind === 'pointer' && !referent.storage.variable;
       return isComputedPointer ? referent.pointee : referent;

@@ -15,6 +15,7 @@ import { typeLayout } from '../values/layout';
 import { localsOf } from '../values/locals';
 import { setVisualizers } from '../values/natvis-files';
 import { returnedLocals } from '../values/returned';
+import { referentOf } from '../values/rust/shape';
 import { pageOf } from '../../common/page';
 import { onTarget, type Handlers } from './handler';
 
@@ -29,7 +30,8 @@ function inFrame<A extends Where & ValueOptions & { effects?: Effects }, R>(
   handler: (tools: Tools, args: A) => R,
   fixed: ValueOptions = {},
 ): (args: A, slot: Slot) => R {
-  return onTarget((target, args: A, runner) => {
+  return onTarget((target, given: A, runner) => {
+    const args = { ...given, frame: given.frame ?? target.defaultFrame };
     const thread = target.threads.all.length ? target.threads.current.id : undefined;
     const enter = (): void => {
       target.threads.select(thread);
@@ -140,10 +142,10 @@ export const valueHandlers: Handlers<ValueOperations> = {
     (tools, args) => {
       const { evaluator, describer } = tools;
       const node = placeOf(tools, args);
-      const place = evaluator.guarded(args.name, () => node.datum.referent);
+      const place = evaluator.guarded(args.name, () => referentOf(node.datum));
       // The editor offers the old value for editing, as in `65 'A'` or `Red (0)`.
       const text = args.value.replace(/^(-?\w+) '.*'$/, '$1').replace(/^(\w[\w| ]*?) \(-?\w+\)$/, '$1');
-      const datum = evaluator.guarded(args.name, () => store(place, evaluator.run(text, place.type).datum.referent));
+      const datum = evaluator.guarded(args.name, () => store(place, referentOf(evaluator.run(text, place.type).datum)));
       return { value: describer.value({ ...node, datum }, 0) };
     },
     { editor: true },
@@ -152,7 +154,7 @@ export const valueHandlers: Handlers<ValueOperations> = {
   locate: inFrame(
     (tools, args) => {
       const node = placeOf(tools, args);
-      const datum = tools.evaluator.guarded(args.name, () => node.datum.referent);
+      const datum = tools.evaluator.guarded(args.name, () => referentOf(node.datum));
       const { address, type } = datum;
       noteVariable(datum, node.expression ?? args.name);
       return address === undefined ? {} : { address: hex(address), size: type.size };

@@ -70,7 +70,9 @@ export class Stacks {
       for (let room = 2; ; room *= 8) {
         const records = engineWalk(target, near.with({ ip: site }), room).map(({ record }) => record);
         const outermost = records.findIndex((record) => !isInlineRecord(record));
-        if (outermost >= 0) return records.slice(0, outermost + 1).map((record) => DEBUG_STACK_FRAME_EX.InlineFrameContext.read(record));
+        const levels = records.slice(0, outermost + 1).map((record) => DEBUG_STACK_FRAME_EX.InlineFrameContext.read(record));
+        // The engine makes a frame with no name of an inlined function that has no code, such as Rust's `black_box`.
+        if (outermost >= 0) return levels.filter((level, index) => index === outermost || placeOf(target, site, level).function);
         if (records.length < room || room > DEEPEST_INLINING) return [undefined];
       }
     });

@@ -36,7 +36,7 @@ export class Target implements Disposable {
   notes?: DumpNotes;
   crash?: Crash;
   /** While a target that can run is stopped. */
-  stoppedAt?: { thread: number; hiddenFrames: number; exception?: ExceptionRecord };
+  stoppedAt?: { thread: number; hiddenFrames: number; exception?: ExceptionRecord; frame?: number };
   /** For a moment of a program's history: the stop that it was. */
   pastStop?: Stop;
   /** An expression calls this before it assigns or calls. History must have its copy first, and a moment refuses. */
@@ -73,6 +73,12 @@ export class Target implements Disposable {
   }
 
   /** At the start of an inlined call, the thread is shown at the call. */
+  /** The frame whose values are meant when none is named, where that is not the innermost. */
+  get defaultFrame(): number | undefined {
+    const { stoppedAt, threads } = this;
+    return stoppedAt?.frame && stoppedAt.thread === threads.current.id ? stoppedAt.frame : undefined;
+  }
+
   hiddenFrames(thread: number): number {
     return thread === this.stoppedAt?.thread ? this.stoppedAt.hiddenFrames : 0;
   }

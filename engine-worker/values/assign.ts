@@ -9,6 +9,7 @@ import { convert, refuse } from './arithmetic';
 import { builtInType, type Member } from './ctype';
 import { encode, type Datum } from './datum';
 import { evaluateByEngine } from './engine-names';
+import { inRustFrame } from './rust/types';
 
 /** The data model does not assign to a register. False when the name is not one. */
 function setRegister({ engine: { registers, symbols } }: Target, name: string, value: Datum): boolean {
@@ -64,8 +65,8 @@ export function store(place: Datum, value: Datum): Datum {
     storeText(place, address, value.storage.text);
     return place;
   }
-  // A standard type owns memory, which a copy of its bytes would share.
-  if (type.kind === 'struct' && (value.type.name !== type.name || type.name.startsWith('std::'))) {
+  // A standard type, and in Rust any, may own memory, which a copy of its bytes would share.
+  if (type.kind === 'struct' && (value.type.name !== type.name || type.name.startsWith('std::') || inRustFrame(target))) {
     refuse(`${type.name} cannot be assigned as a whole; set its members`);
   }
   const converted = type.kind === 'struct' ? value : convert(value, type);

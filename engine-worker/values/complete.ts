@@ -8,6 +8,10 @@ import { Unavailable } from './datum';
 import { Evaluator } from './evaluate';
 import { localsOf } from './locals';
 import { Arena } from './model';
+import { referentOf } from './rust/shape';
+import { rustView } from './rust/standard';
+import { inRustFrame } from './rust/types';
+import { rustFields } from './rust/view';
 import { fieldsOf } from './shape';
 
 /** More than anyone scrolls through before typing another letter. */
@@ -27,7 +31,8 @@ function variableNames(target: Target, site: bigint, word: string): string[] {
 function memberNames(target: Target, owner: string): string[] {
   using arena = new Arena();
   try {
-    const { referent } = new Evaluator(target, arena, 'none').run(owner).datum;
+    const referent = referentOf(new Evaluator(target, arena, 'none').run(owner).datum);
+    if (inRustFrame(target)) return (rustView(referent)?.named ?? rustFields(referent)).map(([name]) => name);
     const object = referent.type.kind === 'pointer' ? referent.pointee : (viewOf(referent, arena)?.pointee ?? referent);
     return fieldsOf(object).map(([name]) => name);
   } catch (error) {

@@ -14,6 +14,9 @@ import { findKey } from './keys';
 import type { Arena } from './model';
 import { nullPointer, resolveGlobal, resolveName } from './names';
 import { staticMember, typeInScope } from './scoped-names';
+import { RustEvaluator } from './rust/evaluate';
+import { referentOf } from './rust/shape';
+import { inRustFrame } from './rust/types';
 import { fieldsOf } from './shape';
 import { callStringFunction, callStringMethod } from './string-functions';
 import { typesOf } from './types';
@@ -78,8 +81,13 @@ export class Evaluator {
     return !isVariable && typeInScope(this.target, name) !== undefined;
   }
 
-  parse(text: string): { expression: Expression; format: Format } {
-    return parseExpression(text, (name) => this.isType(name));
+  /** In a frame of Rust's, it takes over the expressions that mean something else there. */
+  private get rust(): RustEvaluator | undefined {
+    return inRustFrame(this.target) ? new RustEvaluator(this.target, (operand) => this.evaluate(operand, undefined, false)) : undefined;
+  }
+
+  parse(text: string, isRust = inRustFrame(this.target)): { expression: Expression; format: Format } {
+    return parseExpression(text, (name) => this.isType(name), isRust);
   }
 
   /** `pointer,COUNT`. */
@@ -102,7 +110,7 @@ export class Evaluator {
 
   /** For a condition. */
   test(text: string): boolean {
-    return this.guarded(text, () => isTrue(this.held(this.run(text).datum.referent)));
+    return this.guarded(text, () => isTrue(this.held(referentOf(this.run(text).datum))));
   }
 
   private view(datum: Datum): View | undefined {
@@ -119,7 +127,7 @@ export class Evaluator {
 
   /** As `evaluate`, but a reference gives what it refers to. */
   private value(expression: Expression, expected?: CType, leading = false): Datum {
-    return this.evaluate(expression, expected, leading).referent;
+    return referentOf(this.evaluate(expression, expected, leading));
   }
 
   private holds(condition: Expression, leading = false): boolean {
@@ -169,6 +177,7 @@ export class Evaluator {
 
   /** The value under a key; in a set, the key itself. */
   lookUp(view: View, key: Expression): Datum | undefined {
+    if (this.rust) return this.rust.lookUp(view, key);
     const entry = findKey(view, (sample) => this.value(key, sample.type), this.arena);
     return view.keyed === 'map' ? entry?.member('second') : entry;
   }
@@ -303,6 +312,8 @@ export class Evaluator {
 
   private evaluate(expression: Expression, expected: CType | undefined, leading: boolean): Datum {
     const { target } = this;
+    const inRust = this.rust?.evaluate(expression);
+    if (inRust) return inRust;
     switch (expression.kind) {
       case 'integer':
         return Datum.of(target, literalType(expression), expression.value);

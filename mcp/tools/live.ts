@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { badArgument } from '../../common/errors/session';
 import { shorten } from '../../common/text';
-import { UNHANDLED_ONLY, type BreakpointSpec, type ExceptionFilter, type Owner, type Resume } from '../../protocol';
+import { PANICS, UNHANDLED_ONLY, type BreakpointSpec, type ExceptionFilter, type Owner, type Resume } from '../../protocol';
 import { ownerOf, type Actor } from '../../sessions/access/actor';
 import { writeInput } from '../../sessions/actions/input';
 import { restart } from '../../sessions/actions/restart';
@@ -234,13 +234,13 @@ export const liveTools = [
   tool({
     name: 'set_exception_stops',
     description:
-      'Choose which exceptions stop when thrown: C++ types or Win32 codes, "*" for all. Unhandled ones always stop, and so do others\' choices.',
+      'Choose which exceptions stop when thrown: C++ types or Win32 codes, "*" for all. Unhandled ones always stop, and so do others\' choices, and Rust panics unless `panics` is false.',
     effect: 'change',
     trusted: true,
-    input: { ...s.session, cpp: z.array(s.text).optional(), win32: z.array(s.text).optional() },
+    input: { ...s.session, cpp: z.array(s.text).optional(), win32: z.array(s.text).optional(), panics: z.boolean().optional() },
     output: { cpp: z.array(z.string()), win32: z.array(z.string()) },
-    run: async ({ cpp = [], win32 = [] }, context) => {
-      const filters = [...UNHANDLED_ONLY, ...whenThrown('cpp', cpp), ...whenThrown('win32', win32)];
+    run: async ({ cpp = [], win32 = [], panics = true }, context) => {
+      const filters = [...UNHANDLED_ONLY, ...whenThrown('cpp', cpp), ...whenThrown('win32', win32), ...(panics ? [PANICS] : [])];
       await setExceptionStops(context.handle(), filters, context.task);
       return { cpp, win32 };
     },

@@ -50,6 +50,15 @@ export function dequeView(datum: Datum): RustView | undefined {
   return indexed(length, (index) => datum.at(start + ((head + BigInt(index)) % capacity) * BigInt(element.size), element));
 }
 
+/** What the iterator of a slice or of a `Vec` has yet to give. */
+export function iteratorView(datum: Datum): RustView | undefined {
+  const first = unwrapped(datum.member('ptr'));
+  const end = datum.find('end_or_len', 'end');
+  const element = first?.type.inner;
+  if (!first || !end || !element?.size) return undefined;
+  return elementsAt(datum, first.integer, (end.integer - first.integer) / BigInt(element.size), element);
+}
+
 /** What an `Option` holds. */
 const insideOption = (option: Datum | undefined): Datum | undefined => option && enumView(option)?.named?.[0]?.[1];
 

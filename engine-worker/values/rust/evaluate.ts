@@ -106,7 +106,10 @@ export class RustEvaluator {
     return this.bool(isEqual === (operator === '=='));
   }
 
-  private dereference(datum: Datum): Datum {
+  private dereference(operand: Expression): Datum {
+    const datum = this.operand(operand);
+    // Where Rust's methods give a reference or a guard, ours give the value.
+    if (operand.kind === 'call' && datum.type.kind !== 'pointer') return datum;
     if (datum.type.kind === 'pointer') return datum.pointee;
     // A `&str` or a `&[T]` reads as what it points to.
     return inside(datum) ?? (contentsOf(datum) ? datum : refuse(`${nameOf(datum)} is not a reference`));
@@ -144,7 +147,7 @@ export class RustEvaluator {
         return ['==', '!='].includes(expression.operator) ? this.equality(expression) : undefined;
       case 'unary':
         if (expression.operator === '&') return this.reference(expression.operand);
-        return expression.operator === '*' ? this.dereference(this.operand(expression.operand)) : undefined;
+        return expression.operator === '*' ? this.dereference(expression.operand) : undefined;
       case 'cast':
         return this.cast(expression);
       case 'character':

@@ -4,6 +4,7 @@ import { Unavailable, type Datum } from '../datum';
 import { readText, showScalar, showText, type Shown } from '../scalars';
 import { shapeOf, type Shape, type ShapeOptions } from '../shape';
 import { rustView } from './standard';
+import { inRustFrame } from './types';
 import { rustFields, type RustView } from './view';
 
 export interface RustShape extends Shape {
@@ -17,11 +18,14 @@ export interface RustShape extends Shape {
 /** Corrupt memory can make a `Box<dyn Trait>` hold itself. */
 const MOST_WRAPPERS = 32;
 
+/** A pointer to one of these is only an address. */
+const UNTYPED = /^tuple\$<>$|::c_void>?$/;
+
 /** One that is null or wild is shown as its address, and so is one that an expression has made with `&` or a cast. */
 function isFollowed({ type, target, integer }: Datum): boolean {
   const { inner } = type;
   const wasComputed = !type.host && type.name.endsWith('*');
-  if (wasComputed || !inner || inner.kind === 'void' || inner.kind === 'function' || inner.name.endsWith('::c_void')) return false;
+  if (wasComputed || !inner || inner.kind === 'void' || inner.kind === 'function' || UNTYPED.test(inner.name)) return false;
   return inner.size === 0 ? integer !== 0n : target.memory.exact(integer, 1) !== undefined;
 }
 
@@ -43,6 +47,9 @@ export function layersOf(outermost: Datum): { datum: Datum; view?: RustView }[] 
 }
 
 export const innermost = (datum: Datum): Datum => layersOf(datum).at(-1)!.datum;
+
+/** What a value stands for where it is used or changed, in the language of the frame that was last entered. */
+export const referentOf = (datum: Datum): Datum => (inRustFrame(datum.target) ? innermost(datum) : datum.referent);
 
 /** Where Rust's notation is not C++'s. */
 function scalarInRust(datum: Datum, shown: Shown, { format }: ShapeOptions): Shown {
@@ -68,7 +75,7 @@ function plainShape(datum: Datum, options: ShapeOptions): RustShape {
   const { type } = datum;
   // `[char; N]` is an array, not a text.
   if (type.kind === 'array' && !options.format.text) return shapeOf(datum, { ...options, format: { ...options.format, raw: true } });
-  if (type.kind === 'pointer' && !options.format.text && datum.integer === 0n)
+  if (type.kind === 'pointer' && !options.format.text && (datum.integer === 0n || UNTYPED.test(type.inner?.name ?? '')))
     return { shown: scalarInRust(datum, showScalar(datum, options.format), options), named: [] };
   const shape = shapeOf(datum, options);
   if (shape.shown) return { ...shape, shown: scalarInRust(datum, shape.shown, options) };

@@ -3,8 +3,9 @@ import { splitTemplate } from '../../../analysis/expression/type-names';
 import { isRustPointerName } from '../../../analysis/rust/names';
 import { builtInType } from '../ctype';
 import type { Datum } from '../datum';
-import { btreeView, dequeView, hashView, linkedListView, textView, vecView } from './collections';
+import { btreeView, dequeView, hashView, iteratorView, linkedListView, textView, vecView } from './collections';
 import { enumView } from './enums';
+import { ioErrorView } from './io-error';
 import { countedView, fatPointerView, utf8At } from './pointers';
 import { typeArgument, unwrapped } from './types';
 import { holding, rustFields, type RustView, type RustVisualizer } from './view';
@@ -23,8 +24,8 @@ function refCell(datum: Datum): RustView | undefined {
 }
 
 function mutex(datum: Datum): RustView | undefined {
-  const isSet = (path: string): boolean => Boolean(unwrapped(datum.find(path))?.integer);
-  const states = [isSet('inner') && 'locked', isSet('poison') && 'poisoned'];
+  const isSet = (...paths: string[]): boolean => Boolean(unwrapped(datum.find(...paths))?.integer);
+  const states = [isSet('inner.futex', 'inner.state') && 'locked', isSet('poison') && 'poisoned'];
   return holding(datum.find('data.value'), states.filter(Boolean).join(', ') || undefined);
 }
 
@@ -84,6 +85,9 @@ const VISUALIZERS: Record<string, RustVisualizer> = {
   'alloc Vec': vecView,
   'alloc VecDeque': dequeView,
   'alloc LinkedList': linkedListView,
+  'alloc IntoIter': iteratorView,
+  'core Iter': iteratorView,
+  'core IterMut': iteratorView,
   'alloc BinaryHeap': member('data'),
   'alloc BTreeMap': (datum) => btreeView(datum, 'map'),
   'alloc BTreeSet': (datum) => btreeView(datum, 'set'),
@@ -112,6 +116,7 @@ const VISUALIZERS: Record<string, RustVisualizer> = {
   'core NonZero': (datum) => holding(unwrapped(datum)),
   'core Range': range('..'),
   'core RangeInclusive': range('..='),
+  'std Error': ioErrorView,
   'core Duration': duration,
 };
 
