@@ -114,8 +114,12 @@ export class CallStack {
     const frame = this.frames[link + 1];
     if (!frame || frame.trust === 'context') return { kind: 'unknown' };
     const caller = this.at(link + 1);
-    if (!caller)
-      return frame.trust === 'scan' ? { kind: 'unknown' } : { kind: 'unread', place: this.reader.placesAt(this.siteOf(frame))[0] ?? {} };
+    if (!caller) {
+      const place = this.reader.placesAt(this.siteOf(frame))[0];
+      return frame.trust === 'scan'
+        ? { kind: 'unknown' }
+        : { kind: 'unread', place: { function: place?.function, file: place?.file, line: place?.line } };
+    }
 
     const { start } = activation.code.routine;
     const { address } = this.calleeOf(caller);

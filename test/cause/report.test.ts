@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { appendFileSync, copyFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { useAgent } from '../support/agent';
 import { useEditor } from '../support/editor';
@@ -38,6 +38,23 @@ describe('one triage', () => {
       }
     });
   }
+
+  it('names the call that passed the value when the code of the caller is not in the dump', async () => {
+    const built = fixture('causes', { barePdbName: true, as: 'apart' });
+    const [running, kept] = [temporary(), temporary()];
+    copyFileSync(built, join(running, 'apart.exe'));
+    copyFileSync(built.replace(/exe$/, 'pdb'), join(kept, 'apart.pdb'));
+    await agent.call('launch', { program: join(running, 'apart.exe'), args: ['far'], history: false });
+    await agent.call('go', { timeout_ms: 60_000 });
+    await agent.call('write_dump', { path: join(kept, 'far.dmp') });
+    await agent.call('end_session');
+    rmSync(running, { recursive: true, maxRetries: 10 });
+    await agent.call('open_dump', { path: join(kept, 'far.dmp') });
+    assertHas(await agent.call('triage'), {
+      cause: { expression: 'payer', origin: [{ kind: 'argument', function: 'main' }], stopped: /missing/ },
+      next_steps: [/apart\.exe that ran/],
+    });
+  });
 
   for (const [kind, cause] of Object.entries({
     per_thread: { expression: 't_account->owners.first', origin: [{ kind: 'member' }] },
