@@ -8,7 +8,7 @@ import type { CType } from '../values/ctype';
 import { functionTypeAt } from '../values/function-type';
 import { keepReturned, type ReturnedValue } from '../values/returned';
 import { calleeAt, fixedCallee } from './callees';
-import { mayBeInRegister, returnedValue } from './return-registers';
+import { returnedValue } from './return-registers';
 
 /** Judged: each value costs a stop, so a call that returns more often than this is in a loop, and is left out. */
 const MOST_RETURNS_OF_A_CALL = 5;
@@ -83,7 +83,7 @@ export class ReturnRecorder {
       if (callee === undefined) return { step };
       const type = this.returnType(callee);
       if (!type) return [];
-      const needsStopAtCall = step.target === undefined || jumpedTo.has(step.next) || step.next === now.ip || mayBeInRegister(type);
+      const needsStopAtCall = step.target === undefined || jumpedTo.has(step.next) || step.next === now.ip || type.kind === 'struct';
       return needsStopAtCall ? { step } : { step, fixed: callee };
     });
     this.noteCall(now);

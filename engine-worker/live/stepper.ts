@@ -14,7 +14,7 @@ import { integerResult } from './calling-convention';
 import { placesAt } from './inline-frames';
 import { afterPrologue, stepAt } from './locations';
 import { ReturnRecorder } from './return-recorder';
-import { isInFunclet } from './unwinding';
+import { callerOfCatchCallback, isInFunclet } from './unwinding';
 
 /** One instruction, or a run until the thread is at one of the addresses and `accept` agrees. */
 export type Move = 'single' | { to: bigint[]; accept?(): boolean };
@@ -209,11 +209,13 @@ export class Stepper {
     return yield* this.toCaller({ orNearest: false });
   }
 
-  /** A catch funclet has just returned to the runtime, with the address at which its function goes on. False for other funclets. */
+  /** A funclet has just returned to the runtime. True once the thread has gone on in its function, as it does after a catch block. */
   private *continueAfterCatch(): Generator<Move, boolean> {
+    const system = this.isWorthStoppingAt(this.now.ip - 1n) ? undefined : callerOfCatchCallback(this.target);
+    if (!system) return false;
+    yield this.backTo(system.ip, system.sp);
     const continuation = integerResult(this.now);
-    const extent = functionAt(this.target, continuation);
-    if (!extent || !this.isWorthStoppingAt(extent.start) || this.isWorthStoppingAt(this.now.ip - 1n)) return false;
+    if (!functionAt(this.target, continuation)) return false;
     yield { to: [continuation] };
     return true;
   }

@@ -1,5 +1,6 @@
 // A throw, a structured exception or a longjmp leaves functions without returning from them. The runtime then passes through
 // one of a few functions, whose arguments say where the thread will go on. A step has breakpoints there.
+import { GCC_EXCEPTION } from '../../analysis/diagnosis/exceptions';
 import { parseExceptionRecord, EXCEPTION_RECORD, type ExceptionRecord } from '../../analysis/formats/exception-record';
 import { Context, CONTEXTS } from '../../analysis/stack/context';
 import { readStructure } from '../../analysis/target-reader';
@@ -10,7 +11,6 @@ import { debugInfoAt, functionAt } from '../target/reader';
 import type { Target } from '../target/target';
 import { argumentAtEntry } from './calling-convention';
 import { STATUS_GCC_FORCED, STATUS_GCC_UNWIND, STATUS_LONGJUMP, STATUS_UNWIND_CONSOLIDATE } from './exception-codes';
-import { GCC_EXCEPTION } from '../../analysis/diagnosis/exceptions';
 import type { WellKnownAddresses } from './well-known-addresses';
 
 export interface Landing {
@@ -33,6 +33,8 @@ const RUNTIME_DLL = /^(msvcr|ucrtbase|vcruntime|libstdc\+\+|libc\+\+)/i;
 const GCC_CODES = [GCC_EXCEPTION, STATUS_GCC_UNWIND, STATUS_GCC_FORCED];
 /** Judged: how far down the stack the frame that handles an exception is looked for. */
 const MOST_FRAMES = 200;
+/** Microsoft's runtime has two frames between ntdll and a catch funclet; the rest is for inlined ones. */
+const MOST_CALLBACK_FRAMES = 8;
 
 /** At `__cxa_begin_catch`, which each catch block of the Itanium ABI calls first. */
 function atBeginCatch({ memory }: Target, now: Context): Landing | undefined {
@@ -116,4 +118,13 @@ export function isInFunclet(target: Target, address: bigint): boolean {
   if (/catch\$\d+$/.test(placeOf(target, address).function ?? '')) return true;
   // Microsoft's compiler, which records where a prologue ends, splits the unwind data of ordinary functions too.
   return !extent.bodyStart && (unwindStart(target, target.modules.at(address)!, address) ?? extent.start) > extent.start;
+}
+
+/**
+ * After a catch funclet has returned: the frame in ntdll to which the runtime will return the address where the function goes on.
+ * The funclet's own result does not serve, since with `__CxxFrameHandler4` it may be only an index into a table.
+ */
+export function callerOfCatchCallback({ stacks, modules }: Target): Context | undefined {
+  return stacks.walked(MOST_CALLBACK_FRAMES).find(({ site, isCaller }) => isCaller && /^ntdll\./i.test(modules.at(site)?.name ?? ''))
+    ?.physical.context;
 }

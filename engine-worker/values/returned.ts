@@ -56,12 +56,15 @@ export function unpackReturned({ callee, address, bytes, shown }: PackedReturn):
   };
 }
 
+/** The end of a method's name says more than its class's template arguments. */
+const shortName = (name: string): string => shorten(name.length > LONGEST_NAME ? name.replace(/<.*>(?=::)/, '<…>') : name, LONGEST_NAME);
+
 /** For the stop's event. The locals have them all. */
 export function summarizeReturned(all: ReturnedValue[]): Stop['returned'] {
   if (all.length === 0) return undefined;
   return all
     .slice(-MOST_IN_STOP)
-    .map(({ shown }) => ({ ...shown, name: shorten(shown.name, LONGEST_NAME), type: shown.type && shorten(shown.type, LONGEST_NAME) }));
+    .map(({ shown }) => ({ ...shown, name: shortName(shown.name), type: shown.type && shorten(shown.type, LONGEST_NAME) }));
 }
 
 /** The object itself if it still reads as it did, else the copy if that does, else what was seen of it. */

@@ -20,8 +20,10 @@ const BUILT_BY_MSVC = [
   'replayed.c',
   'scopes.cpp',
   'server.cpp',
+  'steps.cpp',
   'terminal.c',
   'threads.cpp',
+  'unwinding.cpp',
 ];
 
 // MSVC runs only in the Windows workflow. This catches, where changes are made, what it would surely refuse.
