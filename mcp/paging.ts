@@ -150,7 +150,7 @@ export function fitReport(report: TriageReport): TriageReport {
   const make = (count: number): TriageReport => ({
     ...base,
     frames: base.frames.slice(0, Math.max(2 * count, (base.blame?.frame ?? 0) + 1)),
-    waits: base.waits?.slice(0, 2 * count),
+    waits: base.waits?.slice(0, Math.max(4 * count, Math.min(base.deadlock?.length ?? 0, 8))),
     thread_groups: base.thread_groups?.slice(0, count).map((group) => ({
       ...group,
       frames: group.frames

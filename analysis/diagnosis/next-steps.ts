@@ -47,9 +47,12 @@ const STEPS: Partial<Record<Category, Step>> = {
     if (join) return `Release ${objectLabel(needed)} before thread ${join.thread} waits for thread ${join.owner} to end.`;
     return `Release ${objectLabel(needed)} before it is taken again: it is not recursive.`;
   },
-  hang: ({ waits = [], stuckThread }) => {
+  hang: ({ waits = [], stuckThread, blame }) => {
     const wait = waits.find(({ thread }) => thread === stuckThread?.id);
     if (!wait) return undefined;
+    // Without the code or the symbols, nobody's frames could be read.
+    if (wait.owner === undefined && (blame?.line === undefined || wait.lock === undefined))
+      return blame?.module && `With both ${blame.module} and its PDB at hand, the lock can be named and its owner inferred.`;
     if (wait.owner === undefined)
       return `No thread's frames show that it holds ${objectLabel(wait)}. Look for a path that takes it and does not release it.`;
     if (wait.owner_process) return `Look at thread ${wait.owner} of process ${wait.owner_process}, which holds ${objectLabel(wait)}.`;

@@ -110,6 +110,31 @@ export class ThreadCode {
     return found.reverse();
   }
 
+  /** Its frames, and the function that ended by jumping to the wait. */
+  get running(): Invocation[] {
+    const jumpers = this.awaitedCalls.flatMap(([first]) =>
+      first?.operand?.invocation.activation.frame ? [] : (first?.operand?.invocation ?? []),
+    );
+    return [...jumpers, ...this.frames];
+  }
+
+  /** A condition variable has woken it, and it cannot get its lock back. */
+  get relocking(): SyncCall | undefined {
+    const [first] = this.awaitedCalls[0] ?? [];
+    if (first?.call.kind !== 'condition-variable') return undefined;
+    const names = this.libraryPositions.map((position) => this.nameAt(position) ?? '');
+    const inner = names.map(syncCall).findLast((call) => call?.action === 'acquire' && call.kind !== 'handle');
+    // winpthreads' condition variable has critical sections of its own.
+    if (inner?.kind === 'critical-section' && !names.some((name) => name.endsWith('ConditionVariableCS'))) return undefined;
+    const isMicrosofts = first.operand?.invocation.calleeName(first.operand.use.at)?.match(/^(std::|_*Cnd_)/) && inner?.kind === 'srw-lock';
+    return isMicrosofts ? syncCall('_Mtx_lock') : inner;
+  }
+
+  /** Some frame between the wait and the program's code may be a leftover. */
+  get isUncertain(): boolean {
+    return this.libraryPositions.some((position) => this.stack.frames[position]!.trust === 'scan');
+  }
+
   /** It sleeps on a condition variable, and has let go of this lock until it wakes, or of one that is not known. */
   hasLent(lock: bigint): boolean {
     return this.awaitedCalls.flat().some(({ lent }) => lent?.length === 0 || lent?.includes(lock));

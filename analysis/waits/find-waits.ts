@@ -9,7 +9,7 @@ import { ThreadCode, type Awaited } from './blocking-call';
 import { handlesStoredBy, kindByUse, makingOf, type Making, type ReadHandle } from './handles';
 import { holds, type Lock } from './held-locks';
 import { trailOf, type Helpers } from './invocation';
-import { pthreadAt } from './lock-records';
+import { pthreadAt, threadNamedBy } from './lock-records';
 import { waitByShape } from './lock-shapes';
 import { globalName, localName, RESERVED_MEMBER } from './object-names';
 
@@ -83,7 +83,7 @@ class WaitFinder {
   private holdersOf(lock: Lock): { certain: number[]; possible: number[] } {
     const key = `${lock.isHandle} ${lock.value}`;
     if (!this.holders.has(key) && this.holders.size < MOST_LOCKS_INFERRED) {
-      const answers = this.read.map((thread) => ({ id: thread.id, answer: !thread.hasLent(lock.value) && holds(thread.frames, lock) }));
+      const answers = this.read.map((thread) => ({ id: thread.id, answer: !thread.hasLent(lock.value) && holds(thread.running, lock) }));
       const answering = (wanted: string): number[] => answers.filter(({ answer }) => answer === wanted).map(({ id }) => id);
       this.holders.set(key, { certain: answering('does'), possible: answering('may') });
     }
@@ -158,11 +158,10 @@ class WaitFinder {
       ...(mayEnd && { may_end: true }),
       ...(call.kind === 'handle' && this.aboutHandle(thread, awaited)),
     };
-    if (!isLock(wait)) return [wait];
-    if (wait.owner !== undefined) {
-      const orphaned = !wait.owner_process && !this.threads.some(({ id }) => id === wait.owner);
-      return [{ ...wait, ...(orphaned && { orphaned }) }];
-    }
+    const hasExited = wait.owner !== undefined && !wait.owner_process && !this.reader.threadIds().includes(wait.owner);
+    // A wait for several threads goes on when some of them have ended.
+    if (!isLock(wait)) return hasExited ? [] : [wait];
+    if (wait.owner !== undefined) return [{ ...wait, ...(hasExited && { orphaned: true }) }];
     const owners = value === undefined ? [] : this.inferredOwners(wait, value);
     return owners.length ? owners.map((owner) => ({ ...wait, owner, inferred: true })) : [wait];
   }
@@ -181,16 +180,25 @@ class WaitFinder {
     if (!thread.isBlocked) return [];
     const [outer = this.withoutCode(thread), ...inner] = this.read.includes(thread) ? thread.awaitedCalls : [];
     const [first] = outer;
+    const { relocking } = thread;
+    const lent = first?.lent?.at(-1);
+    if (relocking && lent)
+      return this.waitFor(
+        thread,
+        { call: relocking, value: lent, places: [lent], thread: threadNamedBy(this.reader, relocking.record, lent) },
+        [],
+      );
+
     // A lock's own fields are the best evidence, and need no symbols.
-    const mayBeLock = !first || isLock(first.call);
+    const mayBeLock = !first || isLock(first.call) || thread.isUncertain;
     const shaped = mayBeLock && first?.thread === undefined ? waitByShape(this.reader, thread.id, thread.stack.frames) : undefined;
     if (!shaped) return outer.flatMap((awaited) => this.waitFor(thread, awaited, inner.flat()));
 
     const value = BigInt(shaped.lock);
     // The program may have called something that has the lock inside, as GCC 13's std::mutex has a critical section.
-    const isSame = first?.value === undefined || first.value === value;
-    const call = first && isSame ? first.call : { action: 'acquire' as const, kind: shaped.kind };
-    return this.waitFor(thread, { call, value, operand: isSame ? first?.operand : undefined, places: [value], thread: shaped.owner }, []);
+    const isSame = first !== undefined && isLock(first.call) && (first.value ?? value) === value;
+    const call = isSame ? first.call : { action: 'acquire' as const, kind: shaped.kind };
+    return this.waitFor(thread, { call, value, operand: isSame ? first.operand : undefined, places: [value], thread: shaped.owner }, []);
   }
 }
 

@@ -8,6 +8,7 @@ import type { Instruction } from '../cause/instruction';
 import { moved } from '../cause/stack-layout';
 import type { Routine } from '../debug-info/model';
 import { readExact } from '../target-reader';
+import { plainName } from './calls';
 
 /** Unoptimised code goes through a guard, a mutex class and two or three adapters, each with a few moves. */
 const DEEPEST_EVALUATION = 40;
@@ -89,7 +90,7 @@ export class Invocation {
   argument(call: Instruction, position: number, size = this.activation.pointerSize): Operand | undefined {
     const { arch } = this.activation.code;
     // An x86 method gets `this` in ecx.
-    const isMethod = arch === 'x86' && /::.*::/.test(this.calleeName(call) ?? '');
+    const isMethod = arch === 'x86' && /::.*::/.test(plainName(this.calleeName(call) ?? ''));
     if (isMethod && position === 0) return { invocation: this, use: registerAt(call, 'rcx', size) };
     return this.passed(call, { ...argumentLocation(arch, isMethod ? position - 1 : position), size });
   }

@@ -32,6 +32,7 @@ const DEEPEST_SEARCH = 0x800;
 const CALLER_SLOTS = 8;
 /** The low bits of Windows' SRW lock. With these two set, the rest is the address of a waiter's record, which is on its stack. */
 const SRW_LOCKED_AND_WAITED_FOR = 3n;
+const SRW_LOCKED_ONLY = 1n;
 const SRW_FLAGS = 0xfn;
 /** A choice: room for the frame of the function that waits for an SRW lock. */
 const SRW_FRAME_SIZE = 0x100n;
@@ -94,7 +95,7 @@ function microsoftMutexAmong(reader: TargetReader, thread: number, values: Set<b
     const address = value - BigInt(_M_srw_lock.offset);
     const owner = address > LOWEST_ADDRESS ? microsoftMutexOwner(reader, address) : undefined;
     const isAnother = owner !== undefined && owner !== thread && reader.threadIds().includes(owner);
-    return isAnother ? [{ kind: 'std-mutex', lock: hex(address), owner }] : [];
+    return isAnother && readPointer(reader, value) !== SRW_LOCKED_ONLY ? [{ kind: 'std-mutex', lock: hex(address), owner }] : [];
   });
   return other ? undefined : only;
 }

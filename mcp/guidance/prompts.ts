@@ -24,8 +24,8 @@ export const PROMPTS: Prompt[] = [
     description: 'Find why a program hangs',
     argument: { name: 'target', description: 'A dump or a process, or nothing for the current session' },
     text: `Find out why this program does not respond.
-1. open_dump, or attach_process. Call triage: it groups threads by stack, lists waits for critical sections, and names a cycle as a deadlock.
-2. For each thread in \`deadlock\` or \`waits\`, call backtrace and source. Note which lock it holds and which it wants.
+1. open_dump, or attach_process. Call triage: it groups threads by stack, names the lock, event or thread that each waits for, and calls a cycle a deadlock.
+2. For each thread in \`deadlock\` or \`waits\`, call backtrace and source. Note which lock it holds and which it wants. Check an owner marked \`inferred\`.
 3. With no waits, look at the main thread: what is it waiting for, and which thread should provide that?
 4. On a live process, go and interrupt a few times. A stack that changes is a loop, not a block.
 5. Report the threads, the locks and the order that would avoid it. end_session lets the process run on.`,

@@ -114,6 +114,16 @@ describe('a program that is stuck', () => {
     }
   });
 
+  // Windows may move a woken thread to the lock's queue without running it, and its stack then stays that of a sleeper.
+  (compiler === 'msvc' ? it.skip : it)(
+    'is a deadlock when a woken thread cannot get its lock back from the one that joins it',
+    async () => {
+      const report = await stopped(['woken'], 2, 0);
+      assert.equal(report.category, 'deadlock');
+      assert.deepEqual(waitsIn(report), ['woken::stop thread worker woken::work', 'woken::work srw-lock woken::jobs woken::stop']);
+    },
+  );
+
   it('is no deadlock when the waiters have let their locks go, and a sleeping thread has both', async () => {
     const report = await stopped(['slow'], 2);
     assertHas(report, { category: 'hang', deadlock: undefined });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { DEVICE_OBJECT, DRIVER_OBJECT, IO_STACK_LOCATION, IO_TYPE_IRP, IRP, UNICODE_STRING } from '../../analysis/facts/bugcheck';
+import { DEVICE_OBJECT, DRIVER_OBJECT, IO_STACK_LOCATION, IO_TYPE_IRP, IRP, UNICODE_STRING } from '../../analysis/kernel/structures';
 import * as Trap from '../../analysis/stack/trap-frames';
 import { hex } from '../../common/hex';
 import { IMAGE_DOS_HEADER, IMAGE_NT_HEADERS, IMAGE_OPTIONAL_HEADER64 } from '../../common/image-layouts';
