@@ -5,11 +5,9 @@ import { asFirstChanceError } from '../common/errors/error';
 import { VERSION } from '../common/version';
 import { expandPath, withoutStrayQuote } from '../host/windows/arguments';
 import { ACCESS_LEVELS } from '../sessions/access/actor';
-import { notice } from './terminal';
+import { EXIT, notice } from './terminal';
 import { TERMINAL_WORDING } from './wording';
 
-/** Exit statuses. A shell reports a program that Ctrl-C ended as 130. */
-const EXIT = { input: 1, usage: 2, engine: 3, interrupted: 130 };
 let status = 0;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -90,7 +88,11 @@ command(program, 'triage', 'explain one dump, or group many into buckets', async
   .option('--frames <count>', 'how many frames to give (default: 64)', positive)
   .option('--threads', 'add every thread and module')
   .option('--analyze', 'add the output of !analyze -v, where the engine has it')
-  .option('--no-recursive', 'leave subfolders out');
+  .option('--no-recursive', 'leave subfolders out')
+  .option('--baseline <path>', 'compare with another folder, or with an earlier --json result', withoutStrayQuote)
+  .option('--fail-on-new', 'exit with 4 if a bucket is not in the baseline')
+  .option('--watch', 'go on, and report each dump as it arrives')
+  .option('--no-cache', 'analyse every dump again');
 
 command(program, 'mcp', 'serve MCP, on stdio by default', async () => (await import('./commands/mcp')).mcp)
   .option('--http <[host:]port>', 'serve Streamable HTTP at /mcp')
@@ -146,7 +148,7 @@ function reportFailure(thrown: unknown): number {
   return error.code === 'interrupted' ? EXIT.interrupted : EXIT[error.data.fault ?? 'input'];
 }
 
-// A reader such as `head` may go away early.
+// `print` deals with a failed write.
 process.stdout.on('error', () => undefined);
 program
   // Left to itself under Electron, commander takes the script for the command.

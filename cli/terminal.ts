@@ -1,11 +1,35 @@
 // Results go to stdout; progress and notices to stderr.
+import { writeFileSync } from 'node:fs';
+import { systemCodeOf } from '../common/errors/error';
+import { fileError } from '../common/errors/files';
 import { wordAdvice, type Advice } from '../common/errors/remedy';
 import type { Progress } from '../common/progress';
 import { stripEscapes } from '../common/text';
 import { TERMINAL_WORDING } from './wording';
 
-export function print(text: string): Promise<void> {
-  return new Promise((resolve) => process.stdout.write(text, () => resolve()));
+/** Exit statuses. A shell reports a program that Ctrl-C ended as 130. */
+export const EXIT = { input: 1, usage: 2, engine: 3, newBucket: 4, interrupted: 130 };
+
+/** A reader such as `head` may go away early, which is no failure. Windows has the second name for it. */
+const READER_GONE = ['EPIPE', 'EOF'];
+let isReaderGone = false;
+
+export async function print(text: string): Promise<void> {
+  if (isReaderGone) return;
+  const error = await new Promise((resolve) => process.stdout.write(text, resolve));
+  if (READER_GONE.includes(systemCodeOf(error) ?? '')) isReaderGone = true;
+  else if (error) throw fileError('the output', error, 'write');
+}
+
+export const hasReader = (): boolean => !isReaderGone;
+
+export function writeResult(path: string, content: string): void {
+  try {
+    writeFileSync(path, content);
+  } catch (error) {
+    throw fileError(path, error, 'write');
+  }
+  notice(`Wrote ${path}`);
 }
 
 export const printJson = (value: unknown): Promise<void> => print(`${JSON.stringify(value, null, 2)}\n`);
@@ -39,6 +63,7 @@ export async function progressBar(): Promise<{ update(progress: Progress): void 
     update({ done = 0, total = 0 }) {
       if (!started) bar.start(total, 0);
       started = true;
+      bar.setTotal(total);
       bar.update(done);
     },
     [Symbol.dispose]: () => bar.stop(),

@@ -2,16 +2,23 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { fileError } from '../common/errors/files';
-import { isDump } from '../host/files/input';
-import { sniff } from '../host/files/sniff';
+import type { ArchiveFormat } from '../host/files/archive';
+import { fileOnDisk, isDump } from '../host/files/input';
+import { isNamedLikeDump, sniff } from '../host/files/sniff';
 
-export interface FoundDumps {
-  /** `expected`: it was named, or is named like a dump, so it has failed if it is none. */
-  dumps: { path: string; expected: boolean }[];
-  failed: { file: string; message: string }[];
+export interface FoundFile {
+  path: string;
+  /** It was named, or is named like a dump, so it has failed if it is none. */
+  expected: boolean;
+  archive?: ArchiveFormat;
+  /** The path goes on into an archive. */
+  isMember?: boolean;
 }
 
-const DUMP_NAME = /\.(dmp|mdmp|hdmp|kdmp|dump|minidump)(\.(gz|zip|cab))?$/i;
+export interface FoundDumps {
+  dumps: FoundFile[];
+  failed: { file: string; message: string }[];
+}
 
 /** Where Windows writes dumps. */
 export function systemDumpPlaces(env: NodeJS.ProcessEnv = process.env): string[] {
@@ -30,9 +37,13 @@ export async function findDumps(paths: string[], recursive: boolean, signal?: Ab
   const found: FoundDumps = { dumps: [], failed: [] };
   const seen = new Set<string>();
   const visit = async (path: string, named: boolean): Promise<void> => {
-    const expected = named || DUMP_NAME.test(path);
+    const expected = named || isNamedLikeDump(path);
     let isFolder = false;
     try {
+      if (named && fileOnDisk(path) !== path) {
+        found.dumps.push({ path, expected, isMember: true });
+        return;
+      }
       const real = realpathSync.native(path);
       isFolder = statSync(real).isDirectory();
       // Links may lead in a circle, and a file may be named twice; two links to one dump are two dumps.
@@ -43,7 +54,8 @@ export async function findDumps(paths: string[], recursive: boolean, signal?: Ab
         return;
       }
       const kind = sniff(path);
-      if (expected || 'archive' in kind || ('format' in kind && isDump(kind.format))) found.dumps.push({ path, expected });
+      if ('archive' in kind) found.dumps.push({ path, expected, archive: kind.archive });
+      else if (expected || ('format' in kind && isDump(kind.format))) found.dumps.push({ path, expected });
     } catch (error) {
       if (named && paths.length === 1) throw fileError(path, error);
       if (expected || isFolder) found.failed.push({ file: path, message: fileError(path, error).message });

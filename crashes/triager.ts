@@ -5,10 +5,12 @@ import type { Wording } from '../common/errors/remedy';
 import { engineCrashed } from '../common/errors/session';
 import type { TaskOptions } from '../common/progress';
 import { within } from '../common/time';
-import type { Args } from '../protocol';
+import type { Input } from '../host/files/input';
+import type { Args, SoughtFile } from '../protocol';
 import type { TriageReport } from '../reports/schema';
 import { OPERATOR } from '../sessions/access/actor';
 import { triage } from '../sessions/actions/triage';
+import type { Handle } from '../sessions/handle';
 import { Registry } from '../sessions/registry';
 import { ReusedWorker } from '../sessions/worker/reused';
 import type { WorkerSource } from '../sessions/worker/worker';
@@ -32,7 +34,7 @@ const STEP_LIMIT = 60_000;
 /** A worker that does not heed an interrupt at once is replaced, which costs less than waiting for it. */
 const INTERRUPT_LIMIT = 1000;
 /** After these the engine is as good as new. */
-const HARMLESS_ERRORS = ['not-a-dump', 'foreign-dump', 'damaged-dump'];
+const HARMLESS_ERRORS = ['not-a-dump', 'foreign-dump', 'damaged-dump', 'bad-archive'];
 
 export class Triager {
   private readonly worker: ReusedWorker;
@@ -53,9 +55,27 @@ export class Triager {
     });
   }
 
-  async triage(path: string): Promise<TriageReport> {
+  triage(path: string): Promise<TriageReport> {
+    return this.withDump(path, undefined, (handle) => this.reportOn(handle));
+  }
+
+  /** Also tells which symbol files the report rests on. `input` is the dump, if it has been unpacked already. */
+  triageWithSought(path: string, input?: Input): Promise<{ report: TriageReport; sought: SoughtFile[] }> {
+    return this.withDump(path, input, async (handle) => {
+      const report = await this.reportOn(handle);
+      const { files } = await handle.call('sought_files', {}, { signal: this.options.signal });
+      return { report, sought: files };
+    });
+  }
+
+  private reportOn(handle: Handle): Promise<TriageReport> {
+    const { signal, onProgress, frames, analyze, everything, wording, detailed } = this.options;
+    return triage(handle, { frames, analyze, everything }, { signal, onProgress, wording, detailed });
+  }
+
+  private async withDump<T>(path: string, input: Input | undefined, use: (handle: Handle) => Promise<T>): Promise<T> {
     try {
-      return await this.inSession(path);
+      return await this.inSession(path, input, use);
     } catch (thrown) {
       const error = asFirstChanceError(thrown);
       if (!HARMLESS_ERRORS.includes(error.code)) await this.worker.close();
@@ -63,11 +83,11 @@ export class Triager {
     }
   }
 
-  private async inSession(path: string): Promise<TriageReport> {
-    const { signal, onProgress, frames, analyze, everything, wording, detailed } = this.options;
-    const handle = await this.registry.open(OPERATOR, { kind: 'file', path, expect: 'dump' }, { signal, onProgress });
+  private async inSession<T>(path: string, input: Input | undefined, use: (handle: Handle) => Promise<T>): Promise<T> {
+    const { signal, onProgress } = this.options;
+    const handle = await this.registry.open(OPERATOR, { kind: 'file', path, expect: 'dump', input }, { signal, onProgress });
     try {
-      return await triage(handle, { frames, analyze, everything }, { signal, onProgress, wording, detailed });
+      return await use(handle);
     } finally {
       await this.registry.end(handle.session, 'it has been triaged');
     }

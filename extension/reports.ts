@@ -1,17 +1,15 @@
-// A dump opens as its report, and a folder as its buckets.
+// A dump opens as its report.
 import { dirname } from 'node:path';
 import * as vscode from 'vscode';
-import { renderBucketsMarkdown } from '../reports/buckets';
 import { renderMarkdown } from '../reports/markdown';
-import { FILES_PER_BUCKET, renderMessage, renderPage } from '../reports/page/page';
-import type { BucketReport, TriageReport } from '../reports/schema';
+import { renderMessage, renderPage } from '../reports/page/page';
+import type { TriageReport } from '../reports/schema';
 import { asFirstChanceError } from '../common/errors/error';
 import { baseName } from '../common/text';
-import { triageMany } from '../crashes/folder-triage';
 import { triageDump } from '../crashes/triager';
 import { blamedSource, findSource } from '../symbols/source';
 import { configurationFor } from './debugging';
-import { command, showError, withProgress, workspaceFolders, type Product } from './product';
+import { command, showError, workspaceFolders, type Product } from './product';
 import { EDITOR_WORDING } from './wording';
 
 const EDITOR = 'firstchance.dump';
@@ -28,7 +26,8 @@ export function onAction(webview: vscode.Webview, actions: () => Actions): void 
   );
 }
 
-const openDump = (path: string): Thenable<unknown> => vscode.commands.executeCommand('vscode.openWith', vscode.Uri.file(path), EDITOR);
+export const openDump = (path: string): Thenable<unknown> =>
+  vscode.commands.executeCommand('vscode.openWith', vscode.Uri.file(path), EDITOR);
 
 function reportActions(report: TriageReport): Actions {
   return {
@@ -84,19 +83,6 @@ function showDump({ pool, registry }: Product, path: string, panel: vscode.Webvi
   void load();
 }
 
-async function showFolder({ pool, registry }: Product, path: string): Promise<BucketReport> {
-  const report = await withProgress('FirstChance', (task) =>
-    triageMany(pool, [path], { ...task, symbols: registry.options.symbols?.(), recursive: true }),
-  );
-  const { webview } = vscode.window.createWebviewPanel('firstchance.buckets', `Dumps in ${baseName(path)}`, vscode.ViewColumn.Active);
-  onAction(webview, () => ({
-    copy: () => vscode.env.clipboard.writeText(renderBucketsMarkdown(report)),
-    dump: (index) => openDump(report.buckets[Math.floor(index / FILES_PER_BUCKET)]!.files[index % FILES_PER_BUCKET]!),
-  }));
-  webview.html = renderPage(report, { interactive: true });
-  return report;
-}
-
 const chosen = async (given: vscode.Uri | undefined, options: vscode.OpenDialogOptions): Promise<string | undefined> =>
   (given ?? (await vscode.window.showOpenDialog(options))?.[0])?.fsPath;
 
@@ -126,8 +112,5 @@ export function registerReports(product: Product): vscode.Disposable[] {
     ),
     onChosen('triageDump', { title: 'Crash dump' }, openDump),
     onChosen('debugDump', { title: 'Crash dump' }, debug),
-    onChosen('triageFolder', { title: 'Folder of dumps', canSelectFiles: false, canSelectFolders: true }, (path) =>
-      showFolder(product, path),
-    ),
   ];
 }

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, existsSync, fstatSync, openSync, readSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { noTemporaryFolder } from '../common/errors/files';
 
 /** Translates between this computer's paths and those that the engine sees. */
 export interface PathMap {
@@ -65,9 +66,13 @@ export function describeEngine(folder: string, origin: EngineInfo['origin']): En
 /** It is gone once it is closed, even if this process is killed. Node opens files so that Windows allows this too. */
 function openNamelessFile(): number {
   const path = join(tmpdir(), `firstchance-${randomUUID()}.log`);
-  const file = openSync(path, 'ax+', 0o600);
-  rmSync(path, { force: true });
-  return file;
+  try {
+    const file = openSync(path, 'ax+', 0o600);
+    rmSync(path, { force: true });
+    return file;
+  } catch (error) {
+    throw noTemporaryFolder(tmpdir(), error);
+  }
 }
 
 function readTail(file: number): string {

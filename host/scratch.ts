@@ -1,7 +1,8 @@
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { systemCodeOf } from '../common/errors/error';
+import { noTemporaryFolder } from '../common/errors/files';
 
 let root: string | undefined;
 
@@ -45,6 +46,11 @@ function createRoot(): string {
 
 /** A new private folder, removed when this process ends. */
 export function scratchFolder(): string {
-  root ??= createRoot();
-  return mkdtempSync(join(root, 's'));
+  try {
+    // A cleaner of temporary files may have removed it under a process that runs for days.
+    if (!root || !existsSync(root)) root = createRoot();
+    return mkdtempSync(join(root, 's'));
+  } catch (error) {
+    throw noTemporaryFolder(tmpdir(), error);
+  }
 }

@@ -63,8 +63,21 @@ export interface StackFrame extends ReportFrame {
   external?: boolean;
 }
 
+/** An image or a PDB that the engine may have looked for. */
+export interface SoughtFile {
+  kind: 'image' | 'pdb';
+  name: string;
+  key: string;
+  /** `asked-for`: it is lacking, although the servers were asked. */
+  state: 'had' | 'lacking' | 'asked-for' | 'unknown';
+  /** Where the engine looks besides the symbol folders. */
+  recorded_path?: string;
+  beside_image_path?: string;
+}
+
 export interface InspectOperations {
   triage(args: { frames?: number; analyze?: boolean; everything?: boolean }): UnwordedReport;
+  sought_files(args: object): { files: SoughtFile[] };
   /** `total` is absent when `lazy` and the stack goes on. */
   backtrace(args: Page & { thread?: number; lazy?: boolean }): { thread: number; frames: StackFrame[]; total?: number };
   threads(args: Page & { frames?: boolean }): { threads: Thread[]; total: number };

@@ -67,6 +67,7 @@ const EFFECTS: Record<Operation, Effect> = {
 
   list_processes: 'read',
   triage: 'read',
+  sought_files: 'read',
   backtrace: 'read',
   threads: 'read',
   modules: 'read',

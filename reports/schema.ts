@@ -196,13 +196,40 @@ export interface TriageReport {
 /** A report as the worker makes it. Each front end words the next steps for its own reader. */
 export type UnwordedReport = Omit<TriageReport, 'next_steps'> & { next_steps: Advice[] };
 
+/** The dumps of one bug. */
+export interface Bucket {
+  bucket: string;
+  count: number;
+  category: Category;
+  summary: string;
+  /** When its oldest and newest dumps were written, in ISO 8601. */
+  first_seen?: string;
+  last_seen?: string;
+  /** How many of its dumps each version has. */
+  versions?: Record<string, number>;
+  /** With a baseline. */
+  status?: 'new' | 'known';
+  baseline_count?: number;
+  files: string[];
+}
+
+/** A bucket as the baseline had it. */
+export type GoneBucket = Omit<Bucket, 'status' | 'baseline_count' | 'files'>;
+
 /** The result of triage on several dumps, largest bucket first. */
 export interface BucketReport {
   schema: 1;
+  /** Keys of one version can be compared. */
+  key_version: number;
   /** The failed ones included. */
   total: number;
-  buckets: { bucket: string; count: number; category: Category; summary: string; files: string[] }[];
+  buckets: Bucket[];
   failed: { file: string; message: string }[];
+  /** With a baseline: its buckets that no longer occur. */
+  gone?: GoneBucket[];
+  warnings?: Warning[];
+  /** The result holds only what was done by then. */
+  interrupted?: { files_left: number };
 }
 
 export interface SourceExcerpt {

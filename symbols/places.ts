@@ -35,7 +35,7 @@ export interface SymbolSettings {
 }
 
 /** Where a file is, or why it is nowhere. */
-interface Found {
+export interface Found {
   path?: string;
   reason?: string;
   /** A path element for the engine's symsrv, which can use Windows sign-in. */
@@ -117,6 +117,16 @@ export class SymbolPlaces implements Disposable {
     this.sources = sources.map(({ location, cache }) => ({ location, cache: cache ?? this.defaultCache }));
   }
 
+  /** The folders and caches on this computer. */
+  get local(): string[] {
+    return [...new Set([...this.folders, ...this.caches])];
+  }
+
+  /** The servers and shares that may be asked now. */
+  get servers(): string[] {
+    return this.sources.map(({ location }) => location).filter((location) => !this.offline || !isRemote(location));
+  }
+
   private get defaultCache(): string {
     return this.request.cache ?? homeFolder('symbols');
   }
@@ -141,7 +151,7 @@ export class SymbolPlaces implements Disposable {
       folders: folders.map(paths.toEngine),
       crowded: this.view && { folders: this.crowded.map(paths.toEngine), view: paths.toEngine(this.view.folder) },
       hasStores: stores.length > 0,
-      ask: this.sources.some(({ location }) => !this.offline || !isRemote(location)),
+      ask: this.servers.length > 0,
       filter: this.request.filter,
     };
   }
@@ -159,7 +169,7 @@ export class SymbolPlaces implements Disposable {
     return undefined;
   }
 
-  private async download(file: WantedFile, launcher: Launcher, task: TaskOptions): Promise<Found> {
+  async download(file: WantedFile, launcher: Launcher, task: TaskOptions): Promise<Found> {
     if (!isSafe(file)) return { reason: 'Its name is not a plain file name, so it was not looked for.' };
     const { fetchFromStore } = await import('./store');
     const { offline } = this;

@@ -85,7 +85,7 @@ class Download implements Disposable {
     const cabinet = await this.get([...folders, `${this.file.name.slice(0, -1)}_`]);
     if (!cabinet) return undefined;
     const [unpacked] = await unpack(cabinet, 'cab', join(this.folder, 'unpacked'), { ...this.task, signal: this.signal });
-    return unpacked;
+    return unpacked?.file;
   }
 
   /** file.ptr holds `PATH:` and where the file is, or `MSG:` and why it is nowhere. */

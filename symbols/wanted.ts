@@ -41,7 +41,7 @@ function checkPdb(file: OpenFile, key: string): Verdict {
   return Pdb.open(file.read)?.key?.slice(0, GUID_DIGITS) === key.slice(0, GUID_DIGITS) ? 'right' : 'wrong';
 }
 
-function wantedFile(kind: WantedFile['kind'], { name, key }: StoreEntry): WantedFile {
+export function wantedFile(kind: WantedFile['kind'], { name, key }: StoreEntry): WantedFile {
   const check = kind === 'pdb' ? checkPdb : checkImage;
   return { kind, name, key, check: (path) => reading(path, (file) => check(file, key)) ?? 'wrong' };
 }

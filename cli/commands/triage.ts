@@ -1,73 +1,75 @@
-import { statSync, writeFileSync } from 'node:fs';
-import { renderBucketsMarkdown, renderBucketsText } from '../../reports/buckets';
+import { statSync } from 'node:fs';
 import { renderMarkdown } from '../../reports/markdown';
 import { renderText } from '../../reports/text';
-import type { BucketReport, TriageReport } from '../../reports/schema';
+import type { TriageReport } from '../../reports/schema';
 import { fileError } from '../../common/errors/files';
-import { triageMany } from '../../crashes/folder-triage';
-import { triageDump, type TriageOptions } from '../../crashes/triager';
-import type { WorkerPool } from '../../sessions/worker/pool';
+import { badArgument } from '../../common/errors/session';
+import { triageDump } from '../../crashes/triager';
+import { fileOnDisk } from '../../host/files/input';
 import { createPool } from '../pool';
-import { notice, noticeOnce, print, printJson, progressBar, stopSignal } from '../terminal';
+import { noticeOnce, print, printJson, stopSignal, writeResult } from '../terminal';
 import { TERMINAL_WORDING } from '../wording';
+import type { FolderFlags } from './triage-folder';
 
-export interface TriageFlags {
+export interface TriageFlags extends FolderFlags {
   symbols?: string[];
-  json?: boolean;
-  markdown?: boolean;
-  html?: string;
   frames?: number;
   threads?: boolean;
   analyze?: boolean;
   recursive: boolean;
+  cache: boolean;
+  baseline?: string;
 }
+
+/** One dump has no use for that code. */
+const loadFolderCommand = (): Promise<typeof import('./triage-folder')> => import('./triage-folder');
 
 function isFolder(path: string): boolean {
   try {
-    return statSync(path).isDirectory();
+    return statSync(fileOnDisk(path)).isDirectory();
   } catch (error) {
     throw fileError(path, error);
   }
 }
 
-function one(pool: WorkerPool, path: string, options: TriageOptions): Promise<TriageReport> {
-  const say = noticeOnce();
-  return triageDump(pool, path, { ...options, wording: TERMINAL_WORDING, onProgress: ({ message }) => say(message) });
-}
-
-async function many(pool: WorkerPool, paths: string[], options: TriageOptions, recursive: boolean): Promise<BucketReport> {
-  using bar = await progressBar();
-  return await triageMany(pool, paths, { ...options, recursive, onProgress: bar.update });
-}
-
-async function writePage(path: string, report: TriageReport | BucketReport): Promise<void> {
+async function showReport(report: TriageReport, flags: TriageFlags): Promise<void> {
+  if (flags.json) return printJson(report);
+  if (!flags.html) return print((flags.markdown ? renderMarkdown : renderText)(report));
   const [{ renderPage }, { blamedSource }] = await Promise.all([import('../../reports/page/page'), import('../../symbols/source')]);
-  const page = renderPage(report, { source: 'buckets' in report ? undefined : await blamedSource(report, [], TERMINAL_WORDING) });
-  try {
-    writeFileSync(path, page);
-  } catch (error) {
-    throw fileError(path, error, 'write');
-  }
-  notice(`Wrote ${path}`);
+  writeResult(flags.html, renderPage(report, { source: await blamedSource(report, [], TERMINAL_WORDING) }));
 }
 
 export async function triage(paths: string[], flags: TriageFlags): Promise<number> {
+  const { baseline, recursive, cache } = flags;
+  if (flags.failOnNew && baseline === undefined) throw badArgument('--fail-on-new has nothing to compare with.', 'Add --baseline.');
   const pool = createPool();
-  const symbols = { paths: flags.symbols ?? [], onDefaultServer: noticeOnce() };
-  const options: TriageOptions = {
-    symbols,
-    signal: stopSignal(),
+  const common = { symbols: { paths: flags.symbols ?? [], onDefaultServer: noticeOnce() }, signal: stopSignal() };
+  const forMany = { ...common, baseline, recursive, cache };
+  if (paths.length > 1 || baseline !== undefined || flags.watch || isFolder(paths[0]!))
+    return (await loadFolderCommand()).triageFolder(pool, paths, forMany, flags);
+
+  const say = noticeOnce();
+  const report = await triageDump(pool, paths[0]!, {
+    ...common,
     frames: flags.frames ?? (flags.html ? 200 : 64),
     analyze: flags.analyze,
     everything: flags.threads || flags.html !== undefined,
-  };
-  const report =
-    paths.length === 1 && !isFolder(paths[0]!)
-      ? await one(pool, paths[0]!, options)
-      : await many(pool, paths, { ...options, everything: false }, flags.recursive);
-  if (flags.html) await writePage(flags.html, report);
-  else if (flags.json) await printJson(report);
-  else if ('buckets' in report) await print((flags.markdown ? renderBucketsMarkdown : renderBucketsText)(report));
-  else await print((flags.markdown ? renderMarkdown : renderText)(report));
-  return 'buckets' in report && report.buckets.length === 0 ? 1 : 0;
+    wording: TERMINAL_WORDING,
+    onProgress: ({ message }) => say(message),
+  });
+  if (!report.warnings.some(({ code }) => code === 'more-dumps')) {
+    await showReport(report, flags);
+    return 0;
+  }
+
+  // An archive of several dumps gets the report on its largest, and the buckets of them all.
+  const { groupDumps, showBuckets, statusOf } = await loadFolderCommand();
+  const inbox = await groupDumps(pool, paths, forMany);
+  if (flags.json) await printJson({ ...report, ...inbox.report });
+  else await showBuckets(inbox, flags);
+  if (!flags.json && !flags.html) {
+    await print('\nThe largest dump:\n\n');
+    await showReport(report, flags);
+  }
+  return statusOf(inbox.report, flags);
 }

@@ -28,6 +28,14 @@ export function fileError(path: string, error: unknown, doing = 'read'): FirstCh
   });
 }
 
+export const noTemporaryFolder = (folder: string, error: unknown): FirstChanceError =>
+  new FirstChanceError({
+    code: 'no-temporary-folder',
+    what: `The temporary folder ${folder} ${systemCodeOf(error) === 'ENOENT' ? 'does not exist' : 'cannot be written to'}.`,
+    next: `Set ${process.platform === 'win32' ? 'TEMP' : 'TMPDIR'} to a folder that you can write to.`,
+    engineText: systemCodeOf(error) === 'ENOENT' ? undefined : messageOf(error),
+  });
+
 export const notADump = (
   path: string,
   why: string,
@@ -68,6 +76,13 @@ export const noDumps = (where: string): FirstChanceError =>
     code: 'no-dumps',
     what: `No crash dumps were found in ${where}.`,
     next: 'Give a folder that holds dumps, or the dumps themselves.',
+  });
+
+export const badBaseline = (path: string, why: string): FirstChanceError =>
+  new FirstChanceError({
+    code: 'bad-baseline',
+    what: `${path} cannot be a baseline: ${why}.`,
+    next: 'Give a folder of dumps, or the whole JSON result of an earlier triage.',
   });
 
 export const fileExists = (path: string): FirstChanceError =>

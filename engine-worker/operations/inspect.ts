@@ -7,6 +7,7 @@ import type { InspectOperations, Module, Result } from '../../protocol';
 import type { LoadedModule } from '../target/modules';
 import { addressOf } from '../target/operands';
 import { isOwnCode } from '../target/places';
+import { soughtFiles } from '../target/sought-files';
 import { DEEPEST_STACK } from '../target/stacks';
 import { processOf } from '../target/summary';
 import type { Target } from '../target/target';
@@ -60,6 +61,7 @@ function describeModule(target: Target, module: LoadedModule, load: boolean): Mo
 
 export const inspectHandlers: Handlers<InspectOperations> = {
   triage: onTarget((target, args, runner) => triage(target, args, runner ?? { stop: target.pastStop })),
+  sought_files: onTarget((target) => ({ files: soughtFiles(target) })),
   lookup_symbol: onTarget(lookupSymbol),
   registers: onTarget(readRegisters),
   disassemble: onTarget((target, args) => ({ instructions: disassemble(target, args) })),

@@ -129,7 +129,7 @@ export class SymbolFiles implements Disposable {
     });
   }
 
-  private reference(module: LoadedModule): PdbReference | undefined {
+  reference(module: LoadedModule): PdbReference | undefined {
     return this.target.minidump?.pdbs.get(module.base) ?? this.image(module)?.pdb;
   }
 
@@ -281,6 +281,11 @@ export class SymbolFiles implements Disposable {
   /** Asks the engine, and makes it load nothing. */
   hasLoadedPdb(base: bigint): boolean {
     return PDB_TYPES.includes(this.symbolType({ base }));
+  }
+
+  /** The supervisor has been asked to fetch what it lacks. */
+  hasAskedFor(module: LoadedModule): boolean {
+    return this.fetched.has(identityOf(module));
   }
 
   isDeferred(module: LoadedModule): boolean {

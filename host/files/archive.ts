@@ -3,8 +3,9 @@ import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, constants } from 'node:zlib';
-import { FirstChanceError, messageOf, systemCodeOf } from '../../common/errors/error';
+import { FirstChanceError, messageOf } from '../../common/errors/error';
 import { archiveBomb, badArchive, fileError } from '../../common/errors/files';
+import { interrupted } from '../../common/errors/session';
 import type { TaskOptions } from '../../common/progress';
 import { baseName } from '../../common/text';
 import { cabEntries } from './cab';
@@ -45,39 +46,89 @@ function gzipEntries(path: string): ArchiveEntry[] {
 
 const READERS = { zip: zipEntries, cab: cabEntries, gzip: gzipEntries };
 
-/** Unpacks into `folder` under base names alone, so no entry chooses where it lands. Returns the files. */
+/** How much may yet be unpacked. An archive shares it with the archives inside it. */
+export class Allowance {
+  private readonly allowed: number;
+  private bytes = 0;
+  private files = 0;
+
+  constructor(private readonly archive: string) {
+    this.allowed = Math.min(MOST_BYTES, Math.max(HARMLESS_BYTES, statSync(archive).size * HIGHEST_RATIO));
+  }
+
+  addFile(): void {
+    this.files++;
+    if (this.files > MOST_FILES) throw archiveBomb(this.archive, `it holds more than ${MOST_FILES} files`);
+  }
+
+  checkRoomFor(bytes: number): void {
+    if (this.bytes + bytes <= this.allowed) return;
+    throw archiveBomb(
+      this.archive,
+      `it unpacks to more than ${Math.round(this.allowed / 2 ** 20)} MiB, the limit for an archive of its size`,
+    );
+  }
+
+  async *count(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const chunk of source) {
+      this.checkRoomFor(chunk.length);
+      this.bytes += chunk.length;
+      yield chunk;
+    }
+  }
+}
+
+export interface UnpackedFile {
+  /** Its path in the archive, made safe, with `/` between folders. */
+  name: string;
+  file: string;
+}
+
+function explained(error: unknown, archive: string, folder: string): FirstChanceError {
+  if (error instanceof FirstChanceError) return error;
+  // Only the system's errors name a call; the others come from decoding.
+  if (!(error instanceof Error && 'syscall' in error)) return badArchive(archive, messageOf(error));
+  const wasReading = error.syscall === 'read' || ('path' in error && error.path === archive);
+  return wasReading ? fileError(archive, error) : fileError(folder, error, 'write to');
+}
+
+/**
+ * Each folder of the archive becomes a numbered one directly in `folder`, so no entry chooses where it lands,
+ * and files that were side by side stay so.
+ */
 export async function unpack(
   path: string,
   format: ArchiveFormat,
   folder: string,
   { signal, onProgress }: TaskOptions = {},
-): Promise<string[]> {
-  const allowed = Math.min(MOST_BYTES, Math.max(HARMLESS_BYTES, statSync(path).size * HIGHEST_RATIO));
-  const tooLarge = (): FirstChanceError =>
-    archiveBomb(path, `it unpacks to more than ${Math.round(allowed / 2 ** 20)} MiB, the limit for an archive of its size`);
-  const files: string[] = [];
-  let written = 0;
-  async function* counted(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-    for await (const chunk of source) {
-      written += chunk.length;
-      if (written > allowed) throw tooLarge();
-      yield chunk;
-    }
-  }
+  allowance = new Allowance(path),
+): Promise<UnpackedFile[]> {
+  const files: UnpackedFile[] = [];
+  const places = new Map([['', folder]]);
   try {
     for await (const entry of READERS[format](path)) {
-      if (files.length >= MOST_FILES) throw archiveBomb(path, `it holds more than ${MOST_FILES} files`);
-      if (written + (entry.size ?? 0) > allowed) throw tooLarge();
+      // A .gz only takes the place of a file that has been counted.
+      if (format !== 'gzip') allowance.addFile();
+      allowance.checkRoomFor(entry.size ?? 0);
+      const steps = entry.name.split(/[\\/]/).slice(0, -1);
+      const parents = steps.filter((step) => !/^\.{0,2}$/.test(step)).map(safeName);
+      const parent = parents.join('/');
       const name = safeName(entry.name);
-      const place = existsSync(join(folder, name)) ? join(folder, `_${files.length}`) : folder;
+      // `safeName` lets no tilde through, so this name is free.
+      const ownFolder = `~${files.length}`;
+      let place = places.get(parent) ?? join(folder, ownFolder);
+      places.set(parent, place);
+      if (existsSync(join(place, name))) {
+        place = join(folder, ownFolder);
+        parents.push(ownFolder);
+      }
       mkdirSync(place, { recursive: true });
       onProgress?.({ message: `Unpacking ${name}` });
-      await pipeline(await entry.content(), counted, createWriteStream(join(place, name)), { signal });
-      files.push(join(place, name));
+      await pipeline(allowance.count(await entry.content()), createWriteStream(join(place, name)), { signal });
+      files.push({ name: [...parents, name].join('/'), file: join(place, name) });
     }
   } catch (error) {
-    if (error instanceof FirstChanceError || signal?.aborted) throw error;
-    throw systemCodeOf(error) === 'ENOSPC' ? fileError(folder, error, 'write to') : badArchive(path, messageOf(error));
+    throw signal?.aborted ? interrupted() : explained(error, path, folder);
   }
   return files;
 }

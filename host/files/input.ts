@@ -1,8 +1,7 @@
-import { statSync } from 'node:fs';
-import { basename, dirname, resolve } from 'node:path';
-import { notADump } from '../../common/errors/files';
+import { existsSync, statSync } from 'node:fs';
+import { dirname, relative, resolve, sep } from 'node:path';
+import { noSuchFile, notADump } from '../../common/errors/files';
 import type { TaskOptions } from '../../common/progress';
-import { removeQuietly, scratchFolder } from '../scratch';
 import type { ArchiveFormat } from './archive';
 import { sniff, type TargetFormat } from './sniff';
 
@@ -16,60 +15,34 @@ export interface Input extends Disposable {
   passedOver: string[];
 }
 
-/** A zipped cabinet is common; deeper nesting is not. */
-const DEEPEST = 2;
-/** Files of the same name get a folder each, and the engine searches every one. Judged: more than an honest archive needs. */
-const MOST_FOLDERS = 32;
-
 export const isDump = (format: TargetFormat): boolean => format === 'user-dump' || format === 'kernel-dump';
 
-function dumpsAmong(files: string[]): { file: string; format: TargetFormat }[] {
-  return files.flatMap((file) => {
-    const kind = sniff(file);
-    return 'format' in kind && kind.format !== 'image' ? [{ file, format: kind.format }] : [];
-  });
+/** The file or folder that `path` names; or, for a path that goes on into an archive as if that were a folder, the archive. */
+export function fileOnDisk(path: string): string {
+  let existing = resolve(path);
+  while (!existsSync(existing) && dirname(existing) !== existing) existing = dirname(existing);
+  const isInArchive = existing !== resolve(path) && existsSync(existing) && statSync(existing).isFile() && 'archive' in sniff(existing);
+  return isInArchive ? existing : resolve(path);
 }
 
-function firstArchive(files: string[]): { file: string; format: ArchiveFormat } | undefined {
-  for (const file of files) {
-    const kind = sniff(file);
-    if ('archive' in kind) return { file, format: kind.archive };
-  }
-  return undefined;
-}
-
-/** The largest dump in an archive, or in an archive inside it. */
-async function unpackDump(outermost: string, folder: string, task: TaskOptions): Promise<Omit<Input, typeof Symbol.dispose> | undefined> {
-  const { unpack } = await import('./archive');
-  const unpacked: string[] = [];
-  let files = [outermost];
-  for (let level = 0; level < DEEPEST; level++) {
-    const archive = firstArchive(files);
-    if (!archive) break;
-    files = await unpack(archive.file, archive.format, folder, task);
-    unpacked.push(...files);
-    const [largest, ...others] = dumpsAmong(files).sort((a, b) => statSync(b.file).size - statSync(a.file).size);
-    if (!largest) continue;
-    const symbolFolders = [...new Set([...unpacked, outermost].map((file) => dirname(file)))].slice(0, MOST_FOLDERS);
-    return { ...largest, symbolFolders, passedOver: others.map(({ file }) => basename(file)) };
-  }
-  return undefined;
+/** The dump of that name; with no name, the largest. */
+async function takeFromArchive(archive: string, format: ArchiveFormat, name: string, task: TaskOptions): Promise<Input> {
+  const { unpackArchive } = await import('./unpacked');
+  const unpacked = await unpackArchive(archive, format, task);
+  const isWanted = (member: { name: string }): boolean => name === '' || member.name === name;
+  const [dump, ...others] = unpacked.dumps.filter(isWanted).sort((a, b) => b.size - a.size);
+  if (dump) return { ...dump, passedOver: others.map((other) => other.name), [Symbol.dispose]: () => unpacked[Symbol.dispose]() };
+  unpacked[Symbol.dispose]();
+  const failure = unpacked.failed.find(isWanted);
+  if (failure) throw failure.error;
+  throw name ? noSuchFile(resolve(archive, name)) : notADump(archive, 'is an archive with no crash dump in it');
 }
 
 /** Checks what `path` is, and takes the dump out of it if it is an archive. */
 export async function prepareInput(path: string, task: TaskOptions = {}): Promise<Input> {
-  const file = resolve(path);
+  const file = fileOnDisk(path);
   const found = sniff(file);
   if ('problem' in found) throw notADump(path, found.problem, found.next);
-  if ('format' in found)
-    return { file, format: found.format, symbolFolders: [dirname(file)], passedOver: [], [Symbol.dispose]: () => undefined };
-  const folder = scratchFolder();
-  try {
-    const dump = await unpackDump(file, folder, task);
-    if (!dump) throw notADump(path, 'is an archive with no crash dump in it');
-    return { ...dump, [Symbol.dispose]: () => removeQuietly(folder) };
-  } catch (error) {
-    removeQuietly(folder);
-    throw error;
-  }
+  if ('archive' in found) return takeFromArchive(file, found.archive, relative(file, path).replaceAll(sep, '/'), task);
+  return { file, format: found.format, symbolFolders: [dirname(file)], passedOver: [], [Symbol.dispose]: () => undefined };
 }

@@ -10,6 +10,8 @@ export type Sniffed = { format: TargetFormat } | { archive: ArchiveFormat } | { 
 /** Signatures come first; the rest is room for a web page's first tag after its comments. */
 const HEAD_SIZE = 512;
 
+export const isNamedLikeDump = (path: string): boolean => /\.(dmp|mdmp|hdmp|kdmp|dump|minidump)(\.(gz|zip|cab))?$/i.test(path);
+
 /** What a file is, by its content. Only a trace is known by its name: its format is not published. */
 export function sniff(path: string): Sniffed {
   let head: string;

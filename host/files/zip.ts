@@ -1,4 +1,5 @@
 import { promisify } from 'node:util';
+import { crc32 } from 'node:zlib';
 import { open, type Entry, type Options, type ZipFile } from 'yauzl';
 import type { ArchiveEntry } from './entry';
 
@@ -21,9 +22,19 @@ function contentOf(zip: ZipFile, entry: Entry): Promise<AsyncIterable<Buffer>> {
   });
 }
 
+/** The library leaves the checksum to its caller. */
+async function* checked(content: AsyncIterable<Buffer>, entry: Entry): AsyncGenerator<Buffer> {
+  let checksum = 0;
+  for await (const chunk of content) {
+    checksum = crc32(chunk, checksum);
+    yield chunk;
+  }
+  if (checksum !== entry.crc32) throw new Error(`${String(entry.fileName)} is damaged, and does not match its checksum`);
+}
+
 /** The files of a zip archive. Each must be read, or passed over, before the next is asked for. */
 export async function* zipEntries(path: string): AsyncGenerator<ArchiveEntry> {
-  // With `decodeStrings`, the library would refuse a whole archive for one absolute path, and we use base names only.
+  // With `decodeStrings`, the library would refuse a whole archive for one absolute path, and we make each name safe ourselves.
   const zip = await openZip(path, { lazyEntries: true, autoClose: false, decodeStrings: false });
   try {
     for (;;) {
@@ -31,7 +42,7 @@ export async function* zipEntries(path: string): AsyncGenerator<ArchiveEntry> {
       if (!entry) return;
       const name = String(entry.fileName);
       const isFolder = /[\\/]$/.test(name);
-      if (!isFolder) yield { name, size: entry.uncompressedSize, content: () => contentOf(zip, entry) };
+      if (!isFolder) yield { name, size: entry.uncompressedSize, content: async () => checked(await contentOf(zip, entry), entry) };
     }
   } finally {
     zip.close();

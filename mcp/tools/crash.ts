@@ -1,22 +1,15 @@
 import { z } from 'zod';
 import { explainCode } from '../../analysis/codes/explain';
-import type { BucketReport } from '../../reports/schema';
-import { noDumps } from '../../common/errors/files';
-import { shorten } from '../../common/text';
-import { checkPaths } from '../../sessions/access/policy';
-import { systemDumpPlaces } from '../../crashes/find-dumps';
-import { triageMany } from '../../crashes/folder-triage';
 import { setSymbolPath, withoutSession } from '../../sessions/actions/tasks';
 import { triage } from '../../sessions/actions/triage';
-import { fitReport, largestThatFits, paged, resumed, textPage } from '../paging';
+import { fitReport, paged, textPage } from '../paging';
 import { open } from '../results';
 import * as s from '../schemas';
 import { toolsOf } from '../tool';
 import { AGENT_WORDING } from '../wording';
+import { triageFolder } from './folder';
 
 const tool = toolsOf('crash');
-/** Judged: enough to pick one to open, while many buckets still fit in a result. */
-const FILES_SHOWN = 5;
 
 export const crashTools = [
   tool({
@@ -51,52 +44,7 @@ export const crashTools = [
       return { ...(frames ? report : fitReport(report)), analyze: page?.output, cursor: page?.cursor };
     },
   }),
-  tool({
-    name: 'triage_folder',
-    description: "Group a folder's dumps into buckets, one per bug. Default: the system's dump folders.",
-    effect: 'open',
-    input: { path: s.text.optional(), recursive: s.flag, ...s.paging },
-    output: {
-      total: z.number(),
-      buckets: s.items({ bucket: z.string(), count: z.number(), summary: z.string(), files: z.array(z.string()) }),
-      failed: s.items(),
-      cursor: s.page.cursor,
-    },
-    run: async (given, context) => {
-      const { registry, actor, task, cursors } = context;
-      const { args, start, held } = resumed(context, given);
-      checkPaths(actor, args.path);
-      const paths = args.path ? [args.path] : systemDumpPlaces();
-      if (paths.length === 0) throw noDumps("the system's crash dump folders");
-      const report =
-        (held as BucketReport | undefined) ??
-        (await triageMany(registry.options.workers, paths, {
-          ...task,
-          symbols: registry.options.symbols?.(),
-          recursive: args.recursive ?? true,
-        }));
-      // Buckets, then failures, as one list.
-      const make = (count: number): BucketReport => ({
-        ...report,
-        buckets: report.buckets
-          .slice(start, start + count)
-          .map((bucket) =>
-            args.limit ? bucket : { ...bucket, files: bucket.files.slice(0, report.total > 20 ? FILES_SHOWN : undefined) },
-          ),
-        failed: report.failed
-          .slice(Math.max(0, start - report.buckets.length), Math.max(0, start + count - report.buckets.length))
-          .map(({ file, message }) => ({ file, message: shorten(message, 500) })),
-      });
-      const left = report.buckets.length + report.failed.length - start;
-      const count = args.limit ?? largestThatFits(left, make);
-      return {
-        ...make(count),
-        bucket_count: report.buckets.length,
-        failed_count: report.failed.length,
-        cursor: count < left ? cursors.add({ tool: context.tool, args, start: start + count, held: report }) : undefined,
-      };
-    },
-  }),
+  triageFolder,
   tool({
     name: 'explain_code',
     description: 'Name an NTSTATUS, HRESULT, Win32, exception, fast-fail or bug check code.',

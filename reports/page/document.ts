@@ -29,8 +29,7 @@ a { color: var(--link); text-decoration: none; } a:hover { text-decoration: unde
 .tree { display: flex; gap: 8px; align-items: flex-end; overflow-x: auto; } .branch { display: flex; flex-direction: column; gap: 8px; flex: 1; }
 .node { border: 1px solid var(--line); border-radius: 5px; background: var(--panel); min-width: 190px; padding-bottom: 4px; } .node.current { border-color: var(--link); }
 .node div { padding: 0 10px; white-space: nowrap; } .node .head { padding: 3px 10px; margin-bottom: 3px; border-bottom: 1px solid var(--line); font-weight: 600; }
-svg { display: block; width: 100%; } rect { fill: var(--link); } rect.alarm { fill: var(--alarm); } .bucket { margin: 16px 0; } .bucket svg { height: 8px; margin: 5px 0; }
-.bucket summary { margin: 2px 0; text-transform: none; letter-spacing: 0; font-weight: 400; font-size: 12px; }
+svg { display: block; width: 100%; } rect { fill: var(--link); } rect.alarm { fill: var(--alarm); }
 `;
 
 /** Its only job is to tell the editor what was clicked. */
@@ -42,11 +41,14 @@ addEventListener('click', (event) => {
 
 const allowed = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
-/** One self-contained page. Nothing may load, and nothing may run but the editor's one script. */
-export function documentOf(title: string, body: Html, interactive: boolean): string {
-  const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${allowed(STYLE)}${interactive ? `; script-src ${allowed(SCRIPT)}` : ''}`;
+/** One self-contained page. Nothing may load, and nothing may run but `script`. `style` adds to the common one. */
+export function documentWith(title: string, body: Html, { style = '', script }: { style?: string; script?: string }): string {
+  const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${allowed(STYLE + style)}${script ? `; script-src ${allowed(script)}` : ''}`;
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="${new Html(policy)}"><meta name="viewport" content="width=device-width">
-<title>${title}</title><style>${new Html(STYLE)}</style></head><body>${body}${interactive && new Html(`<script>${SCRIPT}</script>`)}</body></html>
+<title>${title}</title><style>${new Html(STYLE + style)}</style></head><body>${body}${script && new Html(`<script>${script}</script>`)}</body></html>
 `.markup;
 }
+
+export const documentOf = (title: string, body: Html, interactive: boolean): string =>
+  documentWith(title, body, { script: interactive ? SCRIPT : undefined });

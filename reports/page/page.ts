@@ -1,8 +1,7 @@
 import { baseName } from '../../common/text';
-import type { BucketReport, SourceExcerpt, TriageReport } from '../schema';
+import type { SourceExcerpt, TriageReport } from '../schema';
 import { annotationRows } from '../annotations';
 import { variableRows, variablesTitle } from '../blamed-frame';
-import { bucketTitle } from '../buckets';
 import { causeLines, codeSpans } from '../cause-text';
 import { counted, factRows, frameLabel, frameNotes, framesLeftOut, registerRows, stackTitle } from '../labels';
 import { waitLabel } from '../waits';
@@ -15,8 +14,6 @@ export interface PageOptions {
   /** In the editor: buttons and links, which name an action and an index, and never a path. */
   interactive?: boolean;
 }
-
-export const FILES_PER_BUCKET = 200;
 
 const section = (title: string, content: Html | false | undefined): Html | undefined =>
   content ? html`<h2>${title}</h2>${content}` : undefined;
@@ -79,26 +76,8 @@ ${modules.length > 0 && html`<details><summary>${counted(modules.length, 'module
 ${section('!analyze -v', report.analyze !== undefined && html`<div class="box code text">${report.analyze}</div>`)}`;
 }
 
-function bucketsBody(report: BucketReport, { interactive }: PageOptions): Html {
-  const largest = report.buckets[0]?.count ?? 1;
-  const buckets = report.buckets.map(({ bucket, count, category, summary, files }, position) => {
-    const links = files
-      .slice(0, FILES_PER_BUCKET)
-      .map(
-        (file, index) =>
-          html`<li>${interactive ? html`<a href="#" data-action="dump" data-index="${position * FILES_PER_BUCKET + index}">${file}</a>` : file}</li>`,
-      );
-    return html`<div class="bucket"><span class="badge">${count}</span> <b>${withCode(summary)}</b><span class="tag">${category}</span>
-<svg role="img" aria-label="${count} of ${report.total}"><rect width="${((100 * count) / largest).toFixed(1)}%" height="8" rx="3"></rect></svg>
-<details><summary>${Math.round((100 * count) / report.total)}% · ${bucket}</summary><ul class="code">${links}</ul></details></div>`;
-  });
-  return html`<h1>${bucketTitle(report)}</h1>${interactive && html`<nav><button data-action="copy">Copy as Markdown</button></nav>`}${buckets}${section('Failed', bullets(report.failed.map(({ message }) => message)))}`;
-}
-
-export function renderPage(report: TriageReport | BucketReport, options: PageOptions = {}): string {
-  const [title, body] =
-    'buckets' in report ? [bucketTitle(report), bucketsBody(report, options)] : [baseName(report.file), reportBody(report, options)];
-  return documentOf(title, body, options.interactive ?? false);
+export function renderPage(report: TriageReport, options: PageOptions = {}): string {
+  return documentOf(baseName(report.file), reportBody(report, options), options.interactive ?? false);
 }
 
 /** While a report is being made, or when it could not be. */

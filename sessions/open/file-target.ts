@@ -29,12 +29,12 @@ async function copyWithPatches(path: string, copyPath: string, patches: ReturnTy
 }
 
 /** An archive is unpacked. A truncated dump is copied, and the copy is made to list only what it holds. */
-export async function fileTarget(path: string, task: TaskOptions): Promise<Input & { warnings: Warning[] }> {
-  const input = await prepareInput(path, task);
+export async function fileTarget(path: string, task: TaskOptions, prepared?: Input): Promise<Input & { warnings: Warning[] }> {
+  const input = prepared ?? (await prepareInput(path, task));
   const warnings: Warning[] = [];
   if (input.passedOver.length > 0) {
     const others = input.passedOver.slice(0, OTHERS_NAMED).join(', ');
-    const message = `The archive holds other dumps, which were passed over: ${others}. Unpack it and triage the folder.`;
+    const message = `The archive holds other dumps, which this report is not about: ${others}. To open one, give its path as if the archive were a folder.`;
     warnings.push({ code: 'more-dumps', message });
   }
   const patches = patchesFor(input.file);

@@ -57,8 +57,8 @@ function wrongFile(path: string, kind: 'dump' | 'image' | 'trace', expected: 'du
   return notADump(path, `is ${kind === 'image' ? 'a program or DLL' : 'a time travel trace'}, not a dump`);
 }
 
-async function fileParts({ path, expect }: Extract<TargetRequest, { kind: 'file' }>, task: TaskOptions): Promise<Parts> {
-  const input = await fileTarget(path, task);
+async function fileParts({ path, expect, input: prepared }: Extract<TargetRequest, { kind: 'file' }>, task: TaskOptions): Promise<Parts> {
+  const input = await fileTarget(path, task, prepared);
   const kind = input.format === 'image' || input.format === 'trace' ? input.format : 'dump';
   if (expect && kind !== expect) {
     input[Symbol.dispose]();

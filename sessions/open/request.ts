@@ -1,3 +1,4 @@
+import type { Input } from '../../host/files/input';
 import type { LaunchSpec, PauseMode } from '../../protocol';
 import type { SymbolRequest } from '../../symbols/places';
 
@@ -13,9 +14,17 @@ export interface LaunchRequest extends Omit<LaunchSpec, 'commandLine' | 'redirec
   workspace?: string;
 }
 
+export interface FileRequest {
+  kind: 'file';
+  path: string;
+  expect?: 'dump' | 'trace';
+  /** The file, when the caller has taken it out of its archive already. */
+  input?: Input;
+}
+
 /** A target, as a user names it. */
 export type TargetRequest =
-  | { kind: 'file'; path: string; expect?: 'dump' | 'trace' }
+  | FileRequest
   | LaunchRequest
   | { kind: 'attach'; pid?: number; name?: string; noninvasive?: boolean; pause?: PauseMode; children?: boolean }
   | { kind: 'remote'; connection: string; pid?: number; name?: string; commandLine?: string }

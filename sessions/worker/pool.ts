@@ -26,6 +26,10 @@ export class WorkerPool implements WorkerSource {
 
   constructor(private readonly options: PoolOptions) {}
 
+  get code(): string {
+    return join(this.options.dist, 'native', 'engine-thread.js');
+  }
+
   async launcher(): Promise<Launcher> {
     const folder = this.options.engineFolder?.();
     if (!this.found || this.found.folder !== folder) {

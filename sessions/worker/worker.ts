@@ -26,6 +26,8 @@ export interface Worker {
 }
 
 export interface WorkerSource {
+  /** The file that holds the workers' analysis. */
+  readonly code?: string;
   take(): Promise<Worker>;
   launcher(): Promise<Launcher>;
   /** Takes back a worker that has only read a file, to use it again. Without this, such a worker is killed like any other. */

@@ -35,8 +35,8 @@ function saved(bytes) {
 }
 
 async function unpacked(cabinet) {
-  const paths = await unpack(cabinet, 'cab', temporary());
-  return Object.fromEntries(paths.map((path) => [basename(path), readFileSync(path)]));
+  const files = await unpack(cabinet, 'cab', temporary());
+  return Object.fromEntries(files.map(({ file }) => [basename(file), readFileSync(file)]));
 }
 
 /** Names what differs, where a failed deepEqual would print every byte. */

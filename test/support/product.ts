@@ -5,6 +5,8 @@ import { join, resolve } from 'node:path';
 import { removeQuietly } from '../../host/scratch';
 
 process.env.FIRSTCHANCE_OFFLINE = '1';
+// A test must see the analysis itself. The cache's own tests name a folder.
+process.env.FIRSTCHANCE_TRIAGE_CACHE = 'off';
 delete process.env._NT_SYMBOL_PATH;
 
 export const root = resolve(__dirname, '../..');
