@@ -9,7 +9,7 @@ import { exceptionName } from '../codes/names';
 import { blameOn, deepestRecursion, findBlame, type Recursion } from './blame';
 import { crashBucket, cycleBucket } from './bucket';
 import { describeException } from './exception-rules';
-import { isBreakIn } from './exceptions';
+import { isBreakIn, isBreakpoint } from './exceptions';
 import type { FactFrame, Facts } from './facts';
 import { FAILURE_CALLS, FATAL_CALLS, findCall } from './failure-calls';
 import { isNamedLikeHandler, isOwn, isProgram } from './ownership';
@@ -70,7 +70,7 @@ export function conclude(
   const summary = (cause && causeSentence(cause)) ?? summarize(shorten(verdict.what + looks, LONGEST_WHAT), blame, frames);
   const bucket = crashBucket(category, frames, blame?.frame, distinction(category, exception));
   const finding = { crashed: true, category, evidence, exception, cause, blame, summary, bucket };
-  if (!facts.exception?.firstChance || FATAL_AT_FIRST_CHANCE.includes(category)) return finding;
+  if (!facts.exception?.firstChance || FATAL_AT_FIRST_CHANCE.includes(category) || isBreakpoint(facts.exception.code)) return finding;
   return { ...finding, crashed: false, firstChance: true, summary: `${summary} The program may yet handle it.` };
 }
 

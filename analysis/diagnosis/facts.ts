@@ -22,6 +22,13 @@ export interface Thrown {
   message?: string;
 }
 
+export interface ExceptionInHand extends Thrown {
+  /** The terminate handler is on the stack, which shows with no symbols too. */
+  isTerminating?: boolean;
+  /** Then, the address of the frame below the runtime's. */
+  culprit?: Hex;
+}
+
 /** What a program said as it failed. */
 export interface LastWords {
   kind: 'assert' | 'runtime-check' | 'fatal-log' | 'unreal-assert' | 'unreal-ensure' | 'unreal-memory' | 'unreal-hang' | 'unreal-gpu';
@@ -99,7 +106,7 @@ export interface Facts {
   assertion?: Assertion;
   words?: LastWords;
   /** The C++ exception that libstdc++ was handling when the program aborted. */
-  inHand?: Thrown;
+  inHand?: ExceptionInHand;
   annotations?: [key: string, value: string][];
   /** Of the exception. */
   registers?: Record<string, Hex>;

@@ -99,7 +99,14 @@ export const exceptionInHandRule: Rule<Facts, Finding> = {
     const found = findCall(FAILURE_CALLS, frames, { handlers: true });
     const isUnhandled = found?.call.name === 'in-throw' || found?.call.name === 'in-terminate' || found?.call.category === 'out-of-memory';
     if (isUnhandled) return reportedFinding(facts, { ...verdict, what: `Unhandled ${verdict.what}`, blameFrom: found.frame });
+    if (inHand.isTerminating) {
+      const blameFrom = Math.max(
+        0,
+        frames.findIndex(({ address }) => address === inHand.culprit),
+      );
+      return reportedFinding(facts, { ...verdict, what: `Unhandled ${verdict.what}`, blameFrom });
+    }
     // A catch block may have called abort, or the names that would tell are missing.
-    return reportedFinding(facts, { ...verdict, category: 'abort', what: `abort() was called over ${verdict.what}` });
+    return reportedFinding(facts, { ...verdict, category: 'abort', what: `abort() was called while handling ${verdict.what}` });
   },
 };

@@ -1,14 +1,14 @@
 // The type and message of an exception of libstdc++. The structures are those of the Itanium C++ ABI, for x64 Windows.
+import { hex } from '../../common/hex';
 import { i32, i64, layout, u32, u64 } from '../../common/layout';
 import { resultOfGetter } from '../code/getter';
-import type { Thrown } from '../diagnosis/facts';
+import type { ExceptionInHand, Thrown } from '../diagnosis/facts';
 import { demangleClass } from '../expression/demangle';
 import { cString } from '../formats/bytes';
-import type { Context } from '../stack/context';
-import { readField, readPointer, readStructure, type TargetReader } from '../target-reader';
+import { readField, readPointer, readStructure, type PhysicalFrame, type TargetReader } from '../target-reader';
 
 /** The thrown object follows it. In one that rethrow_exception has made, the first field points at another's object instead. */
-const CxaException = layout(144, { exceptionType: u64(0), handlerCount: i32(40), exception_class: u64(80) });
+const CxaException = layout(144, { exceptionType: u64(0), terminateHandler: u64(24), handlerCount: i32(40), exception_class: u64(80) });
 const UNWIND_HEADER = BigInt(CxaException.exception_class.offset);
 /** "GNUCC++", then 0, or 1 for one that rethrow_exception has made. */
 const PRIMARY_CLASS = 0x474e5543432b2b00n;
@@ -33,6 +33,10 @@ const LONGEST_TEXT = 512;
 const MOST_TYPES = 32;
 /** A choice: the frames of abort, terminate and the throw hold a few dozen pointers into the heap. */
 const MOST_CANDIDATES = 400;
+/** A choice: room for abort, raise and a handler for the signal. */
+const DEEPEST_HANDLER = 8;
+/** Below the handler lie __terminate, std::terminate and __cxa_throw. */
+const FRAMES_TO_THROWER = 4;
 const LOWEST_ADDRESS = 0x10000n;
 const HIGHEST_ADDRESS = 1n << 47n;
 
@@ -114,11 +118,22 @@ function isBeingHandled(reader: TargetReader, header: bigint): boolean {
   return count > 0 && count < MOST_TYPES;
 }
 
+/** An exception notes the terminate handler of the time of its throw. */
+function terminationIn(reader: TargetReader, frames: PhysicalFrame[], header: bigint): Omit<ExceptionInHand, keyof Thrown> {
+  const handler = readField(reader, header, CxaException.terminateHandler);
+  const at = frames.slice(0, DEEPEST_HANDLER).findIndex(({ context }) => handler && reader.functionStart(context.ip - 1n) === handler);
+  if (at < 0) return {};
+  const chain = frames.slice(at + 1, at + 1 + FRAMES_TO_THROWER);
+  const thrower = chain.every(({ trust }) => trust === 'unwind') ? chain[FRAMES_TO_THROWER - 1] : undefined;
+  return { isTerminating: true, culprit: thrower && hex(thrower.context.ip) };
+}
+
 /**
  * The exception that a thread is handling. The runtime keeps it in thread-local storage that has no fixed place,
- * but the functions that are ending the program have pointers to it, in `context` or on `stack`.
+ * but the functions that are ending the program have pointers to it, in their registers or on `stack`.
  */
-export function exceptionInHand(reader: TargetReader, context: Context, stack: Buffer): Thrown | undefined {
+export function exceptionInHand(reader: TargetReader, frames: PhysicalFrame[], stack: Buffer): ExceptionInHand | undefined {
+  const { context } = frames[0]!;
   if (reader.arch !== 'x64') return undefined;
   const slots = Array.from({ length: Math.floor(stack.length / 8) }, (_, slot) => stack.readBigUInt64LE(8 * slot));
   const isInStack = (value: bigint): boolean => value >= context.sp && value < context.sp + BigInt(stack.length);
@@ -134,7 +149,7 @@ export function exceptionInHand(reader: TargetReader, context: Context, stack: B
     // It may point at the unwind header, at the start or at the object.
     const header = [pointer - UNWIND_HEADER, pointer, pointer - BigInt(CxaException.size)].find((at) => isBeingHandled(reader, at));
     const thrown = header && gccThrown(reader, header + UNWIND_HEADER);
-    if (thrown && thrown.types.length) return thrown;
+    if (thrown && thrown.types.length) return { ...thrown, ...terminationIn(reader, frames, header) };
   }
   return undefined;
 }

@@ -63,7 +63,7 @@ export function lastWordsFacts(
   const end = reader.stackEnd(facts.thread.id, sp);
   const stack = reader.read(sp, Math.min(FURTHEST_TEXT, end === undefined ? Infinity : Math.max(0, Number(end - sp))));
   const isAborting = endings.includes('abort') || endings.includes('assert');
-  const inHand = (): Facts['inHand'] => (isAborting ? exceptionInHand(reader, frames[0]!.context, stack) : undefined);
+  const inHand = (): Facts['inHand'] => (isAborting ? exceptionInHand(reader, frames, stack) : undefined);
   // A pure call and a throw end in abort too. Text on the stack is then left over from something else.
   const call = findCall(FAILURE_CALLS, facts.frames)?.call;
   if (call && call.category !== 'assertion' && call.name !== 'in-abort' && (isAborting || !call.routine))

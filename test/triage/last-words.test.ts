@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CommentStreamW } from '../../analysis/formats/minidump-layouts';
 import { UNREAL_FILE, UNREAL_STREAM } from '../../analysis/formats/unreal';
@@ -67,6 +67,15 @@ onlyWithClang("a program's last words, live and in its dump", () => {
     assert.ok((await agent.call('triage')).process.uptime_seconds < 600);
     assertHas(await agent.call('go'), { exception: { code: '0x80000003' } });
     await bothSay(expected);
+  });
+
+  it('knows an uncaught exception in a program with no PDB, as GCC builds them', async () => {
+    const bare = join(temporary(), 'bare.exe');
+    // The program names its PDB by a full path, so that name is spoilt.
+    writeFileSync(bare, readFileSync(program(2), 'latin1').replace('last-words.pdb', 'lost-words.pdb'), 'latin1');
+    await agent.call('launch', { program: bare, args: ['throw'] });
+    await agent.call('go');
+    await bothSay({ ...thrown('std::out_of_range', 'no account 12'), blame: { function: undefined, frame: 5 } });
   });
 
   it("puts the assertion in the editor's exception banner", async () => {
