@@ -179,6 +179,30 @@ it(
   true,
 );
 
+it(
+  'steps back, shows that it is in the past, and shares the position with the agent',
+  async () => {
+    const position = new vscode.Position(lineOf('steps-first') - 1, 0);
+    debug.addBreakpoints([new vscode.SourceBreakpoint(new vscode.Location(vscode.Uri.file(source), position))]);
+    await start({ program });
+    await agent('step_over');
+    await arrowAt(lineOf('steps-second'));
+    await ask({ click: '.codicon-debug-step-back' });
+    await arrowAt(lineOf('steps-first'));
+    assert.match(await ask({ text: '.statusbar-item:has-text("In the past")' }), /at 1:0/);
+    assertHas(await agent('wait_for_stop'), { past: true, position: '1:0' });
+
+    await commands.executeCommand('firstchance.timeline.focus');
+    assert.match(await ask({ text: 'p:has-text("In the past")' }), /moment 1 of 2/);
+    await ask({ picture: 'history' });
+    await ask({ click: 'a[data-action=moment][data-index="1"]' });
+    await ask({ text: 'p:has-text("At the present")' });
+    await arrowAt(lineOf('steps-second'));
+    await commands.executeCommand('workbench.action.closePanel');
+  },
+  true,
+);
+
 it("brings an agent's session into the debugger, and leaves it open afterwards", async () => {
   const { session_id } = await agent('launch', { program });
   await agent('set_breakpoint', { expression: 'add' });
