@@ -5,6 +5,7 @@ import { registerCommands } from './commands';
 import { registerDebugging } from './debugging';
 import { followEditorSettings } from './editor-settings';
 import { registerInlineValues } from './inline-values';
+import { registerFolderPage } from './folder-page';
 import { registerModulesView } from './modules-view';
 import { Product } from './product';
 import { registerReports } from './reports';
@@ -22,6 +23,7 @@ export function activate(context: vscode.ExtensionContext): Product {
     registerInlineValues,
     registerAgentAccess,
     registerReports,
+    registerFolderPage,
     registerSessionsView,
     registerModulesView,
     registerCommands,
