@@ -7,7 +7,8 @@ export type Expression =
   | { kind: 'integer'; value: bigint; unsigned: boolean }
   | { kind: 'float'; value: number }
   | { kind: 'character'; value: number }
-  | { kind: 'string'; value: string }
+  /** `bytes`: as a narrow string holds it. */
+  | { kind: 'string'; value: string; bytes: Buffer }
   /** `global`: it was written `::name`. */
   | { kind: 'name'; name: string; global?: boolean }
   | { kind: 'member'; object: Expression; name: string }
@@ -105,6 +106,12 @@ function unescape(text: string): string {
     if (/^[0-7]/.test(escape)) return String.fromCharCode(parseInt(escape, 8));
     return ESCAPES[escape] ?? escape;
   });
+}
+
+/** Text is UTF-8, but a hex or octal escape stands for one byte. */
+function narrowBytes(text: string): Buffer {
+  const pieces = text.match(/\\(x[\da-fA-F]{1,4}|u[\da-fA-F]{4}|[0-7]{1,3}|.)|[^\\]+/g) ?? [];
+  return Buffer.concat(pieces.map((piece) => Buffer.from(unescape(piece), /^\\[x0-7]/.test(piece) ? 'latin1' : 'utf8')));
 }
 
 const integer = (value: bigint, unsigned = false): Expression => ({ kind: 'integer', value, unsigned });
@@ -245,7 +252,9 @@ class Parser {
     const literal = this.take(QUOTED)?.groups;
     if (!literal) return undefined;
     const value = unescape(literal.body!);
-    return literal.quote === '"' ? { kind: 'string', value } : { kind: 'character', value: value.codePointAt(0) ?? 0 };
+    return literal.quote === '"'
+      ? { kind: 'string', value, bytes: narrowBytes(literal.body!) }
+      : { kind: 'character', value: value.codePointAt(0) ?? 0 };
   }
 
   private namedCast(): Expression | undefined {

@@ -58,14 +58,16 @@ export function afterPrologue(target: Target, address: bigint): bigint {
   const isEntry = extent ? extent.start === address : Boolean(line) && !intoFunction;
   if (!isEntry || extent?.optimized) return address;
   if (extent?.bodyStart) return address + BigInt(extent.bodyStart);
-  // clang does not record the prologue's end, but gives the body's first instruction a line entry of its own.
+  // clang does not record the prologue's end. The body's first instruction has a line entry of its own, unless it is on the
+  // function's first line; then the variables tell.
+  const withVariables = whereVariablesBegin(target, address);
   for (const { flow, next } of stepsFrom(target, address, LONGEST_PROLOGUE)) {
     if ((flow !== 'next' && flow !== 'call') || (extent && next >= extent.start + BigInt(extent.size))) break;
+    if (next === withVariables) return next;
     const [found, , displacement] = attempt(() => target.engine.symbols.GetLineByOffsetWide(target.memory.toEngine(next))) ?? [];
     if (found !== line || displacement === 0n) return next;
   }
-  // A function that is written on one line has one entry for all of its code.
-  return whereVariablesBegin(target, address) ?? address;
+  return withVariables ?? address;
 }
 
 /** A path's parts, the last first. */

@@ -1,4 +1,5 @@
 // The keywords of a log message, as Visual Studio's tracepoints have them.
+import { friendlyName } from '../../analysis/expression/type-names';
 import { hex } from '../../common/hex';
 import { baseName } from '../../common/text';
 import { frameLabel } from '../../reports/labels';
@@ -22,7 +23,7 @@ function framesOf({ target: { stacks }, frame }: Hit, count: number): ReportFram
   return frames.map((each) => stacks.describe(each));
 }
 
-const nameOf = (frame: ReportFrame | undefined): string => (frame ? (frame.function ?? frameLabel(frame)) : '<unknown>');
+const nameOf = (frame: ReportFrame | undefined): string => (frame ? friendlyName(frame.function ?? frameLabel(frame)) : '<unknown>');
 const lineOf = (frame: ReportFrame | undefined): string | undefined => frame?.file && `${baseName(frame.file)}:${frame.line}`;
 
 function callStack(hit: Hit): string {

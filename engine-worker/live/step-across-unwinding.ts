@@ -3,7 +3,7 @@ import { functionAt } from '../target/reader';
 import type { Target } from '../target/target';
 import { firstStatement } from './handler-body';
 import type { Plan, Stepper } from './stepper';
-import { unwindingFunctions, type Landing } from './unwinding';
+import { unwindingFunctions, type Landing, type LandingReader } from './unwinding';
 import type { WellKnownAddresses } from './well-known-addresses';
 
 const REMARKS: Partial<Record<Landing['kind'], string>> = {
@@ -15,6 +15,7 @@ const REMARKS: Partial<Record<Landing['kind'], string>> = {
 export class StepAcrossUnwinding {
   /** Why the step has ended where the user may not expect it. */
   remark?: string;
+  private functions?: Map<bigint, LandingReader>;
 
   constructor(
     private readonly target: Target,
@@ -37,7 +38,8 @@ export class StepAcrossUnwinding {
         yield move;
         continue;
       }
-      const functions = unwindingFunctions(target, this.wellKnown);
+      this.functions ??= unwindingFunctions(target, this.wellKnown);
+      const { functions } = this;
       let landing: Landing | undefined;
       const accept = (): boolean => {
         const { now } = stepper;

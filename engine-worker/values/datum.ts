@@ -50,6 +50,8 @@ interface Storage {
   bits?: Member['bits'];
   /** A string literal, or a visualizer's text. */
   text?: string;
+  /** A string literal's bytes. */
+  narrow?: Buffer;
   /** An item that a visualizer made up. */
   object?: IModelObject;
   /** For what is in a register: the name by which the engine can write it. */
@@ -106,8 +108,8 @@ export class Datum {
     return new Datum(target, known, { bytes: encode(known, value) });
   }
 
-  static text(target: Target, text: string): Datum {
-    return new Datum(target, opaqueType('const char *'), { text });
+  static text(target: Target, text: string, narrow?: Buffer): Datum {
+    return new Datum(target, opaqueType('const char *'), { text, narrow });
   }
 
   static madeOf(target: Target, typeName: string, parts: Storage['parts']): Datum {

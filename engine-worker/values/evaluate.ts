@@ -322,7 +322,7 @@ export class Evaluator {
       case 'character':
         return Datum.of(target, expression.value > 0xff ? 'wchar_t' : 'char', expression.value);
       case 'string':
-        return Datum.text(target, expression.value);
+        return Datum.text(target, expression.value, expression.bytes);
       case 'name':
         return this.name(expression, expected);
       case 'member':

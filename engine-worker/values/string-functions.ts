@@ -59,8 +59,8 @@ function readTerminated({ memory }: Target, address: bigint, charSize: number, l
   }
 }
 
-function encodeLiteral({ text = '', bytes }: Datum['storage'], charSize: number): Buffer {
-  if (charSize === 1) return bytes ?? Buffer.from(text);
+function encodeLiteral({ text = '', narrow }: Datum['storage'], charSize: number): Buffer {
+  if (charSize === 1) return narrow ?? Buffer.from(text);
   if (charSize === 2) return Buffer.from(text, 'utf16le');
   return Buffer.from(Uint32Array.from(text, (character) => character.codePointAt(0)!).buffer);
 }

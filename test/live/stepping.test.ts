@@ -31,6 +31,8 @@ describe('stepping and stopping, for an agent', () => {
     assert.deepEqual([await value('value'), await value('b'), await value('fifth')], [1.5, 4, 5]);
     await runTo('length-of');
     assert.equal(await value('text'), 'four');
+    await runTo('early');
+    assert.deepEqual([await value('value'), await value('sink')], [6, 5]);
   });
 
   it('gives the values that calls return during a step', async () => {
@@ -126,6 +128,7 @@ describe('stepping and stopping, for an agent', () => {
       'strrchr("a/b/c", \'/\') != 0': true,
       'memcmp(copy, "Beta\\0", 6)': 0,
       'memcmp(&origin, "\\x1e\\0\\0\\0", 4)': 0,
+      'strlen("\\xe9\\351é")': 4,
       'strcmp(text.c_str(), "second")': 0,
       'text.compare("third")': -1,
       'text.compare(1, 3, "eco")': 0,
