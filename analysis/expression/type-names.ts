@@ -35,7 +35,7 @@ export function friendlyName(name: string, depth = 0): string {
   if (!name.includes('std::') || depth > DEEPEST_TEMPLATE) return name;
   const [, prefix = '', core = name, suffix = ''] = /^(const )?(.*>)([^<>]*)$/.exec(name) ?? [];
   const { template, args } = splitTemplate(core);
-  if (args.length === 0) return name;
+  if (args.length === 0) return name.replace(/^(std::\w+::)(__cxx11|_V2)::/, '$1');
   const plain = template.replace('__cxx11::', '');
   const string = /^std::basic_(string(_view)?)$/.exec(plain);
   if (string && Object.hasOwn(STRING_PREFIXES, args[0]!)) return `${prefix}std::${STRING_PREFIXES[args[0]!]}${string[1]}${suffix}`;

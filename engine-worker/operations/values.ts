@@ -8,6 +8,7 @@ import type { Args, Effects, ValueOperations, ValueOptions, Where } from '../../
 import type { Target } from '../target/target';
 import { refuse } from '../values/arithmetic';
 import { store } from '../values/assign';
+import { withCaptures } from '../values/captures';
 import type { Datum } from '../values/datum';
 import { Describer, nodeFor, type Node } from '../values/describe';
 import { Evaluator } from '../values/evaluate';
@@ -74,7 +75,7 @@ function placeOf(tools: Tools, { ref, name }: Args<'locate'>): Node {
 
 export const valueHandlers: Handlers<ValueOperations> = {
   locals: inFrame(({ target, describer }, args) => {
-    const locals = localsOf(target, ({ argument }) => !args.only || argument === (args.only === 'arguments'));
+    const locals = withCaptures(localsOf(target, ({ argument }) => !args.only || argument === (args.only === 'arguments')));
     const returned = args.frame || args.only === 'arguments' ? [] : returnedLocals(target);
     const nodes = [...returned, ...locals.map(({ name, datum }): Node => ({ name, datum, format: {}, expression: name }))];
     const variables = pageOf(nodes, args).map((node) => describer.value(node, args.depth ?? 1, args.editor ?? false));

@@ -102,6 +102,14 @@ class VariableReader {
     return name ? typesOf(this.target).find(name) : undefined;
   }
 
+  /** A class that the PDB only declares, or a pointer to one. The variable is there all the same. */
+  private undefinedClass(variable: Variable): CType | undefined {
+    const { name, star } = /^(?<name>[\w:]+(<.*>)?) ?(?<star>\*?)$/.exec(this.typeName(variable))?.groups ?? {};
+    if (!name) return undefined;
+    const type: CType = { name, kind: 'struct', size: 0, members: [] };
+    return star ? typesOf(this.target).pointerTo(type) : type;
+  }
+
   /** The data model knows a type better than its name tells. It binds no name that two variables share. */
   private bound({ name }: Variable): Datum | undefined {
     const isShared = this.listed.filter((other) => other.name === name).length > 1;
@@ -124,7 +132,7 @@ class VariableReader {
     // For a reference the data model gives what it refers to. Any other address is that of a namesake, in the code after a call.
     const isThisOne = bound && [undefined, address, target.memory.pointer(address)].includes(bound.address);
     if (isThisOne && !bound.storage.problem) return bound;
-    const type = this.typeByName(variable);
+    const type = this.typeByName(variable) ?? this.undefinedClass(variable);
     return type && new Datum(target, type, { address });
   }
 

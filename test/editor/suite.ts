@@ -116,6 +116,26 @@ it("shares the person's dump with the agent and the terminal, until the console 
   assert.match(await agent('threads', { session_id }), /retired/);
 });
 
+it(
+  'shows values at the ends of the lines that mention them, and follows a step',
+  async () => {
+    const position = new vscode.Position(lineOf('after-recurse') - 1, 0);
+    const shown = async (code, value) => {
+      const text = await ask({ text: `.view-line:has-text("${code}"):has-text("${value}")` });
+      return text.replaceAll('\u00a0', ' ');
+    };
+    // The editor shows no inline values at a stop that itself opens the first text editor.
+    await window.showTextDocument(vscode.Uri.file(source));
+    debug.addBreakpoints([new vscode.SourceBreakpoint(new vscode.Location(vscode.Uri.file(source), position), true, 'n == 3')]);
+    await start({ program });
+    assert.match(await shown('int below', 'n = 3'), /recurse\W*below = 2, n = 3/);
+    await ask({ picture: 'inline-values' });
+    await commands.executeCommand('workbench.action.debug.stepOver');
+    assert.match(await shown('return n * below', 'n = 3'), /n = 3, below = 2/);
+  },
+  true,
+);
+
 it('lets a person and an agent drive one program', async () => {
   debug.addBreakpoints([
     new vscode.SourceBreakpoint(new vscode.Location(vscode.Uri.file(source), new vscode.Position(lineOf('steps-first') - 1, 0))),

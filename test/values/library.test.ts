@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { asFirstChanceError } from '../../common/errors/error';
 import { useAgent } from '../support/agent';
 import { useEditor } from '../support/editor';
 import { fixture, onlyWithClang } from '../support/fixtures';
@@ -114,5 +115,11 @@ onlyWithClang('the same in the editor', () => {
     assertHas(await editor.variables(variablesReference), [{ name: 'big', value: BIG }]);
     await editor.request('setVariable', { variablesReference, name: 'big', value: String(2n ** 90n + 1n) });
     assert.equal((await editor.evaluate('big', 'watch')).result, String(2n ** 90n + 1n));
+  });
+});
+
+describe('an unexpected failure', () => {
+  it('says what was thrown, even if that is no Error', () => {
+    assert.match(asFirstChanceError({ why: 'it is not kept' }).message, /failed unexpectedly: \{ why: 'it is not kept' \}/);
   });
 });

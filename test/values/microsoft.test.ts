@@ -42,6 +42,21 @@ onlyWithClang("values in the layouts of Microsoft's library", () => {
     'names[3]': 'three',
     'ages["elm"]': 40,
     'queue[1]': 8,
+    '*in_vector': 2,
+    '*in_array': 3,
+    '*in_list': 5,
+    'in_map->second': 'two',
+    past_map: null,
+    'before_second->first': 1,
+    'last_in_map->first': 3,
+    '*in_deque': 8,
+    past_deque: null,
+    moment: '2023-11-14T22:13:20.000000100Z',
+    file: 'a.txt',
+    bits: [false, true, true],
+    denied: 5,
+    inside: 42,
+    on_heap: 3,
   };
   for (const [expression, result] of Object.entries(expected))
     it(expression, async () => assert.deepEqual(plain((await agent.call('evaluate', { expression })).value), result));
