@@ -220,6 +220,9 @@ const SUBTYPES: Record<number, { position: number; rows: Subtype[] }> = {
 /** Driver Verifier has a subtype for each of its hundreds of rules about calls into the kernel. */
 const DDI_RULES = { first: 0x20002n, last: 0x200ffn };
 
+/** x86's error codes for a write and an execution, with the bit that says that the page is present. */
+const PROTECTION_FAULTS = [0x3n, 0x11n];
+
 /** `parameters` are the roles of those after the first, where the first is the subtype. */
 export function subtypeOf(code: number, values: bigint[]): { meaning: string; parameters?: string[] } | undefined {
   const table = SUBTYPES[code];
@@ -227,6 +230,7 @@ export function subtypeOf(code: number, values: bigint[]): { meaning: string; pa
   if (!table || value === undefined) return undefined;
   if (code === 0xc4 && value >= DDI_RULES.first && value <= DDI_RULES.last)
     return { meaning: 'a DDI compliance rule was broken', parameters: ['text of the broken condition', "the rule's state"] };
+  if (code === 0x50 && PROTECTION_FAULTS.includes(values[1] ?? 0n)) return { meaning: "the page's protection forbids this access" };
   const [, meaning, ...parameters] = table.rows.find(([known]) => known.includes(Number(value))) ?? [];
   return meaning ? { meaning, parameters: table.position === 0 ? parameters : undefined } : undefined;
 }

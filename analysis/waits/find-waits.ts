@@ -105,7 +105,7 @@ class WaitFinder {
   private makingOf({ operand, places }: Awaited): Making | undefined {
     const direct = makingOf(operand);
     if (direct) return direct;
-    this.storedHandles ??= new Map(this.read.flatMap(({ frames }) => frames.flatMap(handlesStoredBy)));
+    this.storedHandles ??= new Map(this.read.flatMap(({ frames }) => frames.flatMap((frame) => handlesStoredBy(frame))));
     return places.map((place) => this.storedHandles!.get(place)).find(Boolean);
   }
 

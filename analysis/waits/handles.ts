@@ -39,7 +39,7 @@ const USERS: [names: RegExp, kind: WaitKind][] = [
   [/^(Set|Reset|Pulse)Event$/, 'event'],
   [/^ReleaseSemaphore$/, 'semaphore'],
 ];
-/** A guard's destructor, and the method that it calls. */
+/** A guard's constructor or destructor, and the method that it calls. */
 const DEEPEST_USE = 2;
 /** Of CreateThread and of _beginthreadex: the start routine, and its parameter, which is often the function that does the work. */
 const START_POSITIONS = [2, 3];
@@ -75,8 +75,13 @@ export function kindByUse(invocation: Invocation, handle: bigint, depth = 0): Wa
   return undefined;
 }
 
-/** For each address that a function stores a new handle at, how it made that handle. */
-export function handlesStoredBy(invocation: Invocation): [address: bigint, making: Making][] {
+/** For each address at which a function, or a constructor or other helper of it, stores a new handle: how it made that handle. */
+export function handlesStoredBy(invocation: Invocation, depth = 0): [address: bigint, making: Making][] {
+  const helpers = depth < DEEPEST_USE ? invocation.calls.flatMap((call) => invocation.enter(call) ?? []) : [];
+  return [...helpers.flatMap((helper) => handlesStoredBy(helper, depth + 1)), ...storedIn(invocation)];
+}
+
+function storedIn(invocation: Invocation): [address: bigint, making: Making][] {
   const { code, flow, pointerSize } = invocation.activation;
   return code.graph.instructions.flatMap((instruction): [bigint, Making][] => {
     const [target, source] = instruction.operands;

@@ -18,7 +18,7 @@ describe('a program that is stuck', () => {
 
   /** Runs the scenes until `count` waits have begun, and gives the report of that stop. */
   async function stopped(scenes, count, optimize = 2) {
-    await agent.call('launch', { program: program(optimize), args: scenes });
+    await agent.call('launch', { program: program(optimize), args: scenes, history: false });
     for (let attempt = 0; ; attempt++) {
       await agent.call('go', { timeout_ms: 100 });
       await sleep(200 * (attempt + 1));

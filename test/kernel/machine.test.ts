@@ -38,6 +38,7 @@ describe("a bug check's words", () => {
     assert.match(described(0x124, 4).detail, /PCI Express/);
     assert.match(described(0x133, 0).detail, /single DPC/);
     assert.match(described(0x139, 3).detail, /linked list/);
+    assert.match(described(0x50, 0x1000, 0x11, 0x1000, 2).detail, /protection/);
     assert.match(described(0x10000050, 0x1000, 0, 0, 4).detail, /not canonical/);
   });
 
