@@ -68,7 +68,7 @@ export function kindByUse(invocation: Invocation, handle: bigint, depth = 0): Wa
     const name = plainName(invocation.calleeName(call) ?? '');
     const kind = USERS.find(([names]) => names.test(name))?.[1];
     if (kind && invocation.firstArgument(call) === handle) return kind;
-    const callee = depth < DEEPEST_USE ? invocation.enter(call) : undefined;
+    const callee = depth < DEEPEST_USE ? invocation.enterUnlessLibrary(call) : undefined;
     const inner = callee && kindByUse(callee, handle, depth + 1);
     if (inner) return inner;
   }
@@ -77,7 +77,7 @@ export function kindByUse(invocation: Invocation, handle: bigint, depth = 0): Wa
 
 /** For each address at which a function, or a constructor or other helper of it, stores a new handle: how it made that handle. */
 export function handlesStoredBy(invocation: Invocation, depth = 0): [address: bigint, making: Making][] {
-  const helpers = depth < DEEPEST_USE ? invocation.calls.flatMap((call) => invocation.enter(call) ?? []) : [];
+  const helpers = depth < DEEPEST_USE ? invocation.calls.flatMap((call) => invocation.enterUnlessLibrary(call) ?? []) : [];
   return [...helpers.flatMap((helper) => handlesStoredBy(helper, depth + 1)), ...storedIn(invocation)];
 }
 

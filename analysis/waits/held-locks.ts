@@ -1,5 +1,6 @@
 // Whether a thread holds a lock that records no owner. In each of its frames, the code is followed backwards from where it is,
 // to the last call that took the lock or let it go.
+import type { FunctionCode } from '../cause/data-flow';
 import type { Instruction } from '../cause/instruction';
 import { syncCall } from './calls';
 import { valueOf, type Invocation } from './invocation';
@@ -27,6 +28,25 @@ function locksPassed(invocation: Invocation, call: Instruction, name: string): (
   return Array.from({ length: count }, (_, position) => valueOf(invocation.argument(call, position)));
 }
 
+const lockUsers = new WeakMap<FunctionCode, boolean>();
+
+/** Asked once for each function. Without it, the search would go down every path of calls. */
+function usesLocks(invocation: Invocation, depth: number): boolean {
+  const { code } = invocation.activation;
+  if (!lockUsers.has(code) && depth > 0) {
+    // Marked first, for a function that calls itself.
+    lockUsers.set(code, false);
+    const leadsToLock = (call: Instruction): boolean => {
+      if (syncCall(invocation.calleeName(call))) return true;
+      const callee = invocation.enterUnlessLibrary(call);
+      return callee !== undefined && usesLocks(callee, depth - 1);
+    };
+    lockUsers.set(code, invocation.calls.some(leadsToLock));
+  }
+  // What lies too deep to be read here may yet use one.
+  return lockUsers.get(code) ?? true;
+}
+
 function effectOf(invocation: Invocation, call: Instruction, lock: Lock, depth: number): Outcomes {
   const name = invocation.calleeName(call) ?? '';
   const known = syncCall(name);
@@ -37,8 +57,8 @@ function effectOf(invocation: Invocation, call: Instruction, lock: Lock, depth: 
     return new Set(known.action === 'try' ? ['taken', 'untouched'] : ['taken']);
   }
 
-  const callee = depth < DEEPEST_HELPER ? invocation.enter(call) : undefined;
-  if (!callee) return new Set(['untouched']);
+  const callee = depth < DEEPEST_HELPER ? invocation.enterUnlessLibrary(call) : undefined;
+  if (!callee || !usesLocks(callee, DEEPEST_HELPER)) return new Set(['untouched']);
   const { graph } = callee.activation.code;
   const exits = [...graph.instructions.filter(({ flow }) => flow === 'return'), ...graph.tailCalls];
   const outcomes = outcomesAfter(callee, exits, lock, depth + 1);
@@ -72,6 +92,7 @@ export function holds(frames: Invocation[], lock: Lock): 'does' | 'may' | undefi
   for (const frame of frames) {
     const { code, at } = frame.activation;
     const outcomes = outcomesAfter(frame, code.graph.before(at), lock, 0);
+    if (frame.isOutOfTime) return undefined;
     if (outcomes.has('released')) return mayHold || outcomes.has('taken') ? 'may' : undefined;
     if (!outcomes.has('untouched')) return 'does';
     mayHold ||= outcomes.has('taken');

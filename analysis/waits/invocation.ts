@@ -15,7 +15,9 @@ const DEEPEST_EVALUATION = 40;
 /** In bytes. A choice: room for a guard, a lock class or an accessor with its checks, unoptimised. */
 const LARGEST_HELPER = 0x300n;
 /** A choice that bounds the time that a triage takes: each costs about a millisecond. */
-const MOST_HELPERS = 400;
+const MOST_HELPERS = 1000;
+/** Unoptimised, containers and streams are thousands of small functions that never touch a program's locks. */
+const UNRELATED_LIBRARY = /^(std|__gnu_cxx)::(?!.*(lock|mutex|condition))/i;
 
 /** The decoded small functions that running ones have called. The threads of a target share it. */
 export type Helpers = Map<Routine, FunctionCode>;
@@ -71,11 +73,21 @@ export class Invocation {
     return this.entered.get(call);
   }
 
+  /** As `enter`, for a search through all calls. */
+  enterUnlessLibrary(call: Instruction): Invocation | undefined {
+    return UNRELATED_LIBRARY.test(this.calleeName(call) ?? '') ? undefined : this.enter(call);
+  }
+
+  /** No more functions will be decoded, so a call that is not entered may have done anything. */
+  get isOutOfTime(): boolean {
+    return this.helpers.size >= MOST_HELPERS;
+  }
+
   private helperAt(call: Instruction): FunctionCode | undefined {
     const { reader, callees } = this.stack;
     const { routine } = callees.of(call);
     if (!routine || routine.body.ranges.some(({ start, end }) => end - start > LARGEST_HELPER)) return undefined;
-    if (!this.helpers.has(routine) && this.helpers.size < MOST_HELPERS)
+    if (!this.helpers.has(routine) && !this.isOutOfTime)
       this.helpers.set(routine, readFunction(reader, callees, routine, routine.start, true));
     const code = this.helpers.get(routine);
     return code?.graph.isPartial ? undefined : code;

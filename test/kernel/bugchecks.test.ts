@@ -173,7 +173,7 @@ describe('bug checks, in small dumps that the tests write', () => {
       0x400: DRIVER_OBJECT[8].encode({ DriverStart: driver }),
     });
     const named = {
-      frames: [{ module: 'bystander.sys' }],
+      frames: [{ module: 'ntoskrnl.exe' }, { module: 'bystander.sys' }],
       blame: { module: 'widget.sys', frame: undefined, reason: /parameters point at it/ },
     };
     assertHas(await triage(dump(0x116, [0n, fault, 0n, 0n])), named);
