@@ -9,6 +9,8 @@ import { readField, readPointer, readStructure, type PhysicalFrame, type TargetR
 
 /** The thrown object follows it. In one that rethrow_exception has made, the first field points at another's object instead. */
 const CxaException = layout(144, { exceptionType: u64(0), terminateHandler: u64(24), handlerCount: i32(40), exception_class: u64(80) });
+/** What precedes the address that an object's pointer to its virtual table holds. */
+const VTABLE_PREFIX = layout(16, { offset_to_top: i64(0), type_info: u64(8) });
 const UNWIND_HEADER = BigInt(CxaException.exception_class.offset);
 /** "GNUCC++", then 0, or 1 for one that rethrow_exception has made. */
 const PRIMARY_CLASS = 0x474e5543432b2b00n;
@@ -159,4 +161,12 @@ export function gccThrownObject(reader: TargetReader, unwindHeader: bigint): big
   const header = unwindHeader - UNWIND_HEADER;
   const isDependent = readField(reader, header, CxaException.exception_class) === DEPENDENT_CLASS;
   return isDependent ? readField(reader, header, CxaException.exceptionType) : header + BigInt(CxaException.size);
+}
+
+/** What `what()` returns, for an object of a class that derives from `std::exception`. Its virtual table leads to its type. */
+export function gccExceptionMessage(reader: TargetReader, object: bigint): string | undefined {
+  const vtable = readPointer(reader, object);
+  const info =
+    vtable && vtable > VTABLE_PREFIX.size ? readStructure(reader, vtable - BigInt(VTABLE_PREFIX.size), VTABLE_PREFIX) : undefined;
+  return info && messageOf(reader, partsOf(reader, { info: info.type_info, address: object + BigInt(info.offset_to_top) }));
 }

@@ -34,6 +34,7 @@ const EXPECTED = {
   missing: [2, 'generic:2 (ENOENT)'],
   denied: [5, 'system:5 (ERROR_ACCESS_DENIED)'],
   'denied.value()': [5, '5'],
+  caught: ['no such row', '"no such row"'],
   wrapped: [5, '5'],
   written: [{ dwHighDateTime: 0x01da1747 }, '2023-11-14T22:13:20Z'],
   calendar: [{ wYear: 2023 }, '2023-11-14 22:13:20.250'],

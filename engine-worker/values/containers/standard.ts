@@ -1,5 +1,7 @@
 // The views of the standard library's types, by their names.
+import { gccExceptionMessage } from '../../../analysis/facts/gcc-thrown';
 import { splitTemplate } from '../../../analysis/expression/type-names';
+import { readerOf } from '../../target/reader';
 import type { Datum } from '../datum';
 import { errorCode } from './error-code';
 import { GNU } from './gnu';
@@ -54,6 +56,13 @@ const referenceWrapper: Visualizer = (datum) => {
   return referent && { same: referent, pointee: referent };
 };
 
+/** clang's PDBs only declare libstdc++'s exception classes, so there would be nothing else to show. */
+function undefinedException({ target, type, address }: Datum): View | undefined {
+  if (type.size > 0 || !address || target.arch !== 'x64') return undefined;
+  const value = gccExceptionMessage(readerOf(target), address);
+  return value === undefined ? undefined : { shown: { value, display: JSON.stringify(value) } };
+}
+
 /** The same in both libraries. */
 const COMMON: Record<string, Visualizer> = {
   pair,
@@ -97,5 +106,6 @@ function cursorOf(iterator: Datum): Cursor | undefined {
 export function standardView(datum: Datum): View | undefined {
   if (!isStandard(datum)) return undefined;
   const cursor = cursorOf(datum);
-  return cursor ? iteratorView(datum, cursor) : fromTables([COMMON, MICROSOFT, GNU], templateOf(datum), datum);
+  if (cursor) return iteratorView(datum, cursor);
+  return fromTables([COMMON, MICROSOFT, GNU], templateOf(datum), datum) ?? undefinedException(datum);
 }
