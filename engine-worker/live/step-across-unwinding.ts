@@ -25,7 +25,7 @@ export class StepAcrossUnwinding {
 
   /** What a deeper frame catches is no business of the step. A frame's stack pointer may have sunk since, as a prologue makes it. */
   private reaches({ frame }: Landing, floor: bigint): boolean {
-    return frame.sp >= floor || this.stepper.endOfFrame(frame) > floor;
+    return frame.sp >= floor || this.stepper.thread.endOfFrame(frame) > floor;
   }
 
   /** Follows `plan`, unless the stack is unwound to the frame that holds the stack address `floor`, or to an older one. */
@@ -42,7 +42,7 @@ export class StepAcrossUnwinding {
       const { functions } = this;
       let landing: Landing | undefined;
       const accept = (): boolean => {
-        const { now } = stepper;
+        const { now } = stepper.thread;
         if (move.to.includes(now.ip)) return move.accept?.() ?? true;
         const found = functions.get(now.ip)?.(target, now);
         landing = found && this.reaches(found, floor) ? found : undefined;
@@ -58,12 +58,12 @@ export class StepAcrossUnwinding {
     stepper.returns.discard();
     this.remark = REMARKS[kind];
     yield { to: addresses };
-    const { ip } = stepper.now;
+    const { ip } = stepper.thread.now;
     // The code that enters a handler may belong to no line.
-    const isOwn = [ip, functionAt(target, ip)?.start ?? ip].some((address) => stepper.isWorthStoppingAt(address));
+    const isOwn = [ip, functionAt(target, ip)?.start ?? ip].some((address) => stepper.thread.isWorthStoppingAt(address));
     if (!isOwn) return yield* stepper.toCaller({ orNearest: false });
     const statement = firstStatement(target, ip, kind);
     if (statement !== ip) yield { to: [statement] };
-    return stepper.hiddenAfterReturn();
+    return stepper.thread.hiddenAfterReturn();
   }
 }
