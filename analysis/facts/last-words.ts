@@ -4,7 +4,7 @@ import { endingsOf, type Ending } from '../diagnosis/endings';
 import { CRASHPAD_SIMULATED } from '../diagnosis/exceptions';
 import type { Facts, LastWords } from '../diagnosis/facts';
 import { FAILURE_CALLS, findCall } from '../diagnosis/failure-calls';
-import { isRuntime } from '../diagnosis/ownership';
+import { isOwn, isRuntime } from '../diagnosis/ownership';
 import type { Annotation } from '../formats/crashpad';
 import { pointerIn } from '../stack/context';
 import { pointerSizeOf, type PhysicalFrame, type TargetReader } from '../target-reader';
@@ -48,6 +48,13 @@ function culpritOf(reader: TargetReader, frames: PhysicalFrame[], stack: Buffer,
   return isExact ? chain.at(-1) : (passedAlong(reader, frames.slice(0, DEEPEST_CULPRIT), stack) ?? chain.at(-1));
 }
 
+/** The program's own source called abort, so no runtime was reporting anything. That spares a search of the heap. */
+function isOwnAbort({ frames }: Facts): boolean {
+  const found = findCall(FAILURE_CALLS, frames);
+  const caller = found?.call.name === 'in-abort' ? frames[found.frame + 1] : undefined;
+  return caller?.trust === 'unwind' && caller.file !== undefined && isOwn(caller);
+}
+
 /** `frames` are those that `facts` describes, less the inlined ones. */
 export function lastWordsFacts(
   reader: TargetReader,
@@ -62,7 +69,7 @@ export function lastWordsFacts(
 
   const end = reader.stackEnd(facts.thread.id, sp);
   const stack = reader.read(sp, Math.min(FURTHEST_TEXT, end === undefined ? Infinity : Math.max(0, Number(end - sp))));
-  const isAborting = endings.includes('abort') || endings.includes('assert');
+  const isAborting = endings.includes('assert') || (endings.includes('abort') && !isOwnAbort(facts));
   const inHand = (): Facts['inHand'] => (isAborting ? exceptionInHand(reader, frames, stack) : undefined);
   // A pure call and a throw end in abort too. Text on the stack is then left over from something else.
   const call = findCall(FAILURE_CALLS, facts.frames)?.call;
