@@ -84,8 +84,9 @@ export class SymbolFiles implements Disposable {
       if (module.unloaded || this.isFilteredOut(module)) return 'none';
       this.lookUpInStores(module);
       const symbols = this.loadDeferred(module);
-      if (symbols === 'pdb' || !this.path.ignoresRecorded) return symbols;
-      this.tryRecordedFolder(module);
+      const folder = symbols === 'pdb' ? undefined : this.recordedFolder(module);
+      if (folder === undefined) return symbols;
+      this.tryRecordedFolder(module, folder);
       return this.loadDeferred(module);
     });
   }
@@ -97,13 +98,23 @@ export class SymbolFiles implements Disposable {
     return type === C.DEBUG_SYMTYPE_NONE || type === C.DEBUG_SYMTYPE_DEFERRED ? 'none' : 'exports';
   }
 
-  /** In a trace, an image or a kernel dump, only the images name their PDBs. So each path is judged when its module is loaded. */
-  private tryRecordedFolder(module: LoadedModule): void {
-    if (this.triedRecorded.has(identityOf(module))) return;
+  /** Where the module says that its PDB is, if the engine has not looked there. */
+  private recordedFolder(module: LoadedModule): string | undefined {
+    const { ignoresRecorded } = this.path;
+    if (!ignoresRecorded && (module.system || this.target.isLive)) return undefined;
     const recorded = this.reference(module)?.path;
-    if (recorded === undefined || !isOnLocalDisk(recorded)) return;
+    if (recorded === undefined) return undefined;
+    // In a trace, an image or a kernel dump, only the images name their PDBs. So each path is judged when its module is loaded.
+    if (isOnLocalDisk(recorded)) return ignoresRecorded ? dirname(recorded) : undefined;
+    // rustc records only the PDB's name, and leaves the file beside the image.
+    const isBeside = recorded === baseName(recorded) && isOnLocalDisk(module.path) && existsSync(join(dirname(module.path), recorded));
+    return isBeside ? dirname(module.path) : undefined;
+  }
+
+  private tryRecordedFolder(module: LoadedModule, folder: string): void {
+    if (this.triedRecorded.has(identityOf(module))) return;
     this.triedRecorded.add(identityOf(module));
-    this.path.tryFolder(dirname(recorded), () => {
+    this.path.tryFolder(folder, () => {
       this.defer(module);
       return this.loadDeferred(module) === 'pdb';
     });

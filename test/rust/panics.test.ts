@@ -31,7 +31,7 @@ onlyWithRust('a panic', () => {
   for (const [title, program, kind, tag, message] of cases) {
     it(`that ${title} stops at its line, and is triaged there and from a dump`, async () => {
       assertHas(await run(program(), kind), { reason: 'exception', exception: { message }, frame: { line: line(tag) } });
-      const expected = { crashed: true, category: 'panic', exception: { message }, blame: { line: line(tag) } };
+      const expected = { crashed: true, category: 'panic', exception: { message }, blame: { function: /^panics::/, line: line(tag) } };
       assertHas(await agent.call('triage'), expected);
       const path = join(temporary(), 'panic.dmp');
       await agent.call('write_dump', { path });
