@@ -49,6 +49,8 @@ export interface ReportFrame {
   line?: number;
   inline: boolean;
   trust: Trust;
+  /** `clr` for a .NET method, `jit` for other generated code. Absent for native code. */
+  runtime?: 'clr' | 'jit';
   /** The module had been unloaded when the dump was written. */
   unloaded?: boolean;
   /** The frame's number in the whole stack, as `locals` takes it. Given where frames above it have been left out. */

@@ -142,7 +142,10 @@ async function installForWine(options: SetupOptions): Promise<void> {
 }
 
 async function createPrefix(wine: Wine, signal?: AbortSignal): Promise<void> {
-  const options = { env: { ...wineEnvironment(), DISPLAY: '', WAYLAND_DISPLAY: '' }, timeout: WINE_BOOT_LIMIT, silent: true, signal };
+  const usual = wineEnvironment();
+  // With mscoree off, Wine does not offer to install Mono.
+  const env = { ...usual, WINEDLLOVERRIDES: `${usual.WINEDLLOVERRIDES};mscoree=`, DISPLAY: '', WAYLAND_DISPLAY: '' };
+  const options = { env, timeout: WINE_BOOT_LIMIT, silent: true, signal };
   if (existsSync(prefixFolder())) await run(wine.server, ['-k'], options).catch(() => undefined);
   await remove(prefixFolder());
   await run(wine.loader, ['wineboot', '-i'], options);

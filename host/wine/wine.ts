@@ -42,8 +42,8 @@ function utf8Locale({ LC_ALL, LC_CTYPE, LANG }: Record<string, string>): Record<
 const DLL_OVERRIDES = [
   // Microsoft's files come before Wine's own of the same names.
   'dbgeng,dbghelp,dbgmodel,dbgcore,msdia140=n,b',
-  // With these off, Wine does not offer to install Mono and Gecko.
-  'mscoree,mshtml=',
+  // With this off, Wine does not offer to install Gecko. mscoree stays on, since no .NET assembly loads without it.
+  'mshtml=',
   // A crash opens no window, and nothing is added to the desktop's menus.
   'winedbg.exe,winemenubuilder.exe=d',
 ];
