@@ -17,6 +17,7 @@ const workerData: ThreadData = { cells, requests: requests.port2, answers: answe
 const transferList = [requests.port2, answers.port2, output.port2];
 const thread = new Worker(join(__dirname, 'engine-thread.js'), { workerData, transferList, stdout: true, stderr: true });
 
-void import('./io-thread').then(({ serve }) =>
-  serve(thread, { cells, requests: requests.port1, answers: answers.port1, output: output.port1 }, token),
-);
+void Promise.all([import('./io-thread'), import('./wine')]).then(([{ serve }, { prepareAhead }]) => {
+  serve(thread, { cells, requests: requests.port1, answers: answers.port1, output: output.port1 }, token);
+  prepareAhead();
+});

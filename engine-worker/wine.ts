@@ -5,7 +5,7 @@ import { parseImports } from '../analysis/formats/pe-imports';
 import { layout, u64 } from '../common/layout';
 import { readPointer } from './com/call';
 import type { Wake } from './io/shared';
-import { closeHandle, imported, INVALID_HANDLE, kernel32, moduleHandle, openProcess, type Handle } from './win32/library';
+import { closeHandle, imported, INVALID_HANDLE, kernel32, library, moduleHandle, openProcess, type Handle } from './win32/library';
 import { convertingXmlInput } from './wine-xml';
 
 const procedure = kernel32<Handle>('void *GetProcAddress(void *, str)');
@@ -21,6 +21,11 @@ const waitFor = kernel32('uint32 WaitForSingleObject(void *, uint32)');
 const openKey = imported('advapi32.dll', 'int32 RegOpenKeyW(void *, str16, void *)');
 const createKey = imported('advapi32.dll', 'int32 RegCreateKeyExW(void *, str16, int, void *, int, int, void *, void *, void *)');
 const openSystemStore = imported('crypt32.dll', 'void *CertOpenSystemStoreW(void *, str16)');
+
+const getCertificateChain = imported(
+  'crypt32.dll',
+  'int CertGetCertificateChain(void *, void *, void *, void *, void *, uint32, void *, void *)',
+);
 
 const MEM_COMMIT_AND_RESERVE = 0x3000;
 const PAGE_READWRITE = 4;
@@ -74,6 +79,17 @@ function importCertificatesOnce(): void {
   }
   releaseSemaphore(createSemaphore(null, 0, 1, 'crypt32_root_semaphore'), 1, null);
   releaseMutex(mutex);
+}
+
+/**
+ * Two things that the engine will need take Wine a tenth of a second in each process. The I/O thread does them while the engine's
+ * thread is still starting: loading the security packages, and reading the certificate stores, which even a call that fails does.
+ */
+export function prepareAhead(): void {
+  if (!underWine()) return;
+  library('secur32.dll');
+  importCertificatesOnce();
+  getCertificateChain(null, null, null, null, null, 0, null, null);
 }
 
 /** The addresses of the pointers through which the engine calls each function that it imports. */

@@ -36,6 +36,15 @@ function writeNotices(inputs) {
   writeFileSync(join(root, 'dist', 'NOTICES.txt'), `FirstChance bundles these packages.\n\n${notices.join('\n\n')}\n`);
 }
 
+/** The decoder's list of every opcode's name is most of its JavaScript, and of the time that it takes to load. Nothing reads it. */
+const withoutOpcodeNames = {
+  name: 'without-opcode-names',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /iced_x86\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace(/^module\.exports\.Code = .*/m, ''),
+    })),
+};
+
 export async function build({ arm64 = process.arch === 'arm64' && process.platform === 'win32', clean = false } = {}) {
   if (clean) rmSync(join(root, 'dist'), { recursive: true, force: true });
   const common = {
@@ -80,7 +89,7 @@ export async function build({ arm64 = process.arch === 'arm64' && process.platfo
     // Loaded only when a program is launched.
     bundle({ ...common, outdir: 'dist/native/node_modules/iconv-lite', entryPoints: { index: 'iconv-lite' } }),
     // Loaded only when instructions are first decoded.
-    bundle({ ...common, outdir: 'dist/native/node_modules/iced-x86', entryPoints: { index: 'iced-x86' } }),
+    bundle({ ...common, outdir: 'dist/native/node_modules/iced-x86', entryPoints: { index: 'iced-x86' }, plugins: [withoutOpcodeNames] }),
   ]);
   cpSync(join(root, 'node_modules', 'iced-x86', 'iced_x86_bg.wasm'), join(root, 'dist/native/node_modules/iced-x86/iced_x86_bg.wasm'));
   // A spare worker triages these while it waits.

@@ -8,6 +8,8 @@ import { wineEnvironment, type Wine } from './wine';
 const LINGER_SECONDS = 30;
 /** It starts in half a second; this is a limit against hangs. */
 const SERVER_START_LIMIT = 10_000;
+/** Node would look at each folder on the way to each of its files, and Wine takes a millisecond for a look. */
+const NO_LINK_CHECKS = ['--preserve-symlinks', '--preserve-symlinks-main'];
 
 export function wineLauncher(wine: Wine, engine: EngineInfo, node = join(engine.folder, 'node.exe')): Launcher {
   const paths = winePaths();
@@ -23,7 +25,7 @@ export function wineLauncher(wine: Wine, engine: EngineInfo, node = join(engine.
     wine: true,
     startProgram,
     start: (script, env) =>
-      startProgram(node, [paths.toEngine(script)], {
+      startProgram(node, [...NO_LINK_CHECKS, paths.toEngine(script)], {
         env: {
           ...env,
           // These name files by this computer's paths, and are meant for its own Node.
