@@ -6,6 +6,8 @@ import type { ModuleIdentity, SymbolAnswer } from './target';
 
 export const PORT_VARIABLE = 'FIRSTCHANCE_WORKER_PORT';
 export const TOKEN_VARIABLE = 'FIRSTCHANCE_WORKER_TOKEN';
+/** Names a folder for the worker's own files. The supervisor removes it, since a worker is ended by force. */
+export const SCRATCH_VARIABLE = 'FIRSTCHANCE_WORKER_SCRATCH';
 
 export type OutputCategory = 'stdout' | 'stderr' | 'debug' | 'log' | 'notice';
 

@@ -76,6 +76,6 @@ export interface ValueOperations {
   /** The address and size of the same. */
   locate(args: Where & { ref?: number; name: string }): { address?: Hex; size?: number };
   type_layout(args: Page & { name: string; pdb?: string }): TypeLayout;
-  /** Replaces the user's visualizers. Each is a checked UTF-8 copy, with the name to report it by. */
-  set_visualizers(args: { files: { copy: string; file: string }[] }): { problems: VisualizerProblem[] };
+  /** Replaces the user's visualizers. `file` is only the name to report each by. */
+  set_visualizers(args: { files: { file: string; text: string }[] }): { problems: VisualizerProblem[] };
 }

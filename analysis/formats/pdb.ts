@@ -133,9 +133,13 @@ export class Pdb {
 
   private readonly streamNames = once(() => parsed(() => parseStreamNames(this.stream(L.INFO_STREAM))) ?? new Map<string, number>());
 
-  namedStreams(pattern: RegExp): Buffer[] {
+  namedStreamsWithNames(pattern: RegExp): [name: string, bytes: Buffer][] {
     const matching = [...this.streamNames()].filter(([name]) => pattern.test(name));
-    return matching.flatMap(([, index]) => parsed(() => [this.stream(index)]) ?? []);
+    return matching.flatMap(([name, index]) => parsed((): [string, Buffer][] => [[name, this.stream(index)]]) ?? []);
+  }
+
+  namedStreams(pattern: RegExp): Buffer[] {
+    return this.namedStreamsWithNames(pattern).map(([, bytes]) => bytes);
   }
 
   /** A part of the DBI stream, by the header's field for its size. */

@@ -9,6 +9,7 @@ import type { Runner } from '../live/runner';
 import { fetchAfterCommand, fetchBeforeCommand } from '../target/symbol-needs';
 import type { Target } from '../target/target';
 import { DEBUG_STACK_FRAME_EX } from '../target/unwinder';
+import { loadEmbeddedVisualizers } from '../values/natvis-embedded';
 import { loadStandardVisualizers } from '../values/natvis-files';
 import { missingExtension } from './missing-extension';
 
@@ -98,6 +99,7 @@ export function execute(target: Target, args: Args<'execute'>, runner: Runner | 
   // Any command may show a variable, and without them the engine crashes on a `std::unordered_map`.
   if (/\bdx\b/.test(command) || (target.present && !target.isKernel)) loadStandardVisualizers(target);
   if (target.present) enterConsole(target, consoles.get(args.console), named, args);
+  if (target.present && /\bdx\b/.test(command)) loadEmbeddedVisualizers(target);
   const before = target.present ? identity(target) : undefined;
 
   const raw = runner?.beginRawCommand(args.console);

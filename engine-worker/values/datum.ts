@@ -125,7 +125,9 @@ export class Datum {
     if (kind !== ObjectKind.intrinsic && kind !== ObjectKind.target && kind !== ObjectKind.targetReference) {
       return new Datum(target, opaqueType(), { object });
     }
-    const type = attempt(() => typesOf(target).adopt(object.GetTypeInfo()));
+    // What a visualizer computes has no type.
+    const hostType = attempt(() => object.GetTypeInfo());
+    const type = hostType && attempt(() => typesOf(target).adopt(hostType));
     const scalar = kind === ObjectKind.intrinsic ? readVariant((variant) => object.GetIntrinsicValue(variant)) : undefined;
     if (typeof scalar === 'string') return Datum.text(target, scalar);
     if (scalar !== undefined) {

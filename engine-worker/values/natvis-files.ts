@@ -1,14 +1,25 @@
 // Which natvis files the engine has: an installed debugger's, ours, and the user's.
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { attempt } from '../com/call';
+import { isDeepStrictEqual } from 'node:util';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { FirstChanceError } from '../../common/errors/error';
 import type { Args, VisualizerProblem } from '../../protocol';
-import { quoted } from '../target/operands';
 import type { Target } from '../target/target';
 import { engineFolder } from '../win32/load-engine';
+import { natvisSetOf } from './natvis-set';
 
-const load = ({ engine }: Target, path: string): boolean =>
-  /Successfully/.test(attempt(() => engine.command(`.nvload ${quoted(path)}`)) ?? '');
+/** Returns whether it could be read. */
+function load(target: Target, path: string): boolean {
+  try {
+    const text = legacyHookDecode(readFileSync(path), 'utf-8');
+    natvisSetOf(target).add('standard', path, text);
+    return natvisSetOf(target).textsFrom('standard').includes(text);
+  } catch (error) {
+    if (error instanceof FirstChanceError) throw error;
+    return false;
+  }
+}
 
 function pathsIn(folder: string): string[] {
   try {
@@ -58,27 +69,14 @@ export function loadStandardVisualizers(target: Target): void {
   });
 }
 
-/** The engine writes `file(12,3): …` or `… line 12`. */
-function lineIn(complaint: string): number | undefined {
-  const [, inParentheses, afterWord] = /\((\d+)[,)]|line (\d+)/i.exec(complaint) ?? [];
-  return Number(inParentheses ?? afterWord) || undefined;
-}
-
-/** Replaces the user's visualizers. The engine is given a copy of each file; problems name the original. */
+/** Replaces the user's visualizers. */
 export function setVisualizers(target: Target, { files }: Args<'set_visualizers'>): VisualizerProblem[] {
-  const { engine } = target;
-  const loaded = target.untilClosed('visualizers', (): string[] => []);
-  for (const copy of loaded.splice(0)) attempt(() => engine.command(`.nvunload ${quoted(copy)}`));
+  const set = natvisSetOf(target);
+  const texts = files.map(({ text }) => text);
+  if (!isDeepStrictEqual(set.textsFrom('user'), texts)) set.remove('user');
+  // So that the user's come before them, as at first.
+  set.remove('embedded');
   if (files.length) loadStandardVisualizers(target);
   target.symbolsChanged();
-  return files.flatMap(({ copy, file }) => {
-    const output = attempt(() => engine.command(`.nvload ${quoted(copy)}`)) ?? engine.takeOutput();
-    loaded.push(copy);
-    const complaints = output.split('\n').filter((line) => line.trim() && !/^Successfully loaded/.test(line));
-    return complaints.map((text) => ({
-      file,
-      line: lineIn(text),
-      message: text.replaceAll(copy, '').trim(),
-    }));
-  });
+  return files.flatMap(({ file, text }) => set.add('user', file, text));
 }

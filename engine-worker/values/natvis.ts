@@ -7,7 +7,9 @@ import type { Target } from '../target/target';
 import type { Child, View } from './containers/view';
 import { Datum } from './datum';
 import { conceptOf, CURRENT_CONTEXT, dataModel, displayOf, locationOf, ObjectKind, VariantType, type Arena } from './model';
+import { loadEmbeddedVisualizers } from './natvis-embedded';
 import { loadStandardVisualizers } from './natvis-files';
+import { natvisSetOf } from './natvis-set';
 
 // A visualizer runs on whatever is in memory, so it may never end. Each element takes the engine microseconds or more.
 const MOST_ITEMS = 500;
@@ -85,22 +87,25 @@ function randomAccess(target: Target, object: IModelObject, arena: Arena): Pick<
 }
 
 /** The data model's object for a structure, if its type has a visualizer. */
-function visualizedObject({ target, type, address }: Datum, arena: Arena): IModelObject | undefined {
+function visualizedObject({ target, type, address }: Datum, arena: Arena, viewName?: string): IModelObject | undefined {
   const { host } = type;
   if (type.kind !== 'struct' || !host || address === undefined) return undefined;
   const { manager } = dataModel(target.engine);
   const location = locationOf(target.memory.toEngine(address));
   const create = (): IModelObject | undefined => arena.keep(attempt(() => manager.CreateTypedObject(CURRENT_CONTEXT, location, host)));
   loadStandardVisualizers(target);
-  // Making an object is what has the engine look for a visualizer, in the PDB too.
-  const hasVisualizer = target.whileLoaded(`visualized ${type.name}`, () => Boolean(create()?.GetNumberOfParentModels()));
+  // Making an object is what has the engine look for a visualizer.
+  const hasVisualizer = target.whileLoaded(`visualized ${type.name} ${viewName}`, () => {
+    if (viewName === undefined) loadEmbeddedVisualizers(target);
+    return Boolean(create()?.GetNumberOfParentModels());
+  });
   if (!hasVisualizer) return undefined;
   return create();
 }
 
-export function natvisView(datum: Datum, arena: Arena): View | undefined {
+function readView(datum: Datum, arena: Arena, viewName?: string): View | undefined {
   const { target } = datum;
-  const object = datum.storage.object ?? visualizedObject(datum, arena);
+  const object = datum.storage.object ?? visualizedObject(datum, arena, viewName);
   if (!object) return undefined;
   const view: View = { display: displayOf(object) };
   const named = itemsOf(target, object, arena, view);
@@ -111,4 +116,12 @@ export function natvisView(datum: Datum, arena: Arena): View | undefined {
   }
   if (named.length || iterable) view.named = named;
   return view.display !== undefined || view.named || view.warning ? view : undefined;
+}
+
+/** `viewName` is that of `,view(NAME)`. */
+export function natvisView(datum: Datum, arena: Arena, viewName?: string): View | undefined {
+  if (viewName === undefined) return readView(datum, arena);
+  loadStandardVisualizers(datum.target);
+  loadEmbeddedVisualizers(datum.target);
+  return natvisSetOf(datum.target).inView(viewName, () => readView(datum, arena, viewName));
 }

@@ -141,7 +141,7 @@ export function shapeOf(datum: Datum, options: ShapeOptions): Shape {
   if (!['struct', 'array', 'void'].includes(type.kind)) return { shown: showScalar(datum, options.format), named: [] };
   if (storage.parts) return { named: storage.parts };
   if (isWhollyMissing(datum)) throw new Unavailable('memory-missing', `the memory at ${hex(datum.address!)} cannot be read`);
-  const view = options.format.raw && type.kind === 'struct' ? undefined : viewOf(datum, options.arena);
+  const view = options.format.raw && type.kind === 'struct' ? undefined : viewOf(datum, options.arena, options.format.view);
   if (view) return viewShape(datum, view, options);
   return { named: fieldsOf(datum), warning: type.size === 0 ? 'The PDB does not hold the definition of this type.' : undefined };
 }

@@ -18,7 +18,7 @@ const LONGEST_SCALAR = 40;
 const depth = s.id.max(8).optional();
 
 function inOneLine({ value, display, unavailable, total }: Value): string {
-  if (unavailable) return `<${unavailable}>`;
+  if (unavailable) return `<${(unavailable === 'error' && display) || unavailable}>`;
   if (display !== undefined) return display;
   if (value !== undefined) return JSON.stringify(value);
   return total === undefined ? '' : `size=${total}`;

@@ -8,7 +8,7 @@ import { sameSecret } from '../../common/secret';
 import { mapStrings } from '../../common/text';
 import { within } from '../../common/time';
 import {
-  PORT_VARIABLE,
+  PORT_VARIABLE, SCRATCH_VARIABLE,
   TOKEN_VARIABLE,
   type Args,
   type FromWorker,
@@ -18,6 +18,7 @@ import {
   type ToWorker,
 } from '../../protocol';
 import type { Launcher, WindowsProcess } from '../../host/launcher';
+import { removeQuietly, scratchFolder } from '../../host/scratch';
 import { WorkerGone, type CallListener, type PendingCall, type Worker } from './worker';
 
 /** Judged: Wine's first start, or a virus scanner's first look at the engine, can take tens of seconds. */
@@ -118,8 +119,14 @@ export async function startWorker(launcher: Launcher, script: string): Promise<W
   const strangers = new Set<Socket>();
   await once(server.listen(0, '127.0.0.1'), 'listening');
   try {
-    const started = launcher.start(script, { [PORT_VARIABLE]: String((server.address() as AddressInfo).port), [TOKEN_VARIABLE]: token });
+    const scratch = scratchFolder();
+    const started = launcher.start(script, {
+      [PORT_VARIABLE]: String((server.address() as AddressInfo).port),
+      [TOKEN_VARIABLE]: token,
+      [SCRATCH_VARIABLE]: launcher.paths.toEngine(scratch),
+    });
     const worker = new WorkerProcess(launcher, await started);
+    void worker.exited.then(() => removeQuietly(scratch));
     const connected = new Promise<true>((resolve) => {
       server.on('connection', (socket) => {
         strangers.add(socket.on('error', () => undefined));

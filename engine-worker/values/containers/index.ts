@@ -7,10 +7,10 @@ import { windowsTime } from './times';
 import { arrayView, type View } from './view';
 
 /** Ours come first for the standard types, since they can page and search; natvis covers the rest. */
-export function viewOf(datum: Datum, arena: Arena): View | undefined {
+export function viewOf(datum: Datum, arena: Arena, viewName?: string): View | undefined {
   const { type } = datum;
   if (type.kind === 'array') return arrayView(datum);
-  return (type.kind === 'struct' ? standardView(datum) : undefined) ?? natvisView(datum, arena) ?? windowsTime(datum);
+  return (type.kind === 'struct' ? standardView(datum) : undefined) ?? natvisView(datum, arena, viewName) ?? windowsTime(datum);
 }
 
 interface Page {

@@ -1,0 +1,80 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { useAgent } from '../support/agent';
+import { compile } from '../support/compiler';
+import { fixture, lineOf, sourceOf } from '../support/fixtures';
+import { assertHas } from '../support/match';
+import { temporary } from '../support/product';
+
+/** About 300 KB: larger than Microsoft's own for the standard library. */
+const FILLER = Array.from(
+  { length: 3000 },
+  (_, index) => `<Type Name="Filler${index}&lt;*&gt;"><DisplayString Condition="n &amp; 1">é {n}</DisplayString></Type>`,
+).join('\r\n');
+const REFUSAL = /large\.natvis:31.*the engine refuses Broken, which is left out/;
+
+for (const place of ['a file', 'the PDB']) {
+  describe(`large natvis in ${place}`, () => {
+    const folder = temporary();
+    const natvis = join(folder, 'large.natvis');
+    writeFileSync(natvis, readFileSync(sourceOf('visualized.natvis'), 'utf8').replace('<!-- more -->', FILLER));
+    const agent = useAgent(place === 'a file' ? ['--natvis', natvis] : [], { keep: true });
+    let opened;
+    before(async () => {
+      const program =
+        place === 'a file' ? fixture('visualized') : compile(sourceOf('visualized'), join(folder, 'with name.exe'), { natvis });
+      opened = await agent.call('launch', { program });
+      await agent.call('set_breakpoint', { expression: `visualized.cpp:${lineOf('visualized', 'ready')}` });
+      await agent.call('go', { timeout_ms: 60_000 });
+    });
+
+    /** Its display string, and then each child. */
+    async function shown(expression) {
+      const { value } = await agent.call('evaluate', { expression, depth: 1 });
+      return [value.display, ...value.children.map((child) => `${child.name}=${child.value}`)];
+    }
+
+    it('is read to its end', async () => assert.deepEqual(await shown('last'), ['last 1', 'n=1']));
+
+    it('shows a view only when it is named, and keeps text that is not ASCII', async () => {
+      assert.deepEqual(await shown('reading,view(long)'), ['90 degrees in 7', 'größe=90', 'only long=7']);
+      assert.deepEqual(await shown('reading,view(full)'), ['90 degrees in 7', 'größe=90', 'not long=7']);
+      for (const expression of ['reading', 'reading,view(other)'])
+        assert.deepEqual(await shown(expression), ['90° µs 木🌡', 'größe=90', 'not long=7']);
+      assert.deepEqual(await shown('ring,view(all)'), ['all', '[0]=4', '[1]=5', '[2]=6']);
+    });
+
+    it('lets an entry use another view of itself', async () => {
+      assert.deepEqual([(await shown('owner'))[0], (await shown('nobody'))[0]], ['9 [2]', 'nothing [0]']);
+      assert.deepEqual(await shown('ring'), ['2 used', '[0]=4', '[1]=5']);
+    });
+
+    it('uses the entry that fits, and reads Visual Studio\'s braces, casts and specifiers', async () => {
+      assert.deepEqual(await shown('versioned'), ['{old 3}', 'old_size=3']);
+      assert.deepEqual(await shown('letter'), ['<0x61>', 'half=48.5']);
+    });
+
+    it('names the line of an entry that the engine refuses', async () => {
+      if (place === 'a file') assertHas(opened.warnings, [{ code: 'natvis', message: REFUSAL }]);
+      else
+        assertHas(
+          (await agent.call('events')).events.filter(({ category }) => category === 'notice'),
+          [{ text: REFUSAL }],
+        );
+    });
+
+    it('leaves the JSON out of a value that is given as text', async () => {
+      const { value, text } = await agent.call('evaluate', { expression: 'last', format: 'text' });
+      assert.deepEqual({ value, text }, { value: { name: 'last', type: 'Last' }, text: 'last: Last = last 1\n  n: int = 1' });
+    });
+
+    it('holds in the past too', async () => {
+      for (let step = 0; step < 2; step++) await agent.call('step_over', { instruction: true, timeout_ms: 60_000 });
+      for (let step = 0; step < 2; step++) {
+        await agent.call('step_back', { timeout_ms: 60_000 });
+        assert.deepEqual(await shown('reading'), ['90° µs 木🌡', 'größe=90', 'not long=7']);
+      }
+    });
+  });
+}
