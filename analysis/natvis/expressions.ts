@@ -25,7 +25,8 @@ function mendSpecifiers(expression: string): string {
 }
 
 /** A string or character literal, or the start of a cast such as `char(code)`. */
-const LITERAL_OR_CAST = /"(?:\\.|[^"\\])*"|[LuU]?'(?:\\.|[^'\\])*'|(?<![\w<]\s*)\b(bool|char|wchar_t|short|int|long|unsigned|float|double)\s*\((?!\s*[*&]\s*\))/g;
+const LITERAL_OR_CAST =
+  /"(?:\\.|[^"\\])*"|[LuU]?'(?:\\.|[^'\\])*'|(?<![\w<]\s*)\b(bool|char|wchar_t|short|int|long|unsigned|float|double)\s*\((?!\s*[*&]\s*\))/g;
 
 /** The engine reads neither such a cast nor the null character. */
 export function mendCasts(expression: string): string {

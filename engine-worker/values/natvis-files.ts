@@ -63,6 +63,10 @@ export function loadInstalledVisualizers(target: Target): boolean {
 
 /** A user's visualizer, and `dx`, show standard members through the engine, which then needs natvis for them too. */
 export function loadStandardVisualizers(target: Target): void {
+  target.whileLoaded('natvis restored', () => {
+    natvisSetOf(target).restore();
+    return true;
+  });
   target.untilClosed('standard visualizers', () => {
     const names = ['libstdcxx', ...(loadInstalledVisualizers(target) ? [] : ['microsoft-stl'])];
     for (const name of names) load(target, join(__dirname, '..', '..', 'visualizers', `${name}.natvis`));

@@ -18,9 +18,11 @@ interface Natvis {
   text: string;
   root: Element;
   views: Set<string>;
-  /** The engine's copy. It must stay, since the engine reads its files again when symbols are reloaded. */
+  /** Of the engine's copy. */
   path: string;
   mistakes: Mistake[];
+  /** The engine took it. It does not if earlier files cover all its types. */
+  isTaken?: boolean;
 }
 
 /** `"file": Error (0x80004005): why (line 12 (@ 3))` */
@@ -42,10 +44,11 @@ export class NatvisSet {
   }
 
   /** The engine leaves out each entry that it cannot parse, and says so. */
-  private load({ root, path }: Natvis, view?: ViewName): Mistake[] {
-    const { text, origins } = writeNatvis(forEngine(root, view));
-    const complaints = [...this.hand(path, text).matchAll(COMPLAINT)];
-    return complaints.map(([, why, written]) => {
+  private load(natvis: Natvis, view?: ViewName): Mistake[] {
+    const { text, origins } = writeNatvis(forEngine(natvis.root, view));
+    const output = this.hand(natvis.path, text);
+    natvis.isTaken = /^Successfully/m.test(output);
+    return [...output.matchAll(COMPLAINT)].map(([, why, written]) => {
       const { line, entry } = origins[Number(written) - 1] ?? {};
       const name = entry?.attributes.Name;
       return { line, message: name ? `the engine refuses ${name}, which is left out: ${why}` : why! };
@@ -91,6 +94,15 @@ export class NatvisSet {
     for (const natvis of this.files) this.load(natvis);
   }
 
+  /** The engine drops files without a word, as when it is given another target. What is left of the set then does not work. */
+  restore(): void {
+    if (this.files.length === 0) return;
+    const listed = attempt(() => this.engine.command('.nvlist')) ?? '';
+    if (this.files.every(({ path, isTaken }) => !isTaken || listed.includes(`\\${baseName(path)}`))) return;
+    this.unloadAll();
+    this.loadAll();
+  }
+
   /** An object keeps the visualizer that it is made with, so the files are swapped only while `read` runs. */
   inView<T>(view: ViewName, read: () => T): T {
     const first = view === undefined ? -1 : this.files.findIndex(({ views }) => views.has(view));
@@ -109,7 +121,7 @@ export class NatvisSet {
   }
 }
 
-/** The engine keeps its files from one target to the next. */
+/** A worker may serve one target after another, and need not parse the same files for each. */
 const sets = new WeakMap<Engine, NatvisSet>();
 
 export function natvisSetOf(target: Target): NatvisSet {

@@ -96,7 +96,10 @@ function visualizedObject({ target, type, address }: Datum, arena: Arena, viewNa
   loadStandardVisualizers(target);
   // Making an object is what has the engine look for a visualizer.
   const hasVisualizer = target.whileLoaded(`visualized ${type.name} ${viewName}`, () => {
-    if (viewName === undefined) loadEmbeddedVisualizers(target);
+    if (viewName === undefined) {
+      natvisSetOf(target).restore();
+      loadEmbeddedVisualizers(target);
+    }
     return Boolean(create()?.GetNumberOfParentModels());
   });
   if (!hasVisualizer) return undefined;

@@ -8,7 +8,8 @@ import { sameSecret } from '../../common/secret';
 import { mapStrings } from '../../common/text';
 import { within } from '../../common/time';
 import {
-  PORT_VARIABLE, SCRATCH_VARIABLE,
+  PORT_VARIABLE,
+  SCRATCH_VARIABLE,
   TOKEN_VARIABLE,
   type Args,
   type FromWorker,

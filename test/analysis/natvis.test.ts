@@ -3,7 +3,8 @@ import { parseNatvis } from '../../analysis/natvis/document';
 import { mendShown } from '../../analysis/natvis/expressions';
 import { inView } from '../../analysis/natvis/views';
 
-const parse = (body) => parseNatvis(`<AutoVisualizer xmlns="http://schemas.microsoft.com/vstudio/debugger/natvis/2010">\n${body}</AutoVisualizer>`);
+const parse = (body) =>
+  parseNatvis(`<AutoVisualizer xmlns="http://schemas.microsoft.com/vstudio/debugger/natvis/2010">\n${body}</AutoVisualizer>`);
 
 describe('natvis for the engine', () => {
   for (const [written, given = written] of [

@@ -50,7 +50,7 @@ for (const place of ['a file', 'the PDB']) {
       assert.deepEqual(await shown('ring'), ['2 used', '[0]=4', '[1]=5']);
     });
 
-    it('uses the entry that fits, and reads Visual Studio\'s braces, casts and specifiers', async () => {
+    it("uses the entry that fits, and reads Visual Studio's braces, casts and specifiers", async () => {
       assert.deepEqual(await shown('versioned'), ['{old 3}', 'old_size=3']);
       assert.deepEqual(await shown('letter'), ['<0x61>', 'half=48.5']);
     });
