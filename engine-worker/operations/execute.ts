@@ -9,6 +9,7 @@ import type { Runner } from '../live/runner';
 import { fetchAfterCommand, fetchBeforeCommand } from '../target/symbol-needs';
 import type { Target } from '../target/target';
 import { DEBUG_STACK_FRAME_EX } from '../target/unwinder';
+import { forgetDataModel } from '../values/model';
 import { loadEmbeddedVisualizers } from '../values/natvis-embedded';
 import { loadStandardVisualizers } from '../values/natvis-files';
 import { missingExtension } from './missing-extension';
@@ -117,6 +118,7 @@ export function execute(target: Target, args: Args<'execute'>, runner: Runner | 
   const missing = missingExtension(target, command, warnings);
   if (replaced) {
     target.forget();
+    forgetDataModel(engine);
   } else if (stayed) {
     consoles.set(args.console, { named, thread: attempt(() => target.threads.current.id) ?? 0, scope: currentScope(target) });
     const late = missing || link.isCancelled() ? [] : fetchAfterCommand(target, command);

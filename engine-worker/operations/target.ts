@@ -13,6 +13,7 @@ import { summaryOf } from '../target/summary';
 import { Target } from '../target/target';
 import { exceptionStop } from '../triage/exception';
 import { triage } from '../triage/triage';
+import { forgetDataModel } from '../values/model';
 import { execute } from './execute';
 import { targetIn, type Handlers } from './handler';
 import { inspectHandlers } from './inspect';
@@ -51,6 +52,7 @@ function close({ how }: Args<'close'>, slot: Slot): Result<'close'> {
   }
   if (runner?.target.isLive) return endLive(runner, how);
   target?.[Symbol.dispose]();
+  forgetDataModel(engine);
   // A raw command may have attached to a process, which a passive end would kill.
   if (engine.status !== C.DEBUG_STATUS_NO_DEBUGGEE && attempt(() => engine.client.GetNumberDumpFiles()) === undefined)
     attempt(() => engine.client.DetachProcesses());

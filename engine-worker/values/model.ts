@@ -42,6 +42,13 @@ export function findDataModel(engine: Engine): DataModel | undefined {
   return models.get(engine);
 }
 
+/** The engine makes a new data model for each target. The old one goes on answering, but knows no visualizer. */
+export function forgetDataModel(engine: Engine): void {
+  const model = models.get(engine);
+  models.delete(engine);
+  if (model) for (const part of [model.manager, model.symbols, model.memory, model.evaluator]) part.release();
+}
+
 export function dataModel(engine: Engine): DataModel {
   const model = findDataModel(engine);
   if (!model)
