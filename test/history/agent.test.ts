@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { startAgent, useAgent } from '../support/agent';
 import { lineOf } from '../support/fixtures';
 import { cliJson, temporary } from '../support/product';
+import { startService } from '../support/service';
 import { at, historyProgram } from './program';
 
 describe('history, for an agent', () => {
@@ -89,6 +90,30 @@ describe('history, for an agent', () => {
     assert.equal(stop.position, undefined);
     await agent.refused('step_back', {}, /history/);
     await agent.refused('set_breakpoint', { expression: at('deposit'), snapshot: true }, /snapshot needs the history/);
+  });
+
+  it('is kept for an attached process only when it is asked for', async () => {
+    const service = await startService();
+    async function attachAndStop(options) {
+      await agent.call('attach_process', { pid: service.pid, ...options });
+      await agent.call('set_breakpoint', { expression: 'tick' });
+      return agent.call('go');
+    }
+    try {
+      assert.equal((await attachAndStop({})).position, undefined);
+      await agent.call('end_session');
+
+      await attachAndStop({ history: true });
+      const before = await value('ticks');
+      await agent.call('go');
+      assert.equal(await value('ticks'), before + 1);
+      await agent.call('step_back');
+      assert.equal(await value('ticks'), before);
+      assert.equal((await agent.call('end_session')).outcome, 'detached');
+      await service.runsOn();
+    } finally {
+      service.stop();
+    }
   });
 
   it('turns itself off, once, for a process that is over the budget', async () => {
