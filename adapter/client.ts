@@ -20,6 +20,8 @@ export interface Reference extends Where {
   address?: string;
 }
 
+export type FramePlace = Required<Pick<Where, 'thread' | 'frame'>>;
+
 export interface Channel {
   event(name: string, body?: object): void;
   /** A reverse request; resolves with whether it succeeded. */
@@ -45,8 +47,10 @@ export class Client {
   /** The last stop that was shown is an earlier moment. */
   inPast = false;
   readonly breakpoints = new BreakpointLists(this);
-  /** For each file that has been shown: whether it differs from the one that was compiled. */
-  readonly checkedSources = new Map<string, boolean>();
+  /** For each file of a PDB that has been shown: where it is here, and whether that differs from the one that was compiled. */
+  readonly checkedSources = new Map<string, { path: string; differs: boolean } | undefined>();
+  /** Of a dump, once it has been asked for. */
+  blame?: Promise<FramePlace | undefined>;
   threads: Dap.Thread[] = [];
   /** The console that the program was launched with, which a restart uses again. */
   console?: { kind: string; spec: Pick<LaunchSpec, 'console'> };

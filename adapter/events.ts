@@ -140,6 +140,8 @@ export function forward(client: Client, event: SessionEvent, actor?: Actor): voi
         client.say(`${who} now stops at the throw of ${describeThrowStops(event.filters) || 'no exception'}.`);
       break;
     case 'changed':
+      // New symbols may move the blame.
+      client.blame = undefined;
       if (configured) client.refreshVariables();
       break;
     case 'action':

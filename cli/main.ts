@@ -49,6 +49,10 @@ function command<A extends unknown[]>(
 }
 
 const symbols = (): Option => new Option('--symbols <path>', 'a symbol folder or srv* element; may be repeated').argParser(collectPaths);
+const sourceMap = (): Option =>
+  new Option('--source-map <from=to>', 'a source folder as the PDB names it, and where it is here; may be repeated').argParser(
+    collectPaths,
+  );
 const access = (): Option => new Option('--access <level>', 'what agents may do (default: debug)').choices(ACCESS_LEVELS);
 
 /** Operator commands work on a target of their own, on an editor window's sessions, or on a service's. */
@@ -82,6 +86,7 @@ command(program, 'doctor', 'say what works, and the remedy for each gap', async 
 command(program, 'triage', 'explain one dump, or group many into buckets', async () => (await import('./commands/triage')).triage)
   .argument('<path...>', '', (path, earlier: string[] = []) => [...earlier, ...expandPath(path)])
   .addOption(symbols())
+  .addOption(sourceMap())
   .addOption(new Option('--json', 'print JSON').conflicts(['markdown', 'html']))
   .addOption(new Option('--markdown', 'print Markdown').conflicts('html'))
   .option('--html <file>', 'write the report as one web page')
@@ -108,6 +113,7 @@ command(program, 'mcp', 'serve MCP, on stdio by default', async () => (await imp
   .option('--screen <command>', 'classify text from the target with this command, or with `sampling`; may be repeated', collect)
   .option('--case <dir>', 'record every call in this case folder')
   .option('--natvis <file>', 'load this natvis file in every session; may be repeated', collect)
+  .addOption(sourceMap())
   .option('--source-host <host>', 'let Source Link download from this host; may be repeated', collect)
   .option('--max-sessions <count>', 'how many sessions may be open (default: 4)', positive)
   .option('--history-megabytes <count>', "memory for one program's history (default: 512)", positive)

@@ -4,6 +4,7 @@ import { messageOf } from '../common/errors/error';
 import { badTextFile } from '../common/errors/files';
 import { readText } from '../host/files/text';
 import { ACCESS_LEVELS } from '../sessions/access/actor';
+import { parseSourceMap } from './source-map';
 
 const list = z.union([z.string().transform((item) => [item]), z.array(z.string())]);
 
@@ -25,6 +26,7 @@ const OPTIONS = z
     allowCalls: z.boolean(),
     screen: list,
     case: z.string(),
+    sourceMap: list,
     sourceHost: list,
     maxSessions: z.number().int().positive(),
     historyMegabytes: z.number().int().positive(),
@@ -57,6 +59,7 @@ export async function withConfig({ config, ...flags }: McpOptions & { config?: s
     ...data,
     symbols,
     natvis: data.natvis?.map((path) => local(path)!),
+    sourceMap: parseSourceMap(data.sourceMap, dirname(config)).map((pair) => pair.join('=')),
     tokenFile: local(data.tokenFile),
     open: local(data.open),
     case: local(data.case),

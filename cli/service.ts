@@ -2,10 +2,12 @@ import { badArgument } from '../common/errors/session';
 import { readText } from '../host/files/text';
 import { Registry } from '../sessions/registry';
 import { createPool } from './pool';
+import { parseSourceMap } from './source-map';
 import { noticeOnce } from './terminal';
 
 export interface RegistryFlags {
   symbols?: string[];
+  sourceMap?: string[];
   sourceHost?: string[];
   maxSessions?: number;
   natvis?: string[];
@@ -16,6 +18,7 @@ export interface RegistryFlags {
 /** `brief` is for a command that ends soon, and so needs no spare worker. */
 export function createRegistry(flags: RegistryFlags, brief = false): Registry {
   const { symbols = [], sourceHost = [], maxSessions, natvis = [], historyMegabytes, historyMilliseconds } = flags;
+  const sourceMap = parseSourceMap(flags.sourceMap);
   const pool = createPool();
   const onDefaultServer = noticeOnce();
   return new Registry({
@@ -29,6 +32,7 @@ export function createRegistry(flags: RegistryFlags, brief = false): Registry {
     }),
     visualizers: () => Promise.resolve(natvis),
     sourceFolders: () => [process.cwd()],
+    sourceMap: () => sourceMap,
     allowSourceHost: (host) => Promise.resolve(sourceHost.includes(host)),
   });
 }

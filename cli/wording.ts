@@ -17,5 +17,6 @@ export const TERMINAL_WORDING: Wording = {
   'go-offline': '--offline turns this off.',
   'inspect-image': 'To look inside it, run commands with `firstchance exec --open`.',
   'name-encoding': 'Name its encoding, as in --encoding windows1251, or save it as UTF-8 with a byte order mark.',
+  'map-source': 'Map its folder with --source-map.',
   'add-symbols': (module) => `Add the folder or server that has the PDB of ${module} with --symbols.`,
 };

@@ -9,6 +9,7 @@ import type { Input } from '../host/files/input';
 import type { Args, SoughtFile } from '../protocol';
 import type { TriageReport } from '../reports/schema';
 import { OPERATOR } from '../sessions/access/actor';
+import { sourcesOf, type ReportSources } from '../sessions/actions/sources';
 import { triage } from '../sessions/actions/triage';
 import type { Handle } from '../sessions/handle';
 import { Registry } from '../sessions/registry';
@@ -27,6 +28,12 @@ export interface TriageOptions extends TaskOptions, Args<'triage'> {
   detailed?: boolean;
   /** Searched for the blamed line's file, besides the dump's folder. */
   sourceFolders?: string[];
+  sourceMap?: [from: string, to: string][];
+}
+
+export interface SourcedReport {
+  report: TriageReport;
+  sources: ReportSources;
 }
 
 /** No client is waiting, as one is for a tool. The largest dumps that we have measured take a few seconds. */
@@ -51,12 +58,21 @@ export class Triager {
       workers: this.worker,
       symbols: () => symbols,
       sourceFolders: () => options.sourceFolders ?? [],
+      sourceMap: () => options.sourceMap ?? [],
       limits: () => ({ call: timeout, interrupt: INTERRUPT_LIMIT }),
     });
   }
 
   triage(path: string): Promise<TriageReport> {
     return this.withDump(path, undefined, (handle) => this.reportOn(handle));
+  }
+
+  triageWithSources(path: string): Promise<SourcedReport> {
+    const { signal, wording } = this.options;
+    return this.withDump(path, undefined, async (handle) => {
+      const report = await this.reportOn(handle);
+      return { report, sources: await sourcesOf(handle, report, { signal }, wording) };
+    });
   }
 
   /** Also tells which symbol files the report rests on. `input` is the dump, if it has been unpacked already. */
@@ -112,10 +128,10 @@ export class Triager {
 }
 
 /** For a single dump. */
-export async function triageDump(workers: WorkerSource, path: string, options: TriageOptions): Promise<TriageReport> {
+export async function triageDump(workers: WorkerSource, path: string, options: TriageOptions): Promise<SourcedReport> {
   const triager = new Triager(workers, { detailed: true, ...options });
   try {
-    return await triager.triage(path);
+    return await triager.triageWithSources(path);
   } finally {
     await triager.close();
   }

@@ -8,8 +8,9 @@ import { caseMarkdown } from '../sessions/cases/markdown';
 import { parseKernelConnection } from '../sessions/open/connections';
 import { engineVersion } from '../sessions/worker/version';
 import { PROFILE_NAME } from '../host/profiles';
-import { writeDump } from '../sessions/actions/tasks';
+import { replaceDump } from '../sessions/actions/tasks';
 import { command, setting, withProgress, type Product } from './product';
+import { openDump } from './reports';
 import { EDITOR_WORDING } from './wording';
 
 const ask = (prompt: string, check: (text: string) => unknown, password = false): Thenable<string | undefined> =>
@@ -72,6 +73,16 @@ async function switchProcess(product: Product): Promise<void> {
   channel.event('invalidated', { areas: ['all'] });
 }
 
+async function saveDump(product: Product): Promise<void> {
+  const { handle } = product.requireClient();
+  const kind = await vscode.window.showQuickPick(['Small', 'Full memory'], { title: 'Kind of dump' });
+  // The dialog asks before it gives the name of a file that exists.
+  const file = kind && (await vscode.window.showSaveDialog({ filters: { Dump: ['dmp'] } }));
+  if (!file) return;
+  await withProgress('Writing the dump', (task) => replaceDump(handle, file.fsPath, kind !== 'Small', task));
+  void vscode.window.showInformationMessage('The dump is saved.', 'Open Its Report').then((open) => open && openDump(file.fsPath));
+}
+
 export function registerCommands(product: Product): vscode.Disposable[] {
   const { registry, context } = product;
   return [
@@ -79,12 +90,7 @@ export function registerCommands(product: Product): vscode.Disposable[] {
     command('doctor', () => doctor(product)),
     command('switchProcess', () => switchProcess(product)),
     command('toggleHex', () => vscode.debug.activeDebugSession?.customRequest('firstchance/toggleHex')),
-    command('writeDump', async () => {
-      const { handle } = product.requireClient();
-      const kind = await vscode.window.showQuickPick(['Small', 'Full memory'], { title: 'Kind of dump' });
-      const file = kind && (await vscode.window.showSaveDialog({ filters: { Dump: ['dmp'] } }));
-      if (file) await withProgress('Writing the dump', (task) => writeDump(handle, file.fsPath, kind !== 'Small', task));
-    }),
+    command('writeDump', () => saveDump(product)),
     command('saveKernelProfile', async () => {
       const name = await ask('A name for the profile', (text) => PROFILE_NAME.test(text));
       const connection = name && (await ask('The connection, such as net:port=50000,key=W.X.Y.Z', parseKernelConnection, true));

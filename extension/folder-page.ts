@@ -10,7 +10,8 @@ import { renderFolderPage, subjectIn, type FolderSubject } from '../reports/page
 import { renderMessage } from '../reports/page/page';
 import type { BucketReport } from '../reports/schema';
 import { command, withProgress, type Product } from './product';
-import { onAction, openDump } from './reports';
+import { onAction } from './page-actions';
+import { openDump } from './reports';
 import { EDITOR_WORDING } from './wording';
 
 const VIEW_TYPE = 'firstchance.buckets';

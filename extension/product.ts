@@ -10,6 +10,7 @@ import { stripEscapes } from '../common/text';
 import { DEFAULT_LIMITS } from '../sessions/limits';
 import { Registry } from '../sessions/registry';
 import { WorkerPool } from '../sessions/worker/pool';
+import { sourceMapOf, withVariables } from './paths';
 import { EDITOR_WORDING, REMEDY_BUTTONS } from './wording';
 
 export const setting = <T>(name: string): T | undefined => vscode.workspace.getConfiguration('firstchance').get<T>(name);
@@ -17,7 +18,7 @@ export const setting = <T>(name: string): T | undefined => vscode.workspace.getC
 export const workspaceFolders = (): string[] => vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath) ?? [];
 
 /** A notification turns `[text](command:...)` into a link, so text from a target is defused first. */
-const asPlainText = (text: string): string => stripEscapes(text).replaceAll('](', ']\u200b(');
+export const asPlainText = (text: string): string => stripEscapes(text).replaceAll('](', ']\u200b(');
 
 export async function showError(thrown: unknown, show = vscode.window.showErrorMessage): Promise<void> {
   const error = asFirstChanceError(thrown);
@@ -67,7 +68,8 @@ export class Product {
     this.registry = new Registry({
       workers: this.pool,
       symbols: () => ({
-        paths: setting('symbolPath') ?? [],
+        paths: (setting<string[]>('symbolPath') ?? []).map((path) => withVariables(path)),
+        base: workspaceFolders()[0],
         offline: setting('offline'),
         onDefaultServer: (notice) => this.sayOnce(wordAdvice(notice, EDITOR_WORDING)),
       }),
@@ -78,6 +80,7 @@ export class Product {
       }),
       workspace: () => workspaceFolders()[0],
       sourceFolders: workspaceFolders,
+      sourceMap: () => sourceMapOf(setting('sourceFileMap')),
       visualizers: async () =>
         vscode.workspace.isTrusted
           ? (await vscode.workspace.findFiles('**/*.natvis', '**/node_modules/**', 100)).map(({ fsPath }) => fsPath)
@@ -111,7 +114,7 @@ export class Product {
     void vscode.window.showInformationMessage(notice);
   }
 
-  private async allowSourceHost(host: string): Promise<boolean> {
+  async allowSourceHost(host: string): Promise<boolean> {
     const key = `source host ${host}`;
     const state = this.context.globalState;
     if (setting('offline')) return false;

@@ -10,7 +10,7 @@ import type { SessionView } from '../sessions/view';
 import { readTimeline, seek } from '../sessions/actions/time-travel';
 import { pastSigns } from './past-signs';
 import { command, showError, type Product } from './product';
-import { onAction } from './reports';
+import { onAction } from './page-actions';
 
 const MOVES = ['stopped', 'running', 'exited', 'restarted'];
 

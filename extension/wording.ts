@@ -18,6 +18,7 @@ export const EDITOR_WORDING: Wording = {
   'go-offline': 'The firstchance.offline setting turns this off.',
   'list-modules': 'The Modules view lists them, with the state of their symbols.',
   'name-encoding': 'Name its encoding in the files.encoding setting, or save it as UTF-8 with BOM.',
+  'map-source': 'Map its folder in the firstchance.sourceFileMap setting.',
   'add-symbols': (module) => `Add the folder or server that has the PDB of ${module} to the firstchance.symbolPath setting.`,
 };
 
@@ -48,6 +49,7 @@ export const REMEDY_BUTTONS: Partial<Record<RemedyCode, RemedyButton>> = {
   'fix-engine-folder': openSetting('enginePath'),
   'set-up-from-file': openSetting('enginePath'),
   'add-symbols': openSetting('symbolPath'),
+  'map-source': openSetting('sourceFileMap'),
   'end-a-session': openSetting('maxSessions'),
   'name-encoding': { title: 'Open the Setting', command: 'workbench.action.openSettings', argument: 'files.encoding' },
   'add-profile': { title: 'Save Kernel Profile', command: 'firstchance.saveKernelProfile' },

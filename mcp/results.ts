@@ -6,7 +6,8 @@ import type { Resume, Where } from '../protocol';
 import { execute } from '../sessions/actions/raw';
 import { repeatStep } from '../sessions/actions/repeat-step';
 import { resume, runResult, waitForStop, type RunResult } from '../sessions/actions/run-control';
-import { excerpt, findSource } from '../symbols/source';
+import { sourceAt } from '../sessions/actions/sources';
+import { doubtAbout, excerpt } from '../symbols/source';
 import { textPage } from './paging';
 import type { CallContext } from './tool';
 import { AGENT_WORDING } from './wording';
@@ -15,14 +16,12 @@ import { AGENT_WORDING } from './wording';
 const MOST_WARNINGS = 10;
 
 /** Adds the source line, so that one call is enough to decide the next. */
-export async function withSource(
-  { session }: Handle,
-  result: RunResult,
-): Promise<RunResult & { source?: string; source_warning?: string }> {
+export async function withSource(handle: Handle, result: RunResult): Promise<RunResult & { source?: string; source_warning?: string }> {
   const frame = result.own_frame ?? result.frame;
-  if (frame?.line === undefined) return result;
-  const found = await findSource(frame, session.sources).catch(() => undefined);
+  if (!frame?.file || frame.line === undefined) return result;
+  const found = await sourceAt(handle, frame.file, { thread: result.thread, frame: result.own_frame?.index });
   if (!found) return result;
+  if (found.matches === false) return { ...result, source_warning: doubtAbout(found, frame.line, AGENT_WORDING)?.message };
   const { lines, warning } = excerpt(found, frame.line, 0, AGENT_WORDING);
   return { ...result, source: shorten(lines[0]?.text.trim() ?? '', 200), source_warning: warning };
 }

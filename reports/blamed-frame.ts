@@ -1,4 +1,5 @@
 // The blamed frame's variables and the list of modules, as the cells that every rendering shows.
+import { briefName } from './names';
 import type { Blame, ReportModule, ReportVariable, TriageReport } from './schema';
 
 function valueText({ type = '', value, display, unavailable }: ReportVariable): string {
@@ -18,7 +19,7 @@ export function variableRows(blame: Blame | undefined): [name: string, value: st
 export function variablesTitle({ blame }: TriageReport): string {
   const { variables = [], variable_count: count = variables.length } = blame ?? {};
   const part = count > variables.length ? ` (${variables.length} of ${count})` : '';
-  return `Variables of ${blame?.function ?? 'the blamed frame'}${part}`;
+  return `Variables of ${briefName(blame?.function ?? 'the blamed frame')}${part}`;
 }
 
 export function moduleRows(modules: ReportModule[] = []): [name: string, base: string, version: string, symbols: string][] {

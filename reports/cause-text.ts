@@ -1,9 +1,21 @@
 // A cause in words: the summary's sentence, and the lines that every rendering shows below it.
 import { baseName } from '../common/text';
 import type { Cause, OriginStep } from './cause';
+import { briefName } from './names';
 
 /** The system never maps the first 64 KiB. */
 const NEAR_NULL = 0x10000n;
+
+/** For sentences, which a template's arguments would drown. */
+export function withBriefNames(cause: Cause): Cause {
+  const origin = cause.origin.map((step) => ({
+    ...step,
+    name: step.kind === 'returned' ? briefName(step.name) : step.name,
+    function: step.function && briefName(step.function),
+  }));
+  const { function: name, passed_to: callee } = cause;
+  return { ...cause, function: name && briefName(name), passed_to: callee && briefName(callee), origin };
+}
 
 function where({ function: name, file, line }: Pick<Cause, 'function' | 'file' | 'line'>): string {
   if (!name) return '';
@@ -41,7 +53,8 @@ function making(step: OriginStep, it: string): string {
 }
 
 /** "`item` is null in take (inventory.cpp:26); find returned it in ship (inventory.cpp:30)." Absent where only the value's looks are known. */
-export function causeSentence(cause: Cause): string | undefined {
+export function causeSentence(given: Cause): string | undefined {
+  const cause = withBriefNames(given);
   const { role, expression, index, origin } = cause;
   if (!cause.function) return undefined;
   const unnamed = role === 'divisor' ? 'the divisor' : 'A pointer';
@@ -69,14 +82,14 @@ function stepLine(step: OriginStep): string {
 /** The value, then each step of its origin. */
 export function causeLines(cause: Cause | undefined): string[] {
   if (!cause) return [];
-  const { expression, index, value, looks_like: looks, frame, origin, stopped } = cause;
+  const { expression, index, value, looks_like: looks, frame, origin, stopped } = withBriefNames(cause);
   const subject = index ? `The index of \`${expression}\`` : expression && `\`${expression}\``;
   const inFrame = frame === undefined ? '' : ` in frame ${frame}`;
   const first = `${subject ?? 'The value'}${inFrame} ${value ? `is ${value}` : 'is at fault'}${looks ? `, which looks like ${looks}` : ''}.`;
   return [first, ...origin.map(stepLine), ...(stopped ? [`No more is known. ${stopped}`] : [])];
 }
 
-/** Splits a sentence at its backticks, for renderings that can set names as code. */
+/** Splits a sentence at its backticks, for renderings that can set names as code. MSVC's `anonymous namespace' opens no span. */
 export function codeSpans(text: string): { text: string; isCode: boolean }[] {
-  return text.split(/`([^`]+)`/).map((part, position) => ({ text: part, isCode: position % 2 === 1 }));
+  return text.split(/`([^`'\s][^`']*)`/).map((part, position) => ({ text: part, isCode: position % 2 === 1 }));
 }

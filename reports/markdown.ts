@@ -1,8 +1,9 @@
 import { annotationRows } from './annotations';
 import { moduleRows, variableRows, variablesTitle } from './blamed-frame';
 import { causeLines, codeSpans } from './cause-text';
-import type { ReportFrame, TriageReport } from './schema';
+import type { ReportFrame, SourceExcerpt, TriageReport } from './schema';
 import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, threadNoun } from './labels';
+import { briefName } from './names';
 import { waitLabel } from './waits';
 
 /** Text from a dump must not become a link, an image, HTML, a mention or a table cell of its own. */
@@ -24,7 +25,7 @@ function escapedTable(header: string[], rows: string[][]): string[] {
 
 function frameTable(frames: ReportFrame[], blamed?: number): string[] {
   const rows = frames.map((frame, i) => {
-    const label = escaped(frameLabel(frame));
+    const label = escaped(briefName(frameLabel(frame)));
     const notes = [...(i === blamed ? ['blamed'] : []), ...frameNotes(frame)].join(', ');
     return [String(frame.index ?? i), i === blamed ? `**${label}**` : label, escaped(sourceLabel(frame) ?? ''), notes];
   });
@@ -43,8 +44,17 @@ const withCode = (text: string): string =>
 
 const list = (items: string[]): string[] => items.map((item) => `- ${withCode(item)}`);
 
+/** An indented block, in which nothing is markup. Without an excerpt, it has the blamed line alone. */
+function sourceBlock({ blame }: TriageReport, source?: SourceExcerpt): string[] {
+  if (!source) return blame?.source ? [`    ${blame.line}  ${plain(blame.source)}`] : [];
+  const width = String(source.lines.at(-1)?.line).length;
+  return source.lines.map(({ line, text }) =>
+    `    ${line === source.line ? '>' : ' '} ${String(line).padStart(width)}  ${plain(text.replaceAll('\t', '    '))}`.trimEnd(),
+  );
+}
+
 /** The report for an issue tracker or a chat. */
-export function renderMarkdown(report: TriageReport): string {
+export function renderMarkdown(report: TriageReport, source?: SourceExcerpt): string {
   const leftOut = framesLeftOut(report);
   const stack = frameTable(report.frames, report.blame?.frame);
   if (leftOut > 0) stack.push('', `${counted(leftOut, 'more frame')} not shown.`);
@@ -62,7 +72,7 @@ export function renderMarkdown(report: TriageReport): string {
       factRows(report).map(([label, value]) => [label, escaped(value)]),
     ),
     ...section('Cause', list(causeLines(report.cause))),
-    ...section('Source', report.blame?.source ? [`    ${report.blame.line}  ${plain(report.blame.source)}`] : []),
+    ...section('Source', sourceBlock(report, source)),
     ...section(variablesTitle(report), escapedTable(['Name', 'Value', 'Type'], variableRows(report.blame))),
     ...section(stackTitle(report), stack),
     ...section('Registers', escapedTable(['Name', 'Value'], Object.entries(report.registers ?? {}))),

@@ -14,6 +14,8 @@ export interface RegistryOptions {
   /** Where a launch's relative paths start, if not in the current folder. */
   workspace?(): string | undefined;
   sourceFolders?(): string[];
+  /** Prefixes in PDBs, and what they are here. A session's own come first. */
+  sourceMap?(): [from: string, to: string][];
   /** Kernel profiles beyond those in the file and the environment. */
   profile?(name: string): Promise<string | undefined>;
   /** Whether Source Link may download from a host. */

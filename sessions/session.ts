@@ -135,7 +135,10 @@ export class Session implements SessionView {
   }
 
   get sources(): Required<SourcePlaces> {
-    return { map: [...this.sourceMaps.values()].flat(), folders: [...(this.options.sourceFolders?.() ?? []), ...this.opening.folders] };
+    return {
+      map: [...this.sourceMaps.values(), this.options.sourceMap?.() ?? []].flat(),
+      folders: [...(this.options.sourceFolders?.() ?? []), ...this.opening.folders],
+    };
   }
 
   get breakpoints(): Breakpoint[] {

@@ -32,8 +32,13 @@ function chainOf(element: string, keyword: string, parts: string[]): string[] {
   return stores.length ? stores : [MICROSOFT_SERVER];
 }
 
-/** Reads `;`-joined elements in the debugger's syntax: folders, `cache*DIR`, `srv*[CACHE*]...STORE`, and bare URLs. */
-export function parseSymbolPath(paths: string[], exists: (folder: string) => boolean): SymbolPath {
+/**
+ * Reads `;`-joined elements in the debugger's syntax: folders, `cache*DIR`, `srv*[CACHE*]...STORE`, and bare URLs.
+ * Relative folders start at `base`.
+ */
+export function parseSymbolPath(paths: string[], isFolder: (path: string) => boolean, base = ''): SymbolPath {
+  const absolute = (folder: string): string => resolve(base, folder);
+  const exists = (path: string): boolean => path !== '' && !isRemote(path) && isFolder(absolute(path));
   // A folder whose name holds `;` or `*` is taken whole when it exists.
   const elements = paths
     .flatMap((path) => (exists(path) ? [path] : path.split(';')))
@@ -44,7 +49,7 @@ export function parseSymbolPath(paths: string[], exists: (folder: string) => boo
   for (const element of elements) {
     const [keyword = '', ...parts] = exists(element) ? [] : element.split('*');
     if (/^cache$/i.test(keyword) && parts.length) {
-      sharedCache = parts[0] ? resolve(parts[0]) : undefined;
+      sharedCache = parts[0] ? absolute(parts[0]) : undefined;
       if (sharedCache) parsed.caches.push(sharedCache);
       continue;
     }
@@ -54,10 +59,10 @@ export function parseSymbolPath(paths: string[], exists: (folder: string) => boo
       if (isRemote(location)) {
         parsed.sources.push({ location: location.replace(/[\\/]+$/, ''), cache: cache ?? sharedCache });
       } else if (index < chain.length - 1) {
-        cache ??= resolve(location);
+        cache ??= absolute(location);
       } else {
-        parsed.folders.push(resolve(location));
-        parsed.sources.push({ location: resolve(location), cache: cache ?? sharedCache });
+        parsed.folders.push(absolute(location));
+        parsed.sources.push({ location: absolute(location), cache: cache ?? sharedCache });
       }
     }
   }

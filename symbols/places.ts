@@ -28,6 +28,8 @@ export interface SymbolRequest {
 export interface SymbolSettings {
   /** For every session. */
   paths: string[];
+  /** Where relative folders start, if not in the current one. */
+  base?: string;
   offline?: boolean;
   microsoft?: boolean;
   /** Called before Microsoft's server is used as the default. */
@@ -102,6 +104,7 @@ export class SymbolPlaces implements Disposable {
     const { folders, sources, caches } = parseSymbolPath(
       [...given, ...this.settings.paths, _NT_ALT_SYMBOL_PATH, _NT_SYMBOL_PATH],
       isFolder,
+      this.settings.base,
     );
     // With a dump open, the engine is kept off the network, so what lies beside it on a share is fetched like the rest.
     sources.unshift(...this.beside.filter(isShare).map((location) => ({ location })));

@@ -1,9 +1,9 @@
 // Finds the text of a source file that a PDB names.
 import { createHash } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { remedy, type Wording } from '../common/errors/remedy';
-import type { SourceExcerpt, TriageReport } from '../reports/schema';
+import { join } from 'node:path';
+import { remedy, wordAdvice, type Wording } from '../common/errors/remedy';
+import type { SourceExcerpt, Warning } from '../reports/schema';
 import { messageOf, type FirstChanceError } from '../common/errors/error';
 import { noSource } from '../common/errors/target';
 import { baseName, shorten } from '../common/text';
@@ -41,8 +41,6 @@ const LONGEST_DOWNLOAD = 40_000;
 const LONGEST_TAIL = 8;
 /** Judged: room for any line that a person wrote, and little of a generated one. */
 const LONGEST_LINE = 400;
-/** Lines on each side of a report's blamed one. */
-const BLAME_CONTEXT = 6;
 
 const slashed = (path: string): string => path.replaceAll('\\', '/');
 
@@ -56,18 +54,39 @@ export function mapPath(path: string, pairs: [string, string][]): string | undef
   return undefined;
 }
 
-/** Where the file is on this computer. A network path that a PDB names is never touched. */
-export function localSource(file: string, { map = [], folders = [] }: SourcePlaces): string | undefined {
+const isFile = (path: string): boolean => !path.includes('\0') && existsSync(path) && statSync(path).isFile();
+
+/** The files on this computer that may be this one, the likeliest first. A network path that a PDB names is never touched. */
+function* candidatesFor(file: string, { map = [], folders = [] }: SourcePlaces): Generator<string, undefined> {
+  const mapped = mapPath(file, map);
+  if (mapped && isFile(mapped)) {
+    // The user has said that this is the one.
+    yield mapped;
+    return;
+  }
   const parts = slashed(file)
     .split('/')
     .filter((part) => part && part !== '..' && !part.includes(':'));
   const tails = parts.map((_, index) => parts.slice(index)).slice(-LONGEST_TAIL);
-  const candidates = [
-    mapPath(file, map),
-    /^[\\/]{2}/.test(file) ? undefined : file,
-    ...tails.flatMap((tail) => folders.map((folder) => join(folder, ...tail))),
-  ];
-  return candidates.find((path) => path && !path.includes('\0') && existsSync(path) && statSync(path).isFile());
+  const searched = tails.flatMap((tail) => folders.map((folder) => join(folder, ...tail)));
+  for (const path of /^[\\/]{2}/.test(file) ? searched : [file, ...searched]) if (isFile(path)) yield path;
+}
+
+/** Where the file is on this computer, by its name alone. */
+export const localSource = (file: string, places: SourcePlaces): string | undefined => candidatesFor(file, places).next().value;
+
+/** The prefixes that differ between a file's path in the PDB and its path here. Their common end is the project's own layout. */
+export function mappingBetween(file: string, local: string): [from: string, to: string] {
+  const split = (path: string): string[] => path.split(/(?=[\\/])/);
+  const from = split(file);
+  const to = split(local);
+  const lastOf = (parts: string[]): string => slashed(parts.at(-1)!).toLowerCase();
+  // Each keeps its root and one folder, so that the mapping does not take in a whole drive.
+  while (from.length > 2 && to.length > 2 && lastOf(from) === lastOf(to)) {
+    from.pop();
+    to.pop();
+  }
+  return [from.join(''), to.join('')];
 }
 
 function checksumMatches(bytes: Buffer, { algorithm, value }: NonNullable<SourceOrigin['checksum']>): boolean {
@@ -121,10 +140,30 @@ async function download(origin: SourceOrigin, allowHost: (host: string) => Promi
   }
 }
 
+type AllowHost = (host: string) => Promise<boolean>;
+
+async function downloaded(origin: SourceOrigin, allowHost: AllowHost): Promise<string | undefined> {
+  if (!origin.url || !URL.canParse(origin.url)) return undefined;
+  if (!existsSync(cachePath(origin))) await download(origin, allowHost);
+  return cachePath(origin);
+}
+
+/** The file that was compiled, if it can be had. Otherwise one of its name. */
+async function bestPath(file: string, origin: SourceOrigin, places: SourcePlaces, allowHost: AllowHost): Promise<string | undefined> {
+  const { checksum } = origin;
+  let namesake: string | undefined;
+  for (const path of candidatesFor(file, places)) {
+    if (!checksum || checksumMatches(readSmallFile(path), checksum)) return path;
+    namesake ??= path;
+  }
+  if (!namesake) return downloaded(origin, allowHost);
+  return (await downloaded(origin, allowHost).catch(() => undefined)) ?? namesake;
+}
+
 export async function findSource(
   origin: SourceOrigin,
   places: SourcePlaces,
-  allowHost: (host: string) => Promise<boolean> = () => Promise.resolve(false),
+  allowHost: AllowHost = () => Promise.resolve(false),
 ): Promise<FoundSource> {
   if (!origin.file)
     throw noSource('this frame has no line information', [
@@ -132,17 +171,23 @@ export async function findSource(
       remedy('add-symbols', 'its module'),
       remedy('disassemble'),
     ]);
-  let path = localSource(origin.file, places);
-  if (!path && origin.url && URL.canParse(origin.url)) {
-    if (!existsSync(cachePath(origin))) await download(origin, allowHost);
-    path = cachePath(origin);
-  }
+  const path = await bestPath(origin.file, origin, places, allowHost);
   if (!path) throw noSource(`${origin.file} is not on this computer`, remedy('map-source'));
   const bytes = readSmallFile(path);
   const matches = origin.checksum && checksumMatches(bytes, origin.checksum);
   if (!matches && !SOURCE_NAME.test(path))
     throw noSource(`the PDB names ${origin.file}, which does not look like a source file`, 'Open it yourself if you trust the PDB.');
   return { path, matches, ...(await decodeText(bytes, path)) };
+}
+
+/** Absent if the checksum shows that the file is the one that was compiled. */
+export function doubtAbout({ path, matches }: FoundSource, line: number, wording?: Wording): Warning | undefined {
+  if (matches) return undefined;
+  const name = baseName(path);
+  if (matches === undefined)
+    return { code: 'source-unchecked', message: `No checksum of ${name} is known, so ${path} may not be the file that was compiled.` };
+  const what = `${path} is not the ${name} that was compiled, so its line ${line} may be another statement.`;
+  return { code: 'source-mismatched', message: wordAdvice([what, "Get that build's file.", remedy('map-source')], wording) };
 }
 
 export function excerpt({ path, text, misread }: FoundSource, line: number, context: number, wording?: Wording): SourceExcerpt {
@@ -154,15 +199,4 @@ export function excerpt({ path, text, misread }: FoundSource, line: number, cont
   // Plain ASCII lines are right whatever the rest of the file is.
   const arePlain = lines.length > 0 && lines.every((shown) => /^[\t -~]*$/.test(shown.text));
   return { file: path, line, lines, ...(misread && !arePlain && { warning: misread.messageIn(wording ?? {}) }) };
-}
-
-/** The lines around a report's blamed one, if the file is here. */
-export async function blamedSource(
-  { blame, file }: TriageReport,
-  folders: string[] = [],
-  wording?: Wording,
-): Promise<SourceExcerpt | undefined> {
-  if (blame?.line === undefined) return undefined;
-  const found = await findSource(blame, { folders: [dirname(file), ...folders] }).catch(() => undefined);
-  return found && excerpt(found, blame.line, BLAME_CONTEXT, wording);
 }

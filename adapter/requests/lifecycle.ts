@@ -17,6 +17,7 @@ import type { Handle } from '../../sessions/handle';
 import { linkAdvice } from '../../sessions/open/kernel-link';
 import { takeRedirections } from '../../sessions/open/redirections';
 import type { OpenRequest } from '../../sessions/open/request';
+import { blamedFrame } from '../blame';
 import type { Client, Feature } from '../client';
 import { attachRequest, commandLineOf, environmentOf, launchRequest, parseConfiguration, type Configuration } from '../configuration';
 import { forward, showStop } from '../events';
@@ -98,6 +99,8 @@ async function start(client: Client, open: () => Promise<void>, task: TaskOption
     await open();
     await untilConnected(client, task);
     if (!client.joined) await setUp(client, task);
+    // This may download symbols, and here the person sees that and can cancel it.
+    await blamedFrame(client, task);
   } catch (error) {
     await leave(client, {});
     throw error;
@@ -171,10 +174,12 @@ async function leavesInitialBreak({ handle, configuration, joined }: Client): Pr
 async function proceed(client: Client): Promise<void> {
   const { handle } = client;
   const runs = await leavesInitialBreak(client);
+  const blamed = await blamedFrame(client);
+  const { stop } = handle.session;
   client.configured = true;
   client.terminal?.resume();
   if (runs) await resume(handle, { how: 'go' });
-  else if (handle.session.stop) showStop(client, handle.session.stop);
+  else if (stop) showStop(client, { ...stop, thread: blamed?.thread ?? stop.thread });
   else if (handle.session.state === 'exited') client.channel.event('terminated');
 }
 

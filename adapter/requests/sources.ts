@@ -2,8 +2,9 @@
 import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { baseName } from '../../common/text';
 import type { Where } from '../../protocol';
+import { sourceAt } from '../../sessions/actions/sources';
 import { readSource } from '../../sessions/actions/tasks';
-import { findSource, localSource } from '../../symbols/source';
+import { localSource } from '../../symbols/source';
 import type { Client, Feature } from '../client';
 
 const STATUS = {
@@ -14,19 +15,14 @@ const STATUS = {
   mismatched: 'Symbols do not match.',
 };
 
-/** Checks a file once. Returns whether it differs from the one that was compiled. */
-export async function warnIfDifferent(client: Client, path: string, where: Where): Promise<boolean> {
+/** Looks for a file once, by its checksum, and warns if only another of its name is here. */
+export async function checkSource(client: Client, file: string, where: Where): Promise<void> {
   const { handle, checkedSources } = client;
-  if (!checkedSources.has(path)) {
-    const found = await handle
-      .call('source_origin', where)
-      .then((origin) => findSource(origin, handle.session.sources))
-      .catch(() => undefined);
-    checkedSources.set(path, found?.matches === false);
-    if (found?.matches === false)
-      client.say(`Warning: ${path} is not the file that was compiled (its checksum differs), so lines may be off.`, 'important');
-  }
-  return checkedSources.get(path) ?? false;
+  if (checkedSources.has(file)) return;
+  const found = await sourceAt(handle, file, where);
+  checkedSources.set(file, found && { path: found.path, differs: found.matches === false });
+  if (found?.matches === false)
+    client.say(`Warning: ${found.path} is not the file that was compiled (its checksum differs), so lines may be off.`, 'important');
 }
 
 export const sources: Feature = {

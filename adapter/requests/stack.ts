@@ -5,8 +5,9 @@ import { baseName, stripEscapes } from '../../common/text';
 import type { StackFrame, Thread } from '../../protocol';
 import { triage } from '../../sessions/actions/triage';
 import { localSource } from '../../symbols/source';
-import type { Client, Feature } from '../client';
-import { warnIfDifferent } from './sources';
+import { blamedFrame } from '../blame';
+import type { Client, Feature, FramePlace } from '../client';
+import { checkSource } from './sources';
 
 /** For an editor that asks for the whole stack. A runaway recursion has far more, and nobody reads them. */
 const MOST_FRAMES = 1000;
@@ -16,38 +17,48 @@ function noteOn({ inline, trust }: StackFrame): string {
   return trust === 'scan' ? ' [found by scanning]' : '';
 }
 
-function toDapFrame(
-  client: Client,
-  found: StackFrame,
-  thread: number,
-  frame: number,
-  paths: Map<string, string | undefined>,
-): Dap.StackFrame {
-  const { file, line, external, address } = found;
-  const id = client.refer({ thread, frame });
-  if (file && !paths.has(file)) paths.set(file, localSource(file, client.handle.session.sources));
-  const path = file && paths.get(file);
-  const { stop } = client.handle.session;
+/** An editor opens the first frame that is not dimmed. In a dump that is the blamed one. */
+function isDimmed({ configuration, handle }: Client, { external }: StackFrame, at: FramePlace, blamed?: FramePlace): boolean {
+  if (configuration.justMyCode === false) return false;
+  if (blamed?.thread === at.thread && at.frame <= blamed.frame) return at.frame < blamed.frame;
+  const { stop } = handle.session;
   // A step out of `main` leaves none of the user's frames, and the editor would fold the whole stack away.
-  const isEndOfStep = frame === 0 && stop?.reason === 'step' && stop.thread === thread;
-  const dim = external && !isEndOfStep && client.configuration.justMyCode !== false;
+  const isEndOfStep = at.frame === 0 && stop?.reason === 'step' && stop.thread === at.thread;
+  return external === true && !isEndOfStep;
+}
+
+function toDapFrame(client: Client, found: StackFrame, at: FramePlace, path: string | undefined, blamed?: FramePlace): Dap.StackFrame {
+  const { file, line, address } = found;
+  const id = client.refer(at);
+  const dim = isDimmed(client, found, at, blamed);
+  // VS Code shows the exception at the first frame whose source has no such hint.
+  const isAboveBlame = blamed?.thread === at.thread && at.frame < blamed.frame;
+  const isRefused = client.configuration.requireExactSource && client.checkedSources.get(file ?? '')?.differs;
   return {
     id,
     name: stripEscapes(`${found.function ?? frameLabel(found)}${noteOn(found)}`),
-    source: file
-      ? {
-          name: baseName(file),
-          path: path ?? file,
-          sourceReference: path ? undefined : id,
-          presentationHint: dim && !path ? 'deemphasize' : undefined,
-        }
-      : undefined,
+    source:
+      file && !isRefused
+        ? {
+            name: baseName(file),
+            path: path ?? file,
+            sourceReference: path ? undefined : id,
+            presentationHint: dim && (!path || isAboveBlame) ? 'deemphasize' : undefined,
+          }
+        : undefined,
     line: line ? line - client.lineShift : 0,
     column: line && client.abilities.columnsStartAt1 !== false ? 1 : 0,
     instructionPointerReference: address,
     moduleId: found.module,
     presentationHint: dim ? 'subtle' : undefined,
   };
+}
+
+/** VS Code asks for one frame and then 19, and opens none below those. It takes more than it has asked for. */
+function pageSize({ abilities }: Client, { threadId, startFrame = 0, levels }: Dap.StackTraceArguments, blamed?: FramePlace): number {
+  if (!levels) return MOST_FRAMES;
+  const mustReachBlame = abilities.clientID === 'vscode' && startFrame === 1 && blamed?.thread === threadId;
+  return mustReachBlame ? Math.max(levels, Math.min(blamed.frame, MOST_FRAMES)) : levels;
 }
 
 function toDapThread({ id, name, process }: Thread): Dap.Thread {
@@ -77,24 +88,20 @@ export const stack: Feature = {
       return { threads: [{ id: session?.opened?.stop?.thread ?? 1, name: 'Main thread' }] };
     },
 
-    async stackTrace(
-      { threadId, startFrame: start = 0, levels }: Dap.StackTraceArguments,
-      client,
-      task,
-    ): Promise<Dap.StackTraceResponse['body']> {
-      const { frames, total, thread } = await client.handle.call(
-        'backtrace',
-        { thread: threadId, start, limit: levels || MOST_FRAMES, lazy: true },
-        task,
-      );
-      const paths = new Map<string, string | undefined>();
-      const stackFrames = frames.map((frame, index) => toDapFrame(client, frame, thread, start + index, paths));
-      // Only the file that the editor will open is checked: that of the first frame whose source is on this computer.
-      const first = stackFrames.findIndex(({ source }) => source && !source.sourceReference);
-      const path = stackFrames[first]?.source?.path;
-      const differs = path !== undefined && (await warnIfDifferent(client, path, { thread, frame: start + first }));
-      if (differs && client.configuration.requireExactSource)
-        for (const frame of stackFrames) if (frame.source?.path === path) frame.source = undefined;
+    async stackTrace(args: Dap.StackTraceArguments, client, task): Promise<Dap.StackTraceResponse['body']> {
+      const { handle, checkedSources } = client;
+      const { threadId, startFrame: start = 0 } = args;
+      const blamed = await blamedFrame(client, task);
+      const limit = pageSize(client, args, blamed);
+      const { frames, total, thread } = await handle.call('backtrace', { thread: threadId, start, limit, lazy: true }, task);
+      const files = new Set(frames.flatMap(({ file }) => file ?? []));
+      const byName = new Map([...files].map((file) => [file, localSource(file, handle.session.sources)]));
+      // Only the file that the editor will open is checked: that of the first frame from the blame on whose source is on this computer.
+      const skipped = blamed?.thread === thread ? blamed.frame - start : 0;
+      const opened = frames.findIndex(({ file = '' }, index) => index >= skipped && byName.get(file));
+      if (opened >= 0) await checkSource(client, frames[opened]!.file!, { thread, frame: start + opened });
+      const pathOf = ({ file = '' }: StackFrame): string | undefined => checkedSources.get(file)?.path ?? byName.get(file);
+      const stackFrames = frames.map((frame, index) => toDapFrame(client, frame, { thread, frame: start + index }, pathOf(frame), blamed));
       return { stackFrames, totalFrames: total };
     },
 

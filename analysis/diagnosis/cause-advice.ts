@@ -1,5 +1,6 @@
 // The next step for a bad value that has been named.
 import type { Cause } from '../../reports/cause';
+import { withBriefNames } from '../../reports/cause-text';
 import type { Category } from '../../reports/schema';
 
 /** Where the value was last kept, if that is not just an argument on its way. */
@@ -17,7 +18,8 @@ function aboutZero(cause: Cause): string | undefined {
   return holder && `Find where \`${holder}\` should have been set, or check it for ${bad}.`;
 }
 
-export function causeAdvice(category: Category, cause: Cause): string | undefined {
+export function causeAdvice(category: Category, given: Cause): string | undefined {
+  const cause = withBriefNames(given);
   const { role, expression, index, origin, passed_to: callee } = cause;
   if (role === 'element' && expression) return `Check ${index ? `\`${index}\`` : 'the index'} against the bounds before \`${expression}\`.`;
   if (role === 'buffer' && expression)

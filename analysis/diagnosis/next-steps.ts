@@ -1,6 +1,7 @@
 // What to do next. A step names something of this crash; where the report has nothing to name, there is none.
 import { remedy, type Advice } from '../../common/errors/remedy';
 import { shorten } from '../../common/text';
+import { briefName } from '../../reports/names';
 import type { Category } from '../../reports/schema';
 import { isLock, objectLabel } from '../../reports/waits';
 import { showsFlippedBit } from '../codes/bugchecks';
@@ -28,7 +29,9 @@ const STEPS: Partial<Record<Category, Step>> = {
       ? `Check the condition that should end the recursion through ${culprit}.`
       : `Look for a very large local variable or alloca in ${culprit} and its callers.`),
   'cpp-exception': ({ culprit, exception }) =>
-    culprit && exception?.type && `Catch ${shorten(exception.type, LONGEST_NAME)} in a caller of ${culprit}, or fix what makes it throw.`,
+    culprit &&
+    exception?.type &&
+    `Catch ${shorten(briefName(exception.type), LONGEST_NAME)} in a caller of ${culprit}, or fix what makes it throw.`,
   'managed-exception': () => 'Open the dump with a .NET debugger or SOS for the managed stack.',
   'pure-call': ({ culprit }) => culprit && `Check whether the object that ${culprit} calls is being constructed or destroyed.`,
   'invalid-parameter': ({ culprit }) =>
@@ -73,7 +76,7 @@ function firstStep(facts: Facts, diagnosis: Diagnosis): string | undefined {
   if (firstChance) return 'Let the program run on, to see whether it handles the exception.';
   // Whatever value the heap manager faulted on, the damage was done earlier.
   const aboutValue = cause && category !== 'heap-corruption' ? causeAdvice(category, cause) : undefined;
-  const culprit = blame?.function && shorten(blame.function, LONGEST_NAME);
+  const culprit = blame?.function && shorten(briefName(blame.function), LONGEST_NAME);
   return aboutValue || STEPS[category]?.({ ...diagnosis, culprit, facts }) || undefined;
 }
 

@@ -1,5 +1,6 @@
 import { baseName, shorten } from '../../common/text';
 import { frameLabel } from '../../reports/labels';
+import { briefName } from '../../reports/names';
 import type { Blame } from '../../reports/schema';
 import type { FactFrame } from './facts';
 
@@ -12,5 +13,5 @@ export function summarize(what: string, blame: Blame | undefined, frames: FactFr
   const frame = frames[blame.frame ?? -1];
   const place = blame.function ?? (frame ? frameLabel(frame) : blame.module);
   const detail = blame.file ? `${baseName(blame.file)}:${blame.line}` : blame.function && blame.module;
-  return `${what} in ${shorten(place ?? 'unknown code', LONGEST_PLACE)}${detail ? ` (${detail})` : ''}.`;
+  return `${what} in ${shorten(briefName(place ?? 'unknown code'), LONGEST_PLACE)}${detail ? ` (${detail})` : ''}.`;
 }

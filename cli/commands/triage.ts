@@ -1,18 +1,19 @@
 import { statSync } from 'node:fs';
 import { renderMarkdown } from '../../reports/markdown';
 import { renderText } from '../../reports/text';
-import type { TriageReport } from '../../reports/schema';
 import { fileError } from '../../common/errors/files';
 import { badArgument } from '../../common/errors/session';
-import { triageDump } from '../../crashes/triager';
+import { triageDump, type SourcedReport } from '../../crashes/triager';
 import { fileOnDisk } from '../../host/files/input';
 import { createPool } from '../pool';
+import { parseSourceMap } from '../source-map';
 import { noticeOnce, print, printJson, stopSignal, writeResult } from '../terminal';
 import { TERMINAL_WORDING } from '../wording';
 import type { FolderFlags } from './triage-folder';
 
 export interface TriageFlags extends FolderFlags {
   symbols?: string[];
+  sourceMap?: string[];
   frames?: number;
   threads?: boolean;
   analyze?: boolean;
@@ -32,16 +33,17 @@ function isFolder(path: string): boolean {
   }
 }
 
-async function showReport(report: TriageReport, flags: TriageFlags): Promise<void> {
+async function showReport({ report, sources }: SourcedReport, flags: TriageFlags): Promise<void> {
   if (flags.json) return printJson(report);
-  if (!flags.html) return print((flags.markdown ? renderMarkdown : renderText)(report));
-  const [{ renderPage }, { blamedSource }] = await Promise.all([import('../../reports/page/page'), import('../../symbols/source')]);
-  writeResult(flags.html, renderPage(report, { source: await blamedSource(report, [], TERMINAL_WORDING) }));
+  if (!flags.html) return print(flags.markdown ? renderMarkdown(report, sources.excerpt) : renderText(report));
+  const { renderPage } = await import('../../reports/page/page');
+  writeResult(flags.html, renderPage(report, { source: sources.excerpt, missingSource: sources.missing }));
 }
 
 export async function triage(paths: string[], flags: TriageFlags): Promise<number> {
   const { baseline, recursive, cache } = flags;
   if (flags.failOnNew && baseline === undefined) throw badArgument('--fail-on-new has nothing to compare with.', 'Add --baseline.');
+  const sourceMap = parseSourceMap(flags.sourceMap);
   const pool = createPool();
   const common = { symbols: { paths: flags.symbols ?? [], onDefaultServer: noticeOnce() }, signal: stopSignal() };
   const forMany = { ...common, baseline, recursive, cache };
@@ -49,16 +51,19 @@ export async function triage(paths: string[], flags: TriageFlags): Promise<numbe
     return (await loadFolderCommand()).triageFolder(pool, paths, forMany, flags);
 
   const say = noticeOnce();
-  const report = await triageDump(pool, paths[0]!, {
+  const sourced = await triageDump(pool, paths[0]!, {
     ...common,
     frames: flags.frames ?? (flags.html ? 200 : 64),
     analyze: flags.analyze,
     everything: flags.threads || flags.html !== undefined,
+    sourceFolders: [process.cwd()],
+    sourceMap,
     wording: TERMINAL_WORDING,
     onProgress: ({ message }) => say(message),
   });
+  const { report } = sourced;
   if (!report.warnings.some(({ code }) => code === 'more-dumps')) {
-    await showReport(report, flags);
+    await showReport(sourced, flags);
     return 0;
   }
 
@@ -69,7 +74,7 @@ export async function triage(paths: string[], flags: TriageFlags): Promise<numbe
   else await showBuckets(inbox, flags);
   if (!flags.json && !flags.html) {
     await print('\nThe largest dump:\n\n');
-    await showReport(report, flags);
+    await showReport(sourced, flags);
   }
   return statusOf(inbox.report, flags);
 }

@@ -20,6 +20,8 @@ const NEAR_EXPORT = 0x100n;
 const LONGEST_STUB = 0x20n;
 /** In hex: int3 or nop padding, or x86's `mov edi,edi; push ebp; mov ebp,esp`, at a byte boundary after the first. */
 const FUNCTION_BOUNDARY = /^(..)+?(cccc|909090|8bff558bec)/;
+/** How MSVC's mangling names an unnamed namespace: by a hash of the source file's path. */
+const UNNAMED_NAMESPACE = /(?<![\w@?])\??A0x[\da-f]{1,8}(?=::)/gi;
 
 const RUNTIME_FUNCTION = layout(12, { BeginAddress: u32(0) });
 
@@ -46,7 +48,7 @@ function functionOf({ engine: { symbols } }: TargetWithSymbols, offset: bigint, 
   const name = qualified.includes('!') ? qualified.slice(qualified.indexOf('!') + 1) : undefined;
   // A negative displacement means that the name is the next function's. `<PERF>` marks code that was moved after linking.
   if (!name || name.includes('<PERF>') || displacement >> 32n) return undefined;
-  return { function: name, displacement };
+  return { function: name.replace(UNNAMED_NAMESPACE, "`anonymous namespace'"), displacement };
 }
 
 function lineOf({ engine: { symbols } }: TargetWithSymbols, offset: bigint, inline?: number): Place | undefined {

@@ -40,7 +40,7 @@ export function triage(target: Target, { frames, analyze, everything }: Args<'tr
   // A trace has no chances, but like a first one it stops before the program's handlers have run.
   const firstChance = exception && (exception.first_chance ?? true);
   const facts = gatherFacts(target, { allThreads: everything, firstChance });
-  const report = reportOf(facts, diagnose(facts), frames, everything ? Infinity : undefined);
+  const report = reportOf(facts, diagnose(facts), frames, everything);
   if (report.blame) report.blame.version = blamedVersion(target, report);
   if (everything) report.modules = moduleList(target);
   // A breakpoint may be a debugger's look at a hang, so every thread was read. It has turned out to be a crash.

@@ -1,12 +1,14 @@
 // What a reader would ask for next: the text of the blamed line, and that frame's variables.
 import { asFirstChanceError } from '../../common/errors/error';
 import type { Wording } from '../../common/errors/remedy';
-import { baseName, shorten } from '../../common/text';
+import { shorten } from '../../common/text';
 import type { SourceOrigin, Value, Where } from '../../protocol';
+import { briefName } from '../../reports/names';
 import type { Blame, ReportVariable, TriageReport, Warning } from '../../reports/schema';
-import { excerpt, findSource } from '../../symbols/source';
+import { doubtAbout, excerpt, findSource } from '../../symbols/source';
 import type { Handle } from '../handle';
 import type { CallOptions } from '../worker/job';
+import { originOf } from './sources';
 
 // Choices that leave most of a report's 8 KiB to the stack.
 const ROOM_FOR_VARIABLES = 2000;
@@ -16,27 +18,24 @@ const LONGEST_NAME = 80;
 /** More than fit, so that those on the blamed line can be picked from a long function's. */
 const MOST_VARIABLES_READ = 64;
 
-type Detail = Pick<Blame, 'source' | 'variables' | 'variable_count'> & { warning?: Warning };
+type Detail = Pick<Blame, 'source' | 'variables' | 'variable_count'> & { warnings?: Warning[] };
 
 async function lineOf({ session }: Handle, origin: SourceOrigin, wording?: Wording): Promise<Detail> {
   // A report does not wait for a download, but takes a file that an earlier one left.
   const found = await findSource(origin, session.sources).catch(() => undefined);
   if (!found) return {};
-  if (found.matches === false) {
-    const message = `${found.path} is not the ${baseName(origin.file!)} that was compiled, so its line ${origin.line} may be another statement.`;
-    return { warning: { code: 'source-mismatched', message } };
-  }
+  const doubt = doubtAbout(found, origin.line!, wording);
+  const warnings = doubt ? [doubt] : [];
+  if (found.matches === false) return { warnings };
   const { lines, warning } = excerpt(found, origin.line!, 0, wording);
-  return {
-    source: shorten(lines[0]?.text.trim() ?? '', LONGEST_LINE) || undefined,
-    warning: warning === undefined ? undefined : { code: 'source-encoding', message: warning },
-  };
+  if (warning) warnings.push({ code: 'source-encoding', message: warning });
+  return { source: shorten(lines[0]?.text.trim() ?? '', LONGEST_LINE) || undefined, warnings };
 }
 
 function briefly({ name, type, value, display, unavailable }: Value): ReportVariable {
   return {
     name: shorten(name, LONGEST_NAME),
-    type: type && shorten(type, LONGEST_NAME),
+    type: type && shorten(briefName(type), LONGEST_NAME),
     value: typeof value === 'string' ? shorten(value, LONGEST_VALUE) : value,
     display: unavailable ? undefined : display && shorten(display, LONGEST_VALUE),
     unavailable,
@@ -63,9 +62,11 @@ export function variablesThatFit(values: Value[], mentions: string): ReportVaria
 
 async function detailOf(handle: Handle, report: TriageReport, where: Where, options: CallOptions, wording?: Wording): Promise<Detail> {
   const { stop } = handle.session;
+  const { file = '', line: blamedLine } = report.blame!;
   const origin = await handle.call('source_origin', where, options);
   // The report's stack may be one that the program recorded, which the engine does not number.
-  if (origin.file !== report.blame!.file || origin.line !== report.blame!.line) return {};
+  if (origin.file !== file || origin.line !== blamedLine)
+    return lineOf(handle, { ...(await originOf(handle, file, where, options)), line: blamedLine }, wording);
   const [line, { variables: values, total }] = await Promise.all([
     lineOf(handle, origin, wording),
     handle.call('locals', { ...where, depth: 0, limit: MOST_VARIABLES_READ }, options),
@@ -87,8 +88,8 @@ export async function withBlamedFrame(
   if (blame?.frame === undefined || blame.line === undefined) return report;
   const where = { thread: thread?.id, frame: frames[blame.frame]?.index ?? blame.frame };
   try {
-    const { warning, ...detail } = await detailOf(handle, report, where, options, wording);
-    return { ...report, blame: { ...blame, ...detail }, warnings: warning ? [...warnings, warning] : warnings };
+    const { warnings: more = [], ...detail } = await detailOf(handle, report, where, options, wording);
+    return { ...report, blame: { ...blame, ...detail }, warnings: [...warnings, ...more] };
   } catch (thrown) {
     if (options.signal?.aborted) throw thrown;
     const message = `The blamed frame's variables could not be read. ${asFirstChanceError(thrown).messageIn(wording ?? {})}`;

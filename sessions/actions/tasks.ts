@@ -1,6 +1,7 @@
 // Operations that need something of this computer as well as the worker.
+import { randomUUID } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
-import { copyFile, link, symlink } from 'node:fs/promises';
+import { copyFile, link, rename, symlink } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { Pdb } from '../../analysis/formats/pdb';
 import type { Warning } from '../../reports/schema';
@@ -75,6 +76,17 @@ export async function writeDump(
   const { paths } = sessionOf(handle.session);
   await handle.call('write_dump', { path: paths.toEngine(path), full }, { timeout: DUMP_LIMIT, ...options });
   return { path, size: statSync(path).size };
+}
+
+/** For a person who has agreed to overwrite. The old file stays until the new one is whole. */
+export async function replaceDump(handle: Handle, path: string, full: boolean, options: CallOptions = {}): Promise<void> {
+  const partial = `${path}.${randomUUID()}.partial`;
+  try {
+    await writeDump(handle, partial, full, options);
+    await rename(partial, path).catch((error: unknown) => Promise.reject(fileError(path, error, 'replace')));
+  } finally {
+    removeQuietly(partial);
+  }
 }
 
 /** One operation on a worker that no session owns. */
