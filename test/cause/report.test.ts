@@ -100,7 +100,7 @@ describe('one triage', () => {
     for (const name of ['inventory.dmp', 'inventory.pdb', 'inventory.cpp'])
       copyFileSync(join(dirname(sampleDump), name), join(folder, name));
     appendFileSync(join(folder, 'inventory.cpp'), '// edited\n');
-    assertHas(await cliJson(['triage', join(folder, 'inventory.dmp')]), {
+    assertHas(await cliJson(['triage', join(folder, 'inventory.dmp'), '--source-map', `c:/samples=${folder}`]), {
       blame: { source: undefined, variables: [{ name: 'item' }] },
       warnings: [{ code: 'source-mismatched' }],
     });
