@@ -2,7 +2,7 @@ import { hex } from '../../common/hex';
 import type { Blame } from '../../reports/schema';
 import { bugcheckFault, describeBugcheck } from '../codes/bugchecks';
 import { blameOn, doubtAbout, reachedUnloaded } from './blame';
-import { bucketKey, frameKey } from './bucket';
+import { bucketKey, frameKey, soundFrames } from './bucket';
 import { describeException } from './exception-rules';
 import type { FactFrame, Facts } from './facts';
 import { isProgram } from './ownership';
@@ -49,10 +49,14 @@ export const bugcheckRule: Rule<Facts, Finding> = {
 
     // The kind of violation tells bugs apart, and with no one to blame so do the frames that are certain.
     const hasSubtype = /^kind of (violation|corruption|problem)/.test(described.parameter_meanings?.[0] ?? '');
-    const certain = frames.slice(0, FRAMES_IN_BUCKET).filter(({ trust }) => trust !== 'scan');
+    const sound = soundFrames(frames);
+    const blamed = frames[blame?.frame ?? -1];
+    // Of a frame that is only a guess, the driver's name is kept: without it, all drivers would share a bucket.
+    const place =
+      blamed && !sound.includes(blamed) ? (culprit?.system === false ? culprit : { module: blamed.module }) : (blamed ?? culprit ?? {});
     const bucket = bucketKey(
-      ['bugcheck', hex(code & BUGCHECK_CODE_MASK), frameKey(frames[blame?.frame ?? -1] ?? culprit ?? {})],
-      [hasSubtype ? described.parameters[0] : undefined, ...(blame ? [] : certain.map(frameKey))],
+      ['bugcheck', hex(code & BUGCHECK_CODE_MASK), frameKey(place)],
+      [hasSubtype ? described.parameters[0] : undefined, ...(blame ? [] : sound.slice(0, FRAMES_IN_BUCKET).map(frameKey))],
     );
     return {
       crashed: true,

@@ -7,7 +7,7 @@ import { frameLabel } from '../../reports/labels';
 import type { Blame, Category, ReportException } from '../../reports/schema';
 import { exceptionName } from '../codes/names';
 import { blameOn, deepestRecursion, findBlame, type Recursion } from './blame';
-import { crashBucket, cycleBucket } from './bucket';
+import { callRankOf, crashBucket, cycleBucket, frameKey, soundFrames, withoutIndices, type Hidden } from './bucket';
 import { describeException } from './exception-rules';
 import { isBreakIn, isBreakpoint } from './exceptions';
 import type { FactFrame, Facts } from './facts';
@@ -51,10 +51,22 @@ function runawayRecursion(frames: FactFrame[], cycle: Recursion, evidence: strin
   };
 }
 
-/** What tells two bugs on one line apart. */
-function distinction(category: Category, exception: ReportException | undefined): string {
-  const parts = [exception?.type, category === 'exception' && exception?.code, category === 'fast-fail' && exception?.detail];
-  return parts.filter(Boolean).join();
+/** What tells two bugs in one function apart: the bad value's name, or which of the function's calls failed. */
+function distinction(facts: Facts, { category, blame, exception, cause }: Omit<Finding, 'bucket'>): Hidden {
+  const { frames } = facts;
+  const index = blame?.frame ?? -1;
+  const [callee, frame] = soundFrames(frames).includes(frames[index]!) ? [frames[index - 1], frames[index]] : [];
+  // A library that is linked in has its names in the program's PDB. The system's names are there on some computers only.
+  const isLinkedIn = callee?.function !== undefined && callee.module === frame?.module;
+  return [
+    exception?.type,
+    category === 'exception' ? exception?.code : undefined,
+    category === 'fast-fail' ? exception?.detail : undefined,
+    exception?.access,
+    cause?.expression && withoutIndices(cause.expression),
+    category === 'panic' && isLinkedIn ? frameKey(callee) : undefined,
+    callRankOf(facts, frame),
+  ];
 }
 
 export function conclude(
@@ -68,8 +80,8 @@ export function conclude(
   const { category, evidence } = verdict;
   const looks = category === 'bad-pointer' && cause?.looks_like ? `, ${cause.looks_like},` : '';
   const summary = (cause && causeSentence(cause)) ?? summarize(shorten(verdict.what + looks, LONGEST_WHAT), blame, frames);
-  const bucket = crashBucket(category, frames, blame?.frame, distinction(category, exception));
-  const finding = { crashed: true, category, evidence, exception, cause, blame, summary, bucket };
+  const found = { crashed: true, category, evidence, exception, cause, blame, summary };
+  const finding = { ...found, bucket: crashBucket(category, facts, blame?.frame, distinction(facts, found)) };
   if (!facts.exception?.firstChance || FATAL_AT_FIRST_CHANCE.includes(category) || isBreakpoint(facts.exception.code)) return finding;
   return { ...finding, crashed: false, firstChance: true, summary: `${summary} The program may yet handle it.` };
 }

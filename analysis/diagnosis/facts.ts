@@ -115,5 +115,10 @@ export interface Facts {
   threads?: ThreadFacts[];
   /** Gathered when nothing may have crashed. Each is of one of `threads`. */
   waits?: LockWait[];
+  /** By `callSite`, for a few frames whose code is at hand: how many earlier lines of the function make the same call. */
+  callRanks?: Record<string, number>;
   warnings: Warning[];
 }
+
+/** Inlined functions share an address. */
+export const callSite = ({ address, function: name }: FactFrame): string => `${address} ${name}`;

@@ -2,7 +2,7 @@
 import { counted, threadNoun } from '../../reports/labels';
 import { isLock, nounOf, objectLabel, ownerLabel, waitLabel, withArticle, type LockWait } from '../../reports/waits';
 import { findBlame } from './blame';
-import { bucketKey, frameKey } from './bucket';
+import { bucketKey, callersOf, callRankOf, frameKey, soundFrames, withoutIndices } from './bucket';
 import { describeException } from './exception-rules';
 import type { FactFrame, Facts, ThreadFacts } from './facts';
 import { partsOf } from './function-names';
@@ -11,8 +11,6 @@ import { isOwn } from './ownership';
 import type { Finding, Rule } from './rule';
 import { summarize } from './summary';
 
-/** A choice: the function that waits, and its two nearest callers, as in the bucket of a crash. */
-const FRAMES_IN_BUCKET = 3;
 /** A choice that keeps the summary of a long cycle to a line or two. */
 const MOST_NAMED = 6;
 const LOCKING_METHOD = /^(try_?)?(lock|acquire|enter|wait|join)(_?(shared|exclusive|read|write))?$/i;
@@ -63,10 +61,10 @@ function inOrder(waits: LockWait[] = [], stuck: LockWait[] = []): LockWait[] | u
 /** The same whichever thread got where first, and whichever elements of an array of locks they met at. */
 function stuckBucket(facts: Facts, category: string, stuck: LockWait[]): string {
   const members = stuck.map((wait) => {
-    const { frames } = threadOf(facts, wait);
-    const [site = frames[0], ...callers] = frames.filter(isWaitingCode);
-    const certain = callers.filter(({ trust }) => trust !== 'scan').slice(0, FRAMES_IN_BUCKET - 1);
-    return [frameKey(site ?? {}), site?.line, wait.kind, wait.name?.replace(/\[\d+\]/g, '[]'), ...certain.map(frameKey)].join('\n');
+    const frames = soundFrames(threadOf(facts, wait).frames);
+    const waiting = frames.filter(isWaitingCode);
+    const site = waiting[0] ?? frames[0] ?? {};
+    return [frameKey(site), callRankOf(facts, waiting[0]), wait.kind, withoutIndices(wait.name ?? ''), ...callersOf(waiting)].join('\n');
   });
   const distinct = [...new Set(members)].sort();
   return bucketKey([category, distinct[0]!.split('\n')[0]], distinct);

@@ -2,7 +2,7 @@
 import { baseName, shorten } from '../../common/text';
 import type { Category } from '../../reports/schema';
 import { doubtAbout } from './blame';
-import { bucketKey } from './bucket';
+import { bucketKey, crashBucket, wordingOf } from './bucket';
 import { reportedFinding } from './crash';
 import { judgeException, thrownVerdict } from './exception-rules';
 import type { FactFrame, Facts, LastWords } from './facts';
@@ -15,6 +15,8 @@ const LONGEST_GIST = 190;
 const LONGEST_NAME = 50;
 const LONGEST_MESSAGE = 1000;
 const LONGEST_FILE = 260;
+/** Judged: a message starts with its fixed words, and goes on to data. */
+const WORDS_IN_BUCKET = 4;
 
 const MEMORY_RAN_OUT =
   /\bout of (\w+ )?memory\b|\b(not enough|insufficient) memory\b|\ballocation failed\b|\b(failed|unable) to allocate\b|\bbad_alloc\b/i;
@@ -47,13 +49,20 @@ function culpritIn(frames: FactFrame[], { file, line, culprit }: LastWords): num
   return index >= 0 && frames.slice(index).some(isOwn) ? index : undefined;
 }
 
-/** With no symbols, every check of a program may end in one helper. The place that the words name tells them apart. */
-function bucketOf({ category, blame, bucket }: Finding, { kind, file, line, text }: LastWords): string {
-  if (blame?.line !== undefined) return bucket;
-  if (file && line) return bucketKey([category, `${baseName(file).toLowerCase()}:${line}`], [blame?.module?.toLowerCase()]);
-  // Numbers in a message are sizes and addresses, which differ each time.
-  const wording = kind === 'assert' ? text : text.replace(/0x[\da-f]+|\d+/gi, '');
-  return bucketKey([bucket.slice(0, bucket.lastIndexOf(':'))], [bucket, wording]);
+/** The condition that failed, where the words name one. Its operands' values and the program's own remarks follow it. */
+function conditionIn({ kind, text }: LastWords): string | undefined {
+  if (kind === 'assert') return text;
+  const condition = /\b(?:check|assertion|condition) failed: (.+?)(?: [([]|$)/im.exec(text)?.[1];
+  return condition && wordingOf(condition, WORDS_IN_BUCKET);
+}
+
+/** With no symbols, every check of a program may end in one helper. Their files and their words tell them apart. */
+function bucketOf(facts: Facts, { category, blame, bucket }: Finding, words: LastWords): string {
+  const condition = conditionIn(words);
+  if (blame?.line !== undefined) return condition ? crashBucket(category, facts, blame.frame, [condition]) : bucket;
+  const wording = condition ?? wordingOf(words.text, WORDS_IN_BUCKET);
+  if (words.file) return bucketKey([category, baseName(words.file).toLowerCase()], [facts.process?.name?.toLowerCase(), wording]);
+  return crashBucket(category, facts, blame?.frame, [wording]);
 }
 
 export const lastWordsRule: Rule<Facts, Finding> = {
@@ -84,7 +93,7 @@ export const lastWordsRule: Rule<Facts, Finding> = {
       crashed: !words.survived,
       summary: words.survived ? `${finding.summary} The program went on.` : finding.summary,
       blame: blame && blamed ? { ...blame, reason: `The frames above it only report the failure.${doubtAbout(blamed)}` } : blame,
-      bucket: bucketOf(finding, words),
+      bucket: bucketOf(facts, finding, words),
     };
   },
 };

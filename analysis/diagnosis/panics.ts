@@ -3,11 +3,14 @@ import { baseName } from '../../common/text';
 import type { Blame } from '../../reports/schema';
 import { isPanicFunction, isRustLibrary } from '../rust/names';
 import { blameOn, findBlame } from './blame';
-import { bucketKey } from './bucket';
+import { bucketKey, wordingOf } from './bucket';
 import { conclude } from './crash';
 import type { FactFrame, Facts, Panic } from './facts';
 import { isProgram } from './ownership';
 import type { Finding, Verdict } from './rule';
+
+/** Judged: enough to tell the standard library's panics apart. Later words are often data. */
+const WORDS_IN_BUCKET = 4;
 
 /** A panic names its own place, which is right where the stack is not: the optimiser merges the calls of several panics into one. */
 function blameForPanic(frames: FactFrame[], { file, line }: Panic): Blame | undefined {
@@ -32,5 +35,7 @@ export function panicFinding(facts: Facts, verdict: Verdict): Finding {
   const blame = blameForPanic(facts.frames, panic);
   const finding = conclude(facts, verdict, blame);
   if (blame?.frame !== undefined || !panic.file) return finding;
-  return { ...finding, bucket: bucketKey(['panic', `${baseName(panic.file)}:${panic.line}`], [blame?.module?.toLowerCase(), panic.file]) };
+  // With no symbols, the panic's own words are all that tells it from another.
+  const wording = panic.message ? wordingOf(panic.message, WORDS_IN_BUCKET) : panic.line;
+  return { ...finding, bucket: bucketKey(['panic', baseName(panic.file)], [blame?.module?.toLowerCase(), wording]) };
 }

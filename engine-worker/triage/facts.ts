@@ -1,11 +1,15 @@
 // Gathers the facts of a crash or a hang. It draws no conclusion: analysis/diagnosis does.
+import { isProcessorFault } from '../../analysis/cause/find-cause';
 import { isBreakIn } from '../../analysis/diagnosis/exceptions';
 import type { FactFrame, Facts, ThreadFacts } from '../../analysis/diagnosis/facts';
+import { hasFailed } from '../../analysis/diagnosis/has-failed';
+import { callRanks } from '../../analysis/facts/call-ranks';
 import { underlyingCrash } from '../../analysis/facts/crash';
 import { exceptionFacts } from '../../analysis/facts/exception';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
 import { foldRecursion } from '../../analysis/stack/fold';
+import { isLock } from '../../reports/waits';
 import { attempt } from '../com/call';
 import { readerOf } from '../target/reader';
 import type { Frame } from '../target/stacks';
@@ -44,6 +48,14 @@ function describeFrames(target: Target, frames: Frame[], skipped = 0): FactFrame
     recursion,
     system: target.modules.at(frames[index]!.site)?.system ?? false,
   }));
+}
+
+/** The stacks that a failed or blocked call is on. A fault is told from another by its bad value instead. */
+function stacksInCalls(facts: Facts, record: ExceptionRecord | undefined): FactFrame[][] {
+  if (facts.kind === 'kernel' || (record && isProcessorFault(record))) return [];
+  if (hasFailed(facts)) return [facts.frames];
+  const blocked = new Set(facts.waits?.filter((wait) => isLock(wait) || wait.owner !== undefined).map((wait) => wait.thread));
+  return (facts.threads ?? []).filter(({ id }) => blocked.has(id)).map(({ frames }) => frames);
 }
 
 function threadFacts(target: Target): ThreadFacts[] {
@@ -122,9 +134,10 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
   const hasSpoken = withWords.words !== undefined || withWords.inHand !== undefined;
   const isWaiting = mayBeHang && !hasSpoken;
   // These come last, because they make each thread the current one in turn.
-  return {
+  const whole = {
     ...withWords,
     threads: isWaiting || options.allThreads ? threadFacts(target) : undefined,
     waits: isWaiting ? waitFacts(target, threads.all.slice(0, MOST_THREADS), DEPTH_OF_OTHER_THREADS) : undefined,
   };
+  return { ...whole, callRanks: callRanks(readerOf(target), stacksInCalls(whole, record)) };
 }

@@ -99,7 +99,8 @@ describe('text on a stack', () => {
 
   it('puts two checks that end in one helper into two buckets, and one check into one', () => {
     const bucket = (text) => reportOn(text, BREAKPOINT).bucket;
-    assert.notEqual(bucket(FATAL), bucket(FATAL.replace('134)', '135)')));
+    assert.notEqual(bucket(FATAL), bucket(FATAL.replace('total', 'count')));
+    assert.equal(bucket(FATAL), bucket(FATAL.replace('134)', '135)')));
     assert.equal(bucket(FATAL), bucket(FATAL.replace('8308', '12').replace('== 0', '== 7')));
   });
 

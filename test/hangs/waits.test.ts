@@ -82,11 +82,11 @@ describe('a wait, with no symbols for the program', () => {
 });
 
 describe('the verdict on waits', () => {
-  function report(waits, line = 10) {
+  function report(waits, { line = 10, rank = 0 } = {}) {
     const frames = [{ address: '0x401000', module: 'app.exe', function: 'work', file: 'a.cpp', line, trust: 'unwind', system: false }];
     const threads = [4, 8, 12].map((id) => ({ id, frames }));
     const facts = { kind: 'user', thread: { id: 4 }, threadCount: 3, frames, threads, waits, warnings: [], stoppedByDebugger: true };
-    return reportOf(facts, diagnose(facts));
+    return reportOf(facts, diagnose({ ...facts, callRanks: { '0x401000 work': rank } }));
   }
   const lock = (thread, owner, rest = {}) => ({ thread, kind: 'mutex', name: `lock${owner}`, owner, ...rest });
   const join = (thread, owner) => ({ thread, kind: 'thread', owner });
@@ -104,11 +104,12 @@ describe('the verdict on waits', () => {
     assert.equal(report([join(4, 8), { thread: 8, kind: 'event' }]).category, 'none');
   });
 
-  it('has one bucket whichever thread came first, and another for other lines or locks', () => {
+  it('has one bucket whichever thread came first, and wherever the lines move, and another for other calls or locks', () => {
     const cycle = [lock(4, 8), lock(8, 4)];
     const { bucket } = report(cycle);
     assert.equal(report(cycle.toReversed()).bucket, bucket);
-    assert.notEqual(report(cycle, 20).bucket, bucket);
+    assert.equal(report(cycle, { line: 20 }).bucket, bucket);
+    assert.notEqual(report(cycle, { rank: 1 }).bucket, bucket);
     assert.notEqual(report([lock(4, 12), lock(12, 4)]).bucket, bucket);
   });
 });
