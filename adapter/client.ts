@@ -26,6 +26,8 @@ export interface Channel {
   event(name: string, body?: object): void;
   /** A reverse request; resolves with whether it succeeded. */
   request(command: string, args: object): Promise<boolean>;
+  /** Resolves once the editor has taken all that has been sent to it. */
+  untilTaken(): PromiseLike<unknown>;
 }
 
 /** One editor's view of one session: what the request handlers share. */
@@ -55,7 +57,7 @@ export class Client {
   /** The console that the program was launched with, which a restart uses again. */
   console?: { kind: string; spec: Pick<LaunchSpec, 'console'> };
   /** For a program whose console is a terminal. */
-  terminal?: { write(text: string): void; resume(): void };
+  terminal?: { write(text: string, written?: () => void): void; resume(): void };
   readonly cleanups: (() => void)[] = [];
   private references = new Map<number, Reference>();
   private referenceEpoch = -1;
@@ -97,6 +99,12 @@ export class Client {
   /** Writes a line in the Debug Console. */
   say(text: string, category = 'console'): void {
     this.channel.event('output', { category, output: `${stripEscapes(text)}\n` });
+  }
+
+  /** Resolves once the output so far has reached the Debug Console, or the program's terminal. */
+  async untilShown(): Promise<void> {
+    await this.channel.untilTaken();
+    await new Promise<void>((resolve) => (this.terminal ? this.terminal.write('', resolve) : resolve()));
   }
 
   /** For a resume that the editor did not ask for with a request of its own. */

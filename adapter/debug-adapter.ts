@@ -6,7 +6,7 @@ import { badArgument } from '../common/errors/session';
 import type { Progress } from '../common/progress';
 import { stripEscapes } from '../common/text';
 import type { Registry } from '../sessions/registry';
-import { Client, type Feature, type RequestHandler } from './client';
+import { Client, type Channel, type Feature, type RequestHandler } from './client';
 import { breakpoints } from './requests/breakpoints';
 import { debugConsole } from './requests/console';
 import { execution } from './requests/execution';
@@ -26,7 +26,7 @@ const STARTS = ['launch', 'attach', 'restart'];
 /** For the editor to open a terminal. A shell with a heavy profile takes some seconds. */
 const REVERSE_REQUEST_LIMIT = 20_000;
 /** The editor makes these at every stop; they are no part of an investigation's record. */
-const ROUTINE = /^(threads|scopes|completions|loadedSources|gotoTargets|stepInTargets|dataBreakpointInfo)$/;
+const ROUTINE = /^(threads|scopes|completions|loadedSources|gotoTargets|stepInTargets|dataBreakpointInfo|firstchance\/ping)$/;
 
 /** Shows a request's progress in the editor, from its first report until this is disposed. The request's number is its id. */
 function progressOf({ abilities, channel }: Client, requestId: number): { report(progress: Progress): void } & Disposable {
@@ -55,12 +55,14 @@ export class DebugAdapter extends DebugSession {
     registry: Registry,
     cli: string[],
     wording: Wording,
+    untilTaken: Channel['untilTaken'],
     private readonly onEnd: () => void = () => undefined,
   ) {
     super();
     const request = (command: string, args: object): Promise<boolean> =>
       new Promise((resolve) => this.sendRequest(command, args, REVERSE_REQUEST_LIMIT, ({ success }) => resolve(success)));
-    this.client = new Client(registry, { event: (name, body) => this.sendEvent(new Event(name, body)), request }, cli, wording);
+    const event = (name: string, body?: object): void => this.sendEvent(new Event(name, body));
+    this.client = new Client(registry, { event, request, untilTaken }, cli, wording);
   }
 
   private cancelAll(): void {

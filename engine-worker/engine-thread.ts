@@ -3,6 +3,7 @@ import './win32/library';
 import { attempt } from './com/call';
 import { Engine } from './engine';
 import { link } from './io/link';
+import { BREAK_IN } from './io/shared';
 import type { Slot } from './open/kinds';
 import { handlers } from './operations';
 import type { Handler } from './operations/handler';
@@ -13,6 +14,8 @@ import { effectOf, type FromWorker, type Operation, type Request } from '../prot
 const EXIT_POLL = 100;
 /** An editor's requests after a stop follow each other more closely than this, so history copies when they are over. */
 const QUIET_BEFORE_COPY = 50;
+/** How often a target that waits for its output to be shown is looked at again. */
+const HELD_POLL = 50;
 const slot: Slot = { engine: Engine.create() };
 
 /** The copy of the present stop has to be whole before anything changes the target. */
@@ -33,6 +36,7 @@ function replyTo({ id, op, args }: Request): FromWorker {
 }
 
 function serve(request: Request): void {
+  if (request.op === BREAK_IN.op) return;
   link.serving(request.id);
   link.takeOutput();
   const reply = replyTo(request);
@@ -48,8 +52,11 @@ function serve(request: Request): void {
 }
 
 for (;;) {
-  // A running target keeps the thread until it stops or a request needs the engine.
-  if (slot.runner?.wantsToRun && !link.hasRequest()) {
+  if (slot.runner?.wantsToRun && link.isHeld()) {
+    const request = link.nextRequest(HELD_POLL);
+    if (request) serve(request);
+  } else if (slot.runner?.wantsToRun && !link.hasRequest()) {
+    // A running target keeps the thread until it stops or a request needs the engine.
     slot.runner.run();
     if (slot.target) releaseFiles(slot.target);
   } else if (slot.runner?.history?.hasWork) {

@@ -15,8 +15,9 @@ import {
 } from './com/constants.generated';
 import { implement } from './com/implement';
 import type { IDebugControl7 } from './com/interfaces.generated';
+import { Backlog } from './io/backlog';
 import { debugText } from './io/debug-text';
-import { Cell, type Answer, type Callbacks, type Internal, type Question, type ThreadData, type Wake } from './io/shared';
+import { BREAK_IN, Cell, type Answer, type Callbacks, type Internal, type Question, type ThreadData, type Wake } from './io/shared';
 import { TargetStreams } from './io/streams';
 import { PORT_VARIABLE, type FromWorker, type OutputCategory, type ToWorker } from '../protocol';
 import { exitNow } from './win32/library';
@@ -43,15 +44,25 @@ const ECHOED = DEBUG_OUTPUT_NORMAL | DEBUG_OUTPUT_EXTENSION_WARNING;
 export function serve(thread: Worker, { cells, requests, answers, output }: ThreadData, token: string): void {
   const channel = connect({ port: Number(process.env[PORT_VARIABLE]), host: '127.0.0.1', noDelay: true });
   const send = (message: FromWorker): boolean => channel.write(`${JSON.stringify(message)}\n`);
-  const sendOutput = (category: OutputCategory, text: string, next?: Advice): boolean =>
-    send({ event: { type: 'output', category, text, next } });
   const streams = new TargetStreams(sendOutput);
+  const backlog = new Backlog({ holdStreams: (held) => streams.hold(held), holdTarget });
   let control: IDebugControl7 | undefined;
   let reminder: NodeJS.Timeout | undefined;
   let watchdog: NodeJS.Timeout | undefined;
   let waker: Wake | undefined;
   /** The question that the supervisor has yet to answer. */
   let openQuestion: number | undefined;
+
+  function sendOutput(category: OutputCategory, text: string, next?: Advice): void {
+    send({ event: { type: 'output', category, text, next } });
+    backlog.sent(text);
+  }
+
+  function holdTarget(held: boolean): void {
+    Atomics.store(cells, Cell.held, Number(held));
+    // This may be inside the engine's output callback, from where the engine must not be called.
+    if (held) setImmediate(() => receive(BREAK_IN));
+  }
 
   function interrupt(): void {
     attempt(() => control?.SetInterrupt(DEBUG_INTERRUPT_ACTIVE));
@@ -111,6 +122,7 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
 
   function receive(message: ToWorker): void {
     if ('input' in message) return streams.write(message.input, message.close);
+    if ('shown' in message) return backlog.taken(message.shown);
     if ('answer' in message) return answer(message.answer, message.symbols);
     if ('cancel' in message) Atomics.store(cells, Cell.cancelled, message.cancel);
     else {
@@ -138,6 +150,7 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
 
   async function onInternal(message: Internal): Promise<void> {
     if (typeof message === 'string') channel.write(message);
+    else if ('output' in message) sendOutput(message.output.category, message.output.text, message.output.next);
     else if ('control' in message) control = wrap('IDebugControl7', message.control);
     else if ('wake' in message) waker = message.wake;
     else if ('question' in message) await onQuestion(message.id, message.question);

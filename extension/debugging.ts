@@ -94,8 +94,10 @@ export function registerDebugging(product: Product): vscode.Disposable[] {
   return [
     // Inline, so that the debug UI and agents share one registry.
     vscode.debug.registerDebugAdapterDescriptorFactory(TYPE, {
-      createDebugAdapterDescriptor({ id, workspaceFolder }) {
-        const adapter: DebugAdapter = new DebugAdapter(registry, product.cli, DEBUG_SESSION_WORDING, () => {
+      createDebugAdapterDescriptor(session) {
+        const { id, workspaceFolder } = session;
+        const untilTaken = (): PromiseLike<unknown> => session.customRequest('firstchance/ping');
+        const adapter: DebugAdapter = new DebugAdapter(registry, product.cli, DEBUG_SESSION_WORDING, untilTaken, () => {
           // After a restart the next adapter has the same id, and may be there before this one has finished.
           if (clients.get(id) === adapter.client) clients.delete(id);
         });

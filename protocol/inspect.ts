@@ -78,8 +78,14 @@ export interface SoughtFile {
 export interface InspectOperations {
   triage(args: { frames?: number; analyze?: boolean; everything?: boolean }): UnwordedReport;
   sought_files(args: object): { files: SoughtFile[] };
-  /** `total` is absent when `lazy` and the stack goes on. */
-  backtrace(args: Page & { thread?: number; lazy?: boolean }): { thread: number; frames: StackFrame[]; total?: number };
+  /** Where the stack goes on, `total` is absent if it would cost much, and always with `lazy`. */
+  backtrace(args: Page & { thread?: number; lazy?: boolean }): {
+    thread: number;
+    frames: StackFrame[];
+    total?: number;
+    more: boolean;
+    warning?: string;
+  };
   threads(args: Page & { frames?: boolean }): { threads: Thread[]; total: number };
   modules(args: Page & { name?: string; load?: boolean }): { modules: Module[]; total: number };
   processes(args: Page): {

@@ -11,6 +11,13 @@ export const SCRATCH_VARIABLE = 'FIRSTCHANCE_WORKER_SCRATCH';
 
 export type OutputCategory = 'stdout' | 'stderr' | 'debug' | 'log' | 'notice';
 
+/** How much output may be on its way to its readers. A stop waits behind it, so it is what an editor shows in a moment. */
+export const OUTPUT_WINDOW = 256 << 10;
+/** Judged: an editor spends on each piece of output about what it does on this many characters. */
+const WEIGHT_OF_A_PIECE = 256;
+
+export const weightOf = (output: string): number => output.length + WEIGHT_OF_A_PIECE;
+
 export type WorkerEvent =
   | { type: 'running' }
   | { type: 'stopped'; stop: Stop }
@@ -35,6 +42,8 @@ export type ToWorker =
   | { cancel: number }
   /** `answer` is the question's id: the worker may have given up on it, and asked another. */
   | { answer: number; symbols: SymbolAnswer }
+  /** Output of this weight has been shown. */
+  | { shown: number }
   /** For the target's standard input. */
   | { input: string; close: boolean };
 

@@ -100,11 +100,11 @@ export class Handle {
     return this.inner.journal.since(seq);
   }
 
-  /** For an editor. Until this is disposed, it gets every event, and the session is not reclaimed. */
-  view(listener: JournalListener): Disposable {
+  /** For an editor. Until this is disposed, it gets every event, and the session is not reclaimed. A program that prints waits for `untilShown`. */
+  view(listener: JournalListener, untilShown: () => Promise<unknown> = () => Promise.resolve()): Disposable {
     const { journal, viewers } = this.inner;
     const listening = journal.listen(listener);
-    viewers.add(this.actor);
+    viewers.set(this.actor, untilShown);
     return {
       [Symbol.dispose]: () => {
         listening[Symbol.dispose]();

@@ -61,8 +61,8 @@ export class Session implements SessionView {
   readonly journal = new Journal();
   readonly queue = new Queue();
   readonly stops: Stops;
-  /** People who have it open in the editor. */
-  readonly viewers = new Set<Actor>();
+  /** People who have it open in the editor, each with a way to wait until their editor has shown the events so far. */
+  readonly viewers = new Map<Actor, () => Promise<unknown>>();
   /** For each actor, the last event whose output it has been given. */
   readonly seen = new Map<string, number>();
   readonly sourceMaps = new Map<Owner, [from: string, to: string][]>();
@@ -243,6 +243,7 @@ export class Session implements SessionView {
     this.worker = worker;
     this.runId = randomBytes(4).toString('hex');
     worker.onEvent = (event) => this.onEvent(event);
+    worker.untilShown = () => Promise.allSettled([...this.viewers.values()].map((untilShown) => untilShown()));
     void worker.exited.then((details) => this.onWorkerExit(worker, details));
     const { spec, secure } = this.opening;
     const args = { target: spec(worker.launcher.paths), symbols: this.serveSymbols(worker, this.kind), secure };

@@ -63,6 +63,9 @@ export const debugConsole: Feature = {
     completionTriggerCharacters: ['.', '>', '!'],
   },
   requests: {
+    /** Its answer reaches the editor after all earlier output, and so tells the extension that the editor has caught up. */
+    'firstchance/ping': () => ({}),
+
     async evaluate(
       { expression, frameId, context = 'repl', format }: Dap.EvaluateArguments,
       client,

@@ -34,7 +34,10 @@ function mapSources({ handle, configuration }: Client): void {
 
 function view(client: Client, handle: Handle): void {
   client.attached = handle;
-  const viewing = handle.view((event, actor) => forward(client, event, actor));
+  const viewing = handle.view(
+    (event, actor) => forward(client, event, actor),
+    () => client.untilShown(),
+  );
   client.cleanups.push(() => viewing[Symbol.dispose]());
   mapSources(client);
 }

@@ -13,6 +13,15 @@ export function parsed<T>(parse: () => T): T | undefined {
   }
 }
 
+/** False when `parse` runs off the end. */
+export function parses(parse: () => unknown): boolean {
+  const finished = parsed(() => {
+    parse();
+    return true;
+  });
+  return finished ?? false;
+}
+
 export function cString(bytes: Buffer, offset = 0): string {
   const end = bytes.indexOf(0, offset);
   return bytes.toString('utf8', offset, end < 0 ? bytes.length : end);

@@ -1,6 +1,6 @@
 // Crashpad's annotations of a process and of its modules. The structures are those of its minidump_extensions.h.
 import { layout, u16, u32 } from '../../common/layout';
-import { cString, parsed, type ReadBytes } from './bytes';
+import { cString, parses, type ReadBytes } from './bytes';
 import { LIST_COUNT, MINIDUMP_LOCATION_DESCRIPTOR, MINIDUMP_STRING, type Location } from './minidump-layouts';
 
 export const kMinidumpStreamTypeCrashpadInfo = 0x43500001;
@@ -37,11 +37,7 @@ class AnnotationReader {
 
   /** Damage in one part leaves the others to be read. */
   part(parse: () => unknown): void {
-    const isWhole = parsed(() => {
-      parse();
-      return true;
-    });
-    if (!isWhole) this.isDamaged = true;
+    if (!parses(parse)) this.isDamaged = true;
   }
 
   private exactly(offset: number, size: number): Buffer {

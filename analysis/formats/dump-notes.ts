@@ -18,7 +18,7 @@ export interface DumpNotes {
   warnings: Warning[];
 }
 
-const damaged = (stream: string, why: string): Warning => ({
+export const damagedStream = (stream: string, why: string): Warning => ({
   code: 'damaged-stream',
   message: `The dump's ${stream} is damaged: ${why}. What it says may be missing from this report.`,
 });
@@ -36,7 +36,7 @@ class NotesReader {
     if (!location) return undefined;
     const { Rva, DataSize } = location;
     if (DataSize === 0 || this.read(Rva + DataSize - 1, 1).length) return this.read(Rva, Math.min(DataSize, limit));
-    this.notes.warnings.push(damaged(name, 'it ends past the end of the file'));
+    this.notes.warnings.push(damagedStream(name, 'it ends past the end of the file'));
     return undefined;
   }
 
@@ -56,14 +56,14 @@ class NotesReader {
     if (!stream) return;
     const { annotations, isDamaged } = parseCrashpadInfo(stream, this.read);
     this.notes.annotations.push(...annotations);
-    if (isDamaged) this.notes.warnings.push(damaged(name, 'some of its annotations cannot be read'));
+    if (isDamaged) this.notes.warnings.push(damagedStream(name, 'some of its annotations cannot be read'));
   }
 
   unreal(): void {
     const stream = this.stream(UNREAL_STREAM, 'stream 0x10000', LARGEST_STREAM);
     const { context, damage } = (stream && parseUnrealStream(stream)) ?? {};
     this.notes.unreal = context;
-    if (damage) this.notes.warnings.push(damaged('Unreal crash context', damage));
+    if (damage) this.notes.warnings.push(damagedStream('Unreal crash context', damage));
   }
 }
 

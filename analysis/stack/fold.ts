@@ -1,5 +1,5 @@
 /** A choice: room for a recursive parser or an event loop that re-enters itself. The time to fold grows with it. */
-const LONGEST_CYCLE = 64;
+export const LONGEST_CYCLE = 64;
 /** A choice: folding two turns would hide more than it saves. */
 const FEWEST_REPEATS = 3;
 

@@ -13,7 +13,7 @@ const WORDING = { ...TERMINAL_WORDING, ...DEBUGGER_WORDING };
 export async function dap(): Promise<number> {
   const registry = createRegistry({}, true);
   await new Promise<void>((resolve) => {
-    const adapter = new DebugAdapter(registry, [process.execPath, join(__dirname, 'cli.mjs')], WORDING, resolve);
+    const adapter = new DebugAdapter(registry, [process.execPath, join(__dirname, 'cli.mjs')], WORDING, () => print(''), resolve);
     adapter.start(process.stdin, process.stdout);
     process.stdin.on('end', () => adapter.shutdown());
     stopSignal().addEventListener('abort', () => adapter.shutdown());

@@ -33,7 +33,8 @@ export const link = {
   },
 
   emit(event: WorkerEvent): void {
-    link.send({ event });
+    if (event.type === 'output') link.tell({ output: event });
+    else link.send({ event });
   },
 
   /** Adds to the output of the request that is being served. */
@@ -59,6 +60,8 @@ export const link = {
   },
 
   hasRequest: (): boolean => Atomics.load(cells, Cell.waiting) > 0,
+
+  isHeld: (): boolean => Atomics.load(cells, Cell.held) === 1,
 
   serving(id: number): void {
     Atomics.store(cells, Cell.current, id);

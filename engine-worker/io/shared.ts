@@ -1,5 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
-import type { ModuleIdentity } from '../../protocol';
+import type { ModuleIdentity, Request, WorkerEvent } from '../../protocol';
 
 /** The cells of the memory that the two threads share. */
 export const Cell = {
@@ -17,8 +17,15 @@ export const Cell = {
   streaming: 5,
   /** 1 while the engine's output is passed on as the target's log. */
   echo: 6,
-  count: 7,
+  /** 1 while the target must wait for its output to be shown. */
+  held: 7,
+  count: 8,
 } as const;
+
+/** It asks for nothing, but like any request it makes the engine break in, and so come back from its wait. */
+export const BREAK_IN: Request = { id: 0, op: 'break in', args: {} };
+
+export type Output = Extract<WorkerEvent, { type: 'output' }>;
 
 export interface ThreadData {
   cells: Int32Array;
@@ -59,6 +66,8 @@ export interface Answer {
 export type Internal =
   /** A line for the supervisor. */
   | string
+  /** It is counted before it is sent on. */
+  | { output: Output }
   /** The IDebugControl to interrupt. */
   | { control: bigint }
   | { id: number; question: Question }

@@ -33,7 +33,10 @@ export class TargetStreams {
   /** Writes to the standard input, and may end it. */
   private input?: (text: string, close: boolean) => void;
   private readonly closed: Promise<unknown>[] = [];
+  private readonly outputs: Socket[] = [];
   private warned = false;
+  private isHeld = false;
+  private isDraining = false;
 
   constructor(private readonly onOutput: (category: OutputCategory, text: string, next?: Advice) => void) {}
 
@@ -51,6 +54,8 @@ export class TargetStreams {
     // It keeps a character that is split between two chunks.
     const decoder = iconv.getDecoder(encoding);
     socket.on('data', (chunk) => this.pass(category, decoder.write(chunk), encoding));
+    this.outputs.push(socket);
+    this.adjustFlow();
     await closed;
     this.pass(category, decoder.end() ?? '', encoding);
   }
@@ -67,12 +72,29 @@ export class TargetStreams {
     ]);
   }
 
+  /** While held, the pipes fill, and then the program's writes wait. */
+  hold(held: boolean): void {
+    this.isHeld = held;
+    this.adjustFlow();
+  }
+
+  private adjustFlow(): void {
+    for (const socket of this.outputs) {
+      if (this.isHeld && !this.isDraining) socket.pause();
+      else socket.resume();
+    }
+  }
+
   write(text: string, close: boolean): void {
     this.input?.(text, close);
   }
 
   /** After an exit: waits until what the program wrote has been passed on. */
   async drained(): Promise<void> {
+    this.isDraining = true;
+    this.adjustFlow();
     await within(DRAIN_LIMIT, Promise.all(this.closed.splice(0)));
+    this.isDraining = false;
+    this.adjustFlow();
   }
 }

@@ -11,6 +11,7 @@ import { soughtFiles } from '../target/sought-files';
 import { DEEPEST_STACK } from '../target/stacks';
 import { processOf } from '../target/summary';
 import type { Target } from '../target/target';
+import { wholeStack } from '../target/whole-stack';
 import { triage } from '../triage/triage';
 import { complete } from '../values/complete';
 import { disassemble } from './disassemble';
@@ -22,6 +23,14 @@ import { readRegisters } from '../target/registers';
 
 /** Judged: the editor lists them all in one view, which is of no use with more. */
 const MOST_SOURCE_FILES = 20_000;
+
+/** A choice: deeper than nearly every stack that is no recursion, and soon unwound. */
+const MOST_UNWOUND_FOR_A_TOTAL = 300;
+
+function depthOf(target: Target): number | undefined {
+  const { depth, isWhole } = wholeStack(target, MOST_UNWOUND_FOR_A_TOTAL);
+  return isWhole ? depth : undefined;
+}
 
 /** A byte that cannot be read is `??`. */
 function readMemory({ memory }: Target, start: bigint, size: number): Result<'read_memory'> {
@@ -70,12 +79,16 @@ export const inspectHandlers: Handlers<InspectOperations> = {
 
   backtrace: onTarget((target, { start = 0, limit = DEEPEST_STACK, lazy }) => {
     const { stacks } = target;
-    const walked = target.isImage ? [] : stacks.take(lazy ? start + limit + 1 : DEEPEST_STACK);
+    const walked = target.isImage ? [] : stacks.take(start + limit + 1);
+    const more = walked.length > start + limit;
+    const isCut = !more && walked.length === DEEPEST_STACK;
+    const counted = (more || isCut) && !lazy ? depthOf(target) : undefined;
     const frames = pageOf(walked, { start, limit }).map((frame) => ({
       ...stacks.describe(frame),
       ...(lazy && { external: !isOwnCode(target, frame.site, stacks.place(frame)) }),
     }));
-    return { thread: target.threads.current.id, frames, total: lazy && walked.length > start + limit ? undefined : walked.length };
+    const warning = isCut ? `Only the first ${DEEPEST_STACK} frames are listed. Triage shows what lies below a recursion.` : undefined;
+    return { thread: target.threads.current.id, frames, total: more || isCut ? counted : walked.length, more, warning };
   }),
 
   threads: onTarget((target, { frames, ...page }) => {

@@ -1,6 +1,7 @@
 import { CONTEXTS, pointerIn } from '../../analysis/stack/context';
 import { attempt } from '../com/call';
 import { MEMORY_BASIC_INFORMATION64 } from '../com/structures';
+import { MemoryBlocks } from './memory-blocks';
 import type { TargetState } from './state';
 
 const PAGE_SIZE = 0x1000n;
@@ -11,6 +12,9 @@ const bytesToPageEnd = (address: bigint): number => Number(PAGE_SIZE - (address 
 
 /** The target's memory. Addresses are plain here; the engine wants 32-bit ones sign-extended. */
 export class Memory {
+  /** While `inBlocks` runs. */
+  private blocks?: MemoryBlocks;
+
   constructor(private readonly target: TargetState) {}
 
   get pointerSize(): 4 | 8 {
@@ -58,13 +62,27 @@ export class Memory {
     return bytes.subarray(0, count);
   }
 
+  /** Runs `walk`, which follows very many pointers and writes nothing, with small reads served from large ones. */
+  inBlocks<T>(walk: () => T): T {
+    // A kernel's link may be a serial line, where every byte counts.
+    if (this.blocks || (this.target.isKernel && this.target.isLive)) return walk();
+    this.blocks = new MemoryBlocks((address, size) => this.read(address, size));
+    try {
+      return walk();
+    } finally {
+      this.blocks = undefined;
+    }
+  }
+
   /** All of the bytes, or nothing. */
   exact(address: bigint, size: number): Buffer | undefined {
-    const bytes = this.read(address, size);
+    const bytes = this.blocks?.exact(address, size) ?? this.read(address, size);
     return bytes.length === size ? bytes : undefined;
   }
 
   pointer(address: bigint): bigint | undefined {
+    const known = this.blocks?.pointer(address, this.pointerSize);
+    if (known !== undefined) return known;
     const bytes = this.exact(address, this.pointerSize);
     return bytes && pointerIn(bytes, 0, bytes.length);
   }

@@ -41,8 +41,8 @@ interface Walk {
   rest?: Generator<Frame, void>;
 }
 
-/** A 1 MB stack overflows after at most 65,536 frames on x64; a damaged one could go on for ever. */
-export const DEEPEST_STACK = 100_000;
+/** Each frame takes 1.5 KB. A 1 MB stack overflows after at most 65,536 on x64 and twice that on x86; a damaged one could go on for ever. */
+export const DEEPEST_STACK = 150_000;
 /** Each round gets the walk past at least one more module. Few stacks cross more modules than this that lack their files. */
 const MOST_FETCH_ROUNDS = 6;
 /** A bug check lies a handful of frames above the trap that led to it. */
@@ -78,13 +78,17 @@ export class Stacks {
     });
   }
 
-  private *frames(start: Context, hidden: number): Generator<Frame, void> {
-    let isCaller = false;
+  private physicalFrames(start: Context): Iterable<PhysicalFrame> {
     const reader = readerOf(this.target);
     const stackEnd = this.target.threads.stackEnd(start.sp);
     const walkFrom = (context: Context): Iterable<PhysicalFrame> => walkStack(reader, context, stackEnd);
     const recorded = this.ownCrash?.recorded;
-    for (const physical of recorded ? correctedWalk(reader, walkFrom, start, recorded) : walkFrom(start)) {
+    return recorded ? correctedWalk(reader, walkFrom, start, recorded) : walkFrom(start);
+  }
+
+  private *frames(walk: Iterable<PhysicalFrame>, hidden: number): Generator<Frame, void> {
+    let isCaller = false;
+    for (const physical of walk) {
       link.checkCancelled();
       // A software exception's context is at a return address too, but it lies in the system, which has no lines.
       const site = physical.trust === 'context' ? physical.context.ip : physical.context.ip - 1n;
@@ -128,7 +132,7 @@ export class Stacks {
     const { id } = target.threads.current;
     return target.whileStopped(`stack ${id}`, () => {
       const start = attempt(() => this.start());
-      return { found: [], rest: start && this.frames(start, target.hiddenFrames(id)) };
+      return { found: [], rest: start && this.frames(this.physicalFrames(start), target.hiddenFrames(id)) };
     });
   }
 
@@ -137,8 +141,7 @@ export class Stacks {
     return this.walk.found;
   }
 
-  /** The same as `take`, with no symbols fetched. */
-  walked(count: number): Frame[] {
+  private walkTo(count: number): void {
     const { found, rest } = this.walk;
     try {
       while (found.length < Math.min(count, DEEPEST_STACK)) {
@@ -151,18 +154,44 @@ export class Stacks {
       this.target.changed();
       throw error;
     }
-    return found.slice(0, count);
   }
 
-  /** The current thread's first `count` frames. Symbols that arrive can show further modules, so it may take rounds. */
+  /** The same as `take`, with no symbols fetched. */
+  walked(count: number): Frame[] {
+    this.walkTo(count);
+    return this.found().slice(0, count);
+  }
+
+  /** The current thread's frames, each walked when it is asked for. */
+  *inOrder(): Generator<Frame, void> {
+    for (let index = 0; ; index++) {
+      if (index >= this.found().length) this.walkTo(index + 1);
+      const frame = this.found()[index];
+      if (!frame) return;
+      yield frame;
+    }
+  }
+
+  /** The frames below a caller's, for a walk that has leapt there. They are not kept. */
+  *callersOf(context: Context): Generator<Frame, void> {
+    const walk = walkStack(readerOf(this.target), context, this.target.threads.stackEnd(context.sp));
+    for (const frame of this.frames(walk, 0)) if (frame.isCaller) yield frame;
+  }
+
+  /** The current thread's first `count` frames. */
   take(count: number): Frame[] {
+    return this.fetchingSymbols(() => this.walked(count));
+  }
+
+  /** Symbols that arrive can show further modules, so it may take rounds. */
+  fetchingSymbols(walk: () => Frame[]): Frame[] {
     const { modules, symbolFiles } = this.target;
     for (let round = 0; round < MOST_FETCH_ROUNDS; round++) {
-      const frames = this.walked(count);
+      const frames = walk();
       const arrived = symbolFiles.fetch(frames.map(({ site }) => modules.at(site)));
       if (!arrived) return frames;
     }
-    return this.walked(count);
+    return walk();
   }
 
   at(index = 0): Frame {

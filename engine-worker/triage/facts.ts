@@ -10,11 +10,13 @@ import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
 import { foldRecursion } from '../../analysis/stack/fold';
 import { isLock } from '../../reports/waits';
+import type { Warning } from '../../reports/schema';
 import { attempt } from '../com/call';
 import { readerOf } from '../target/reader';
 import type { Frame } from '../target/stacks';
 import { processOf, systemVersion } from '../target/summary';
 import type { Target } from '../target/target';
+import { framesOf, wholeStack } from '../target/whole-stack';
 import { bugcheckFacts } from './bugcheck';
 import { faultFacts } from './fault';
 import { withLastWords } from './last-words';
@@ -22,7 +24,7 @@ import { machineFacts } from './machine';
 import { waitFacts } from './waits';
 import { warningsAbout } from './warnings';
 
-/** A default stack of 1 MiB holds about 22,000 of the smallest x64 frames, so an overflow is walked to its start. */
+/** A default stack of 1 MiB holds about 22,000 of the smallest x64 frames, so even an irregular overflow is walked to its start. */
 const DEEPEST_WALK = 30_000;
 // Choices that bound the time and the size of a report.
 const MOST_FRAMES_DESCRIBED = 1000;
@@ -38,6 +40,14 @@ interface Subject {
   stack: Frame[];
   /** The frames above `stack`, which belong to a handler. */
   skipped: number;
+}
+
+const stackOf = (target: Target): Frame[] => framesOf(wholeStack(target, DEEPEST_WALK));
+
+function depthWarnings(target: Target): Warning[] {
+  const { depth, isWhole } = wholeStack(target, DEEPEST_WALK);
+  const message = `The stack goes on below its first ${depth} frames. The rest is not shown, and its depth and repeats are at least those given.`;
+  return isWhole ? [] : [{ code: 'stack-cut', message }];
 }
 
 function describeFrames(target: Target, frames: Frame[], skipped = 0): FactFrame[] {
@@ -79,7 +89,7 @@ function beneathHandler(target: Target, { record, stack: [top] }: Subject): Subj
   if (crash?.context) {
     const { ip, sp } = crash.context;
     target.threads.select(crash.thread);
-    const whole = target.stacks.take(DEEPEST_WALK);
+    const whole = stackOf(target);
     const skipped = whole.findIndex(({ physical: { context } }) => context.ip === ip && context.sp === sp);
     if (skipped >= 0) return { record: crash.record, outer: record, stack: whole.slice(skipped), skipped };
   }
@@ -89,7 +99,7 @@ function beneathHandler(target: Target, { record, stack: [top] }: Subject): Subj
 
 function subjectOf(target: Target, firstChance: boolean | undefined): Subject {
   const { crash, stoppedAt, minidump } = target;
-  const stack = target.stacks.take(DEEPEST_WALK);
+  const stack = stackOf(target);
   if (crash?.outer) return { record: crash.record, outer: crash.outer, stack, skipped: 0 };
   if (minidump?.comment === DUMP_COMMENTS.noException) return { stoppedByDebugger: true, stack, skipped: 0 };
   if (crash || minidump) return { record: crash?.record, firstChance: minidump?.comment === DUMP_COMMENTS.firstChance, stack, skipped: 0 };
@@ -128,7 +138,7 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
     outerCode: outer?.code,
     assertion: minidump?.assertion,
     bugcheck,
-    warnings: [...warningsAbout(target, stack), ...(kernel?.warnings ?? [])],
+    warnings: [...warningsAbout(target, stack), ...depthWarnings(target), ...(kernel?.warnings ?? [])],
   };
   const withWords = withLastWords(target, facts, stack);
   const hasSpoken = withWords.words !== undefined || withWords.inHand !== undefined;

@@ -2,6 +2,7 @@
 import { link } from '../io/link';
 import { viewOf } from './containers';
 import type { View } from './containers/view';
+import { walkingFar } from './containers/walks';
 import { Unavailable, type Datum } from './datum';
 import type { Arena } from './model';
 import { readText } from './scalars';
@@ -88,9 +89,11 @@ export function findKey(view: View, keyLike: (sample: Datum) => Datum, arena: Ar
   const wanted = keyLike(sample);
   const compareTo = (element: Datum): number => compare(wanted, keyOf(view, element), arena);
   if (view.descend && isOrderKnown(sample, wanted, arena)) return view.descend(compareTo);
-  for (const element of view.walk!()) {
-    link.checkCancelled();
-    if (compareTo(element) === 0) return element;
-  }
-  return undefined;
+  return walkingFar(first.target, view.count ?? 0, () => {
+    for (const element of view.walk!()) {
+      link.checkCancelled();
+      if (compareTo(element) === 0) return element;
+    }
+    return undefined;
+  });
 }

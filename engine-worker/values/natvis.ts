@@ -115,6 +115,7 @@ function readView(datum: Datum, arena: Arena, viewName?: string): View | undefin
   using iterable = conceptOf(object, 'IIterableConcept');
   if (iterable) {
     view.walk = () => walkElements(target, object, arena, view);
+    view.endsWithRequest = true;
     Object.assign(view, randomAccess(target, object, arena));
   }
   if (named.length || iterable) view.named = named;

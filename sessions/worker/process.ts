@@ -17,9 +17,11 @@ import {
   type Operation,
   type Result,
   type ToWorker,
+  type WorkerEvent,
 } from '../../protocol';
 import type { Launcher, WindowsProcess } from '../../host/launcher';
 import { removeQuietly, scratchFolder } from '../../host/scratch';
+import { Receipts } from './receipts';
 import { WorkerGone, type CallListener, type PendingCall, type Worker } from './worker';
 
 /** Judged: Wine's first start, or a virus scanner's first look at the engine, can take tens of seconds. */
@@ -34,11 +36,16 @@ const LONGEST_GREETING = 256;
 class WorkerProcess implements Worker {
   readonly exited: Promise<string>;
   onEvent?: Worker['onEvent'];
+  untilShown?: Worker['untilShown'];
   onWanted?: Worker['onWanted'];
   channel?: Socket;
   private gone?: WorkerGone;
   private lastWords = '';
   private lastId = 0;
+  private readonly receipts = new Receipts(
+    async () => this.untilShown?.(),
+    (shown) => this.send({ shown }),
+  );
   private readonly calls = new Map<number, CallListener & { resolve(result: never): void; reject(error: Error): void }>();
 
   constructor(
@@ -78,11 +85,16 @@ class WorkerProcess implements Worker {
   }
 
   receive(message: FromWorker): void {
-    if ('event' in message) this.onEvent?.(this.localised(message.event));
+    if ('event' in message) this.receiveEvent(message.event);
     else if ('question' in message) void this.answer(message.question, message.wanted);
     // Output that belongs to no request is what a failing worker says last.
     else if ('output' in message && message.id === 0) this.lastWords = message.output;
     else if ('id' in message) this.receiveForCall(message);
+  }
+
+  private receiveEvent(event: WorkerEvent): void {
+    this.onEvent?.(this.localised(event));
+    if (event.type === 'output') this.receipts.received(event.text);
   }
 
   private receiveForCall(message: Extract<FromWorker, { id: number }>): void {

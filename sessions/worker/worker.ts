@@ -19,6 +19,8 @@ export interface Worker {
   /** Settles, with the end of the worker's log, once it is gone. */
   readonly exited: Promise<string>;
   onEvent?: (event: WorkerEvent) => void;
+  /** Resolves once the output so far has been shown. Until then the worker sends little more. */
+  untilShown?: () => Promise<unknown>;
   onWanted?: (modules: ModuleIdentity[]) => Promise<SymbolAnswer>;
   call<Op extends Operation>(op: Op, args: Args<Op>, listener?: CallListener): PendingCall<Op>;
   input(text: string, close: boolean): void;

@@ -54,7 +54,7 @@ export function useWindow() {
     person(source?) {
       const toAdapter = new PassThrough();
       const toEditor = new PassThrough();
-      new DebugAdapter(window.registry, [], {}).start(toAdapter, toEditor);
+      new DebugAdapter(window.registry, [], {}, async () => {}).start(toAdapter, toEditor);
       const editor = editorOn(toEditor, toAdapter);
       return Object.assign(editor, { gutter: gutterOf(editor, source) });
     },

@@ -42,7 +42,7 @@ describe('time travel, with a stand-in worker', () => {
     };
     registry = new Registry({ workers: { take } });
     progress = [];
-    new DebugAdapter(registry, []).start(toAdapter, toEditor);
+    new DebugAdapter(registry, [], {}, async () => {}).start(toAdapter, toEditor);
     editor = editorOn(toEditor, toAdapter);
     await editor.start('launch', { tracePath });
     assertHas(await editor.next('stopped'), { reason: 'entry', description: /10:0/ });

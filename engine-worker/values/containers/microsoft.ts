@@ -21,7 +21,8 @@ export const hasNodeType = (head: Datum | undefined): head is Datum =>
   head?.type.inner?.members?.some(({ name }) => name === '_Myval') ?? false;
 
 export function nodeValue(head: Datum): (node: bigint) => Datum {
-  return (node) => head.at(node, head.type.inner!).member('_Myval')!;
+  const { type, offset } = head.type.inner!.members!.find(({ name }) => name === '_Myval')!;
+  return (node) => head.at(node + BigInt(offset), type);
 }
 
 function string(datum: Datum): View | undefined {

@@ -33,6 +33,8 @@ export interface View {
   at?(index: number): Datum;
   /** Otherwise. It sets `warning` and ends if the container is corrupt. */
   walk?(): Generator<Datum, void>;
+  /** Its walk holds the engine's objects, which are released when the request ends. */
+  endsWithRequest?: boolean;
   /** Its elements are pairs of a key and a value, or are keys. */
   keyed?: 'map' | 'set';
   /** For a tree whose order is known. `compare` is negative when the wanted key comes before the element. */
@@ -48,6 +50,9 @@ const MOST_ELEMENTS = 2 ** 32;
 const LONGEST_TEXT = 2 ** 31;
 /** A red-black tree of n nodes is at most 2·log2(n) deep, and n is below 2^64. */
 export const DEEPEST_TREE = 128;
+/** To find a cycle, a walk notes the nodes that it passes. Further on it notes only some, and so finds one a few elements late. */
+const EVERY_NODE_NOTED = 10_000;
+const NOTED_ONE_IN = 32;
 /** Windows maps nothing below this. */
 const LOWEST_ADDRESS = 0x10000n;
 
@@ -140,21 +145,25 @@ export function linked(count: bigint | undefined, nodes: () => Iterable<bigint>,
     count: count === undefined ? undefined : Number(count),
     *walk() {
       const seen = new Set<bigint>();
+      let passed = 0;
       const stop = (why: string): void => {
         view.warning = corruptWarning(why);
       };
       try {
         for (const node of nodes()) {
           link.checkCancelled();
-          if (seen.has(node)) return stop(`its links form a cycle after ${seen.size} elements`);
-          if (seen.size === view.count) return stop(`its links go on past its size of ${count}`);
-          seen.add(node);
+          if (seen.has(node)) return stop(`its links form a cycle after ${passed} elements`);
+          if (passed === view.count) return stop(`its links go on past its size of ${count}`);
+          if (passed < EVERY_NODE_NOTED || passed % NOTED_ONE_IN === 0) seen.add(node);
+          passed++;
           yield elementOf(node);
         }
-        if (view.count !== undefined && seen.size < view.count) stop(`its links end after ${seen.size} of ${count} elements`);
+        if (view.count !== undefined && passed < view.count) stop(`its links end after ${passed} of ${count} elements`);
       } catch (error) {
         if (!(error instanceof Unavailable)) throw error;
-        view.warning = `The elements after the first ${seen.size} cannot be reached: ${error.why}.`;
+        // An interrupt makes the engine's reads fail.
+        link.checkCancelled();
+        view.warning = `The elements after the first ${passed} cannot be reached: ${error.why}.`;
       }
     },
   };
@@ -231,10 +240,10 @@ export function keyedElement(datum: Datum): CType | undefined {
 }
 
 /** An element that follows a node's `header` bytes of links. */
-export const afterLinks =
-  (near: Datum, header: number, element: CType) =>
-  (node: bigint): Datum =>
-    near.at(node + BigInt(alignUp(header, alignmentOf(element))), element);
+export function afterLinks(near: Datum, header: number, element: CType): (node: bigint) => Datum {
+  const offset = BigInt(alignUp(header, alignmentOf(element)));
+  return (node) => near.at(node + offset, element);
+}
 
 /** A tuple is a chain of classes, each of which adds one element in a member called `field`. */
 export function tupleElements(datum: Datum, field: string): Datum[] {

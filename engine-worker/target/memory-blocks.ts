@@ -1,0 +1,39 @@
+// Serves very many small reads from a few large ones. Each read of a live process is a system call.
+import type { MemoryReader } from '../../analysis/target-reader';
+
+/** Reading this much costs little more than reading a pointer. */
+const BLOCK_SIZE = 0x4000;
+const BLOCK_MASK = BigInt(BLOCK_SIZE - 1);
+/** 128 MB. */
+const MOST_BLOCKS = 8192;
+
+/** Its reads give `undefined` where the block around the address does not have all of the bytes. */
+export class MemoryBlocks {
+  private readonly blocks = new Map<bigint, DataView>();
+
+  constructor(private readonly read: MemoryReader['read']) {}
+
+  private blockAt(start: bigint): DataView {
+    let block = this.blocks.get(start);
+    if (!block) {
+      if (this.blocks.size === MOST_BLOCKS) this.blocks.clear();
+      const bytes = this.read(start, BLOCK_SIZE);
+      block = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+      this.blocks.set(start, block);
+    }
+    return block;
+  }
+
+  exact(address: bigint, size: number): Buffer | undefined {
+    const offset = Number(address & BLOCK_MASK);
+    const block = this.blockAt(address & ~BLOCK_MASK);
+    return offset + size <= block.byteLength ? Buffer.from(block.buffer, block.byteOffset + offset, size) : undefined;
+  }
+
+  pointer(address: bigint, size: 4 | 8): bigint | undefined {
+    const offset = Number(address & BLOCK_MASK);
+    const block = this.blockAt(address & ~BLOCK_MASK);
+    if (offset + size > block.byteLength) return undefined;
+    return size === 8 ? block.getBigUint64(offset, true) : BigInt(block.getUint32(offset, true));
+  }
+}
