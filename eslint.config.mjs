@@ -31,7 +31,7 @@ const workerLayers = [
   ['engine.ts'],
   ['target', 'etw'],
   ['values'],
-  ['triage', 'kernel', 'history'],
+  ['triage', 'kernel', 'history', 'heap'],
   ['live'],
   ['trace'],
   ['open'],

@@ -8,7 +8,7 @@ import type { SoughtFile } from '../protocol';
 import { searchIn, type Search } from '../symbols/crowded';
 import { isSafe, pathInStore } from '../symbols/layout';
 import { SymbolPlaces, type SymbolSettings } from '../symbols/places';
-import { wantedFile } from '../symbols/wanted';
+import { wantedFile, type WantedFile } from '../symbols/wanted';
 import { digest, digestOfFile } from './digest';
 
 /** Dumps come in the order of their paths, so only the last few folders are asked about again. */
@@ -21,6 +21,9 @@ interface Copy {
   digest: string;
   changed: number;
 }
+
+/** A DAC is an image too, but `SymbolPlaces` has its own rules for where one may come from. */
+const wantedFor = (file: SoughtFile): WantedFile => wantedFile(file.kind === 'dac' ? 'image' : file.kind, file);
 
 const nameOf = ({ kind, name, key }: SoughtFile): string => `${kind} ${name} ${key}`;
 
@@ -42,7 +45,7 @@ class Folder {
   constructor(private readonly path: string) {}
 
   private async look(file: SoughtFile): Promise<Copy[]> {
-    const wanted = wantedFile(file.kind, file);
+    const wanted = wantedFor(file);
     const inStore = isSafe(wanted) ? pathInStore(this.path, wanted) : undefined;
     if (inStore && existsSync(inStore) && wanted.check(inStore) === 'right') return copyAt(inStore);
     this.search ??= searchIn([this.path]);
@@ -88,12 +91,13 @@ export class SymbolState {
 
   private atRecordedPath(file: SoughtFile, path: string | undefined): Promise<Copy[]> {
     const subject = `${nameOf(file)} ${path}`;
-    const copies = this.recorded.get(subject) ?? copyAt(path && wantedFile(file.kind, file).check(path) === 'right' ? path : undefined);
+    const copies = this.recorded.get(subject) ?? copyAt(path && wantedFor(file).check(path) === 'right' ? path : undefined);
     this.recorded.set(subject, copies);
     return copies;
   }
 
   private async copiesOf(file: SoughtFile, beside: Folder): Promise<Copy[]> {
+    if (file.dac) return copyAt(this.places.findDac(file.dac));
     const inFolders = [beside, ...this.configured].map((folder) => folder.find(file));
     const recorded = [file.recorded_path, file.beside_image_path].map((path) => this.atRecordedPath(file, path));
     return (await Promise.all([...inFolders, ...recorded])).flat();
@@ -123,7 +127,8 @@ export class SymbolState {
   /** As triage would, this asks again once a server's miss is forgotten. What only the engine can sign in for may be there. */
   private isOnServer(file: SoughtFile): Promise<boolean> {
     const ask = async (): Promise<boolean> => {
-      const { path, signIn } = await this.places.download(wantedFile(file.kind, file), this.launcher, this.task);
+      if (file.dac) return (await this.places.downloadDac(file.dac, this.task)) !== undefined;
+      const { path, signIn } = await this.places.download(wantedFor(file), this.launcher, this.task);
       return Boolean(path ?? signIn);
     };
     const answer = this.onServers.get(nameOf(file)) ?? ask();

@@ -5,6 +5,7 @@ export * from './history';
 export * from './inspect';
 export * from './kernel';
 export * from './live';
+export * from './managed';
 export * from './messages';
 export * from './operations';
 export * from './target';

@@ -1,6 +1,7 @@
 import type { ReportFrame, UnwordedReport } from '../reports/schema';
 import type { Hex } from '../common/hex';
 import type { Page, Where } from './arguments';
+import type { DacIdentity } from './managed';
 
 export interface Thread {
   id: number;
@@ -65,7 +66,7 @@ export interface StackFrame extends ReportFrame {
 
 /** An image or a PDB that the engine may have looked for. */
 export interface SoughtFile {
-  kind: 'image' | 'pdb';
+  kind: 'dac' | 'image' | 'pdb';
   name: string;
   key: string;
   /** `asked-for`: it is lacking, although the servers were asked. */
@@ -73,6 +74,7 @@ export interface SoughtFile {
   /** Where the engine looks besides the symbol folders. */
   recorded_path?: string;
   beside_image_path?: string;
+  dac?: DacIdentity;
 }
 
 export interface InspectOperations {

@@ -2,6 +2,7 @@ import type { HistoryOperations } from './history';
 import type { InspectOperations } from './inspect';
 import type { KernelOperations } from './kernel';
 import type { LiveOperations } from './live';
+import type { ManagedOperations } from './managed';
 import type { TargetOperations } from './target';
 import type { TraceOperations } from './trace';
 import type { ValueOperations } from './values';
@@ -12,6 +13,7 @@ export type Operations = TargetOperations &
   ValueOperations &
   LiveOperations &
   KernelOperations &
+  ManagedOperations &
   TraceOperations &
   HistoryOperations;
 
@@ -89,6 +91,7 @@ const EFFECTS: Record<Operation, Effect> = {
   breakpoints: 'read',
   step_targets: 'read',
   line_address: 'read',
+  managed_heap: 'read',
   driver_object: 'read',
   device_object: 'read',
   irp_stack: 'read',

@@ -4,6 +4,7 @@ import type { Hex } from '../common/hex';
 import type { Where } from './arguments';
 import type { MomentFacts } from './history';
 import type { Stop } from './live';
+import type { DacIdentity } from './managed';
 
 export interface OutputFile {
   path: string;
@@ -79,12 +80,18 @@ export interface ModuleIdentity {
   /** Only the crowded folders and the stores on this computer are to be searched. */
   onDisk?: boolean;
   pdb?: { name: string; key: string };
+  /** The worker reads these files itself, so it needs their paths from any folder. */
+  isManaged?: boolean;
+  dac?: DacIdentity;
 }
 
 export interface FilesFound {
   arrived: boolean;
   /** Where the PDB really lies. */
   pdb?: string;
+  /** Where the image and the DAC lie, for managed code. */
+  image?: string;
+  dac?: string;
   /** Folders to add to the symbol path. */
   folders?: string[];
   /** Why the PDB is missing. */

@@ -6,9 +6,10 @@ import type { TaskOptions } from '../common/progress';
 import { homeFolder, isOffline } from '../host/home';
 import type { Launcher } from '../host/launcher';
 import { removeQuietly } from '../host/scratch';
-import type { FilesFound, ModuleIdentity, SymbolAnswer, SymbolSetup, TargetKind } from '../protocol';
+import type { DacIdentity, FilesFound, ModuleIdentity, SymbolAnswer, SymbolSetup, TargetKind } from '../protocol';
 import type { Warning } from '../reports/schema';
 import { isCrowded, isTooLong, searchIn, type Search } from './crowded';
+import { dacBesideRuntime, dacOnDisk, downloadDac } from './dac';
 import { isSafe, isStore, pathInStore } from './layout';
 import { isRemote, isShare, isUrl, MICROSOFT_SERVER, parseSymbolPath, withoutPassword, type SymbolSource } from './path';
 import { SharedTasks } from './shared-tasks';
@@ -71,6 +72,8 @@ function makeFolder(path: string): boolean {
 export class SymbolPlaces implements Disposable {
   warnings: Warning[] = [];
   private folders: string[] = [];
+  /** Those of them that the user named, unlike those beside the target. */
+  private named: string[] = [];
   private sources: Required<SymbolSource>[] = [];
   private namedCaches: string[] = [];
   private microsoftByDefault = false;
@@ -85,6 +88,8 @@ export class SymbolPlaces implements Disposable {
     private readonly settings: SymbolSettings,
     private request: SymbolRequest,
     private readonly beside: string[],
+    /** The target is a program that the user has chosen to run. */
+    private readonly isLaunched = false,
   ) {
     this.change(request.paths ?? [], false);
   }
@@ -115,7 +120,8 @@ export class SymbolPlaces implements Disposable {
     this.warnings = folders
       .filter((folder) => !isFolder(folder))
       .map((folder) => ({ code: 'symbol-path', message: `The symbol folder ${folder} does not exist, and is passed over.` }));
-    this.folders = [...new Set([...folders.filter(isFolder), ...this.beside])];
+    this.named = folders.filter(isFolder);
+    this.folders = [...new Set([...this.named, ...this.beside])];
     this.namedCaches = caches;
     this.sources = sources.map(({ location, cache }) => ({ location, cache: cache ?? this.defaultCache }));
   }
@@ -225,6 +231,7 @@ export class SymbolPlaces implements Disposable {
   }
 
   private async findFilesOf(module: ModuleIdentity, search: Search, launcher: Launcher, task: TaskOptions): Promise<FilesFound> {
+    if (module.isManaged) return this.findManagedFiles(module, launcher, task);
     const { toEngine } = launcher.paths;
     const folders: string[] = [];
     const { image, pdb } = await getFilesOf(module, async (file) => {
@@ -240,6 +247,34 @@ export class SymbolPlaces implements Disposable {
       reason: pdb?.reason,
       signIn: pdb?.signIn ?? image?.signIn,
     };
+  }
+
+  /** Any server may have filled a cache, so a folder that is also one does not count. */
+  findDac(dac: DacIdentity): string | undefined {
+    const filled = this.sources.filter(({ location }) => isRemote(location)).map(({ cache }) => cache);
+    return dacOnDisk(
+      dac,
+      this.named.filter((folder) => !filled.includes(folder)),
+    );
+  }
+
+  async downloadDac(dac: DacIdentity, task: TaskOptions): Promise<string | undefined> {
+    if (!this.servers.includes(MICROSOFT_SERVER)) return undefined;
+    if (this.microsoftByDefault) this.settings.onDefaultServer?.(DEFAULT_SERVER_NOTICE);
+    return downloadDac(dac, task);
+  }
+
+  private async findManagedFiles(module: ModuleIdentity, launcher: Launcher, task: TaskOptions): Promise<FilesFound> {
+    const { toEngine, fromEngine } = launcher.paths;
+    if (module.dac) {
+      const dac = { ...module.dac, runtime_path: fromEngine(module.dac.runtime_path) };
+      const path = (this.isLaunched ? dacBesideRuntime(dac) : undefined) ?? this.findDac(dac) ?? (await this.downloadDac(dac, task));
+      return { arrived: path !== undefined, dac: path && toEngine(path) };
+    }
+    const search = await searchIn(this.folders);
+    // Whoever wants an assembly's PDB asks for that by its own key.
+    const { image, pdb } = await getFilesOf({ ...module, hasPdb: !module.pdb }, (file) => this.find(file, module, search, launcher, task));
+    return { arrived: Boolean(image?.path ?? pdb?.path), image: image?.path && toEngine(image.path), pdb: pdb?.path && toEngine(pdb.path) };
   }
 
   /** Finds or fetches what the modules lack, several at a time and in their order. */

@@ -1,4 +1,5 @@
 // The files that a module needs, and how each is recognised.
+import { LARGEST_PORTABLE_PDB, PORTABLE_AGE, PortablePdb } from '../analysis/dotnet/portable-pdb';
 import { MSF_MAGIC, SuperBlock } from '../analysis/formats/msf';
 import { Pdb } from '../analysis/formats/pdb';
 import { parseImage, type PdbReference } from '../analysis/formats/pe';
@@ -18,7 +19,7 @@ export interface WantedFile extends StoreEntry {
 
 const GUID_DIGITS = 32;
 
-function reading<T>(path: string, read: (file: OpenFile) => T): T | undefined {
+export function reading<T>(path: string, read: (file: OpenFile) => T): T | undefined {
   try {
     using file = openFile(path);
     return read(file);
@@ -27,13 +28,15 @@ function reading<T>(path: string, read: (file: OpenFile) => T): T | undefined {
   }
 }
 
-function checkImage(file: OpenFile, key: string): Verdict {
+export function checkImage(file: OpenFile, key: string): Verdict {
   const image = parseImage(file.read, 'file');
   if (image?.key.toLowerCase() !== key.toLowerCase()) return 'wrong';
   return image.sections.some(({ fileOffset, fileSize }) => fileSize > 0 && fileOffset + fileSize > file.size) ? 'cut short' : 'right';
 }
 
 function checkPdb(file: OpenFile, key: string): Verdict {
+  if (key.slice(GUID_DIGITS) === PORTABLE_AGE)
+    return PortablePdb.parse(file.read(0, LARGEST_PORTABLE_PDB))?.key === key ? 'right' : 'wrong';
   const { FileMagic, BlockSize, NumBlocks } = SuperBlock.decode(file.read(0, SuperBlock.size));
   if (FileMagic === MSF_MAGIC && file.size < BlockSize * NumBlocks) return 'cut short';
   // The oldest format has a timestamp for a GUID, and is not read here.

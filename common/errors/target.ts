@@ -67,6 +67,9 @@ export const noSource = (why: string, next: Advice): FirstChanceError => error('
 export const wrongTarget = (what: string, needs: string, next: Advice): FirstChanceError =>
   error('wrong-target', `${what} needs ${needs}.`, next);
 
+/** `message` is that of a report's warning, which ends with what to supply. */
+export const managedUnreadable = (code: string, message: string): FirstChanceError => error(code, message, '');
+
 export const notLive = (what: string): FirstChanceError =>
   wrongTarget(what, 'a live target, and this one cannot run or change', remedy('open-live'));
 

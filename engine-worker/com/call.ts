@@ -8,9 +8,8 @@
 //                                                O<name>   an interface
 //                                                E<name>   an interface, which may be an error object when the call fails
 import koffi from 'koffi';
-import type { Interfaces } from './interfaces.generated';
-import { slots } from './slots.generated';
 import { GUID, LOCATION } from './structures';
+import { slots, type Interfaces } from './tables';
 import type { ComObject, Location, Pointer } from './types';
 
 type NativeFunction = (...args: unknown[]) => number;

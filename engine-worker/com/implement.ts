@@ -1,8 +1,8 @@
 // COM objects of our own, for the engine's callbacks.
 import koffi from 'koffi';
 import { guid, iidOf, methodsOf, POINTER_SIZE } from './call';
-import type { Interfaces } from './interfaces.generated';
 import { GUID } from './structures';
+import type { Interfaces } from './tables';
 
 const S_OK = 0;
 const E_NOINTERFACE = 0x80004002 | 0;
@@ -25,17 +25,16 @@ function allocateObject(vtable: bigint[]): bigint {
 
 /**
  * A COM object that lives as long as the process, and whose methods run on the calling JavaScript thread.
- * Methods that are not given answer 0. Returns its pointer.
+ * Methods that are not given answer 0. One that throws answers what `onError` does, or 0. Returns its pointer.
  */
-export function implement(name: keyof Interfaces, methods: Record<string, Callback>, onError: (error: unknown) => void): bigint {
+export function implement(name: keyof Interfaces, methods: Record<string, Callback>, onError: (error: unknown) => number | void): bigint {
   function register(parameterTypes: string[], body: Callback): bigint {
     const guarded = (...args: never[]): number => {
       try {
         return body(...args) ?? S_OK;
       } catch (error) {
         // An exception that reached native code would end the process.
-        onError(error);
-        return S_OK;
+        return onError(error) ?? S_OK;
       }
     };
     return koffi.register(guarded, koffi.pointer(koffi.proto('int32', ['void *', ...parameterTypes])));

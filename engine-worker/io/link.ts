@@ -1,5 +1,6 @@
 import { parentPort, receiveMessageOnPort, workerData, type MessagePort } from 'node:worker_threads';
 import { interrupted } from '../../common/errors/session';
+import type { Progress } from '../../common/progress';
 import type { FromWorker, Request, WorkerEvent } from '../../protocol';
 import { Cell, type Answer, type Callbacks, type Internal, type Question, type ThreadData } from './shared';
 
@@ -40,6 +41,11 @@ export const link = {
   /** Adds to the output of the request that is being served. */
   print(text: string): void {
     link.send({ id: Atomics.load(cells, Cell.current), output: text });
+  },
+
+  /** Of the request that is being served. */
+  progress(progress: Progress): void {
+    link.send({ id: Atomics.load(cells, Cell.current), progress });
   },
 
   /** Waits for the answer; `undefined` on cancellation or after `limit`. Late answers to earlier questions are dropped. */

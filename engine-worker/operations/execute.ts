@@ -13,6 +13,7 @@ import { forgetDataModel } from '../values/model';
 import { loadEmbeddedVisualizers } from '../values/natvis-embedded';
 import { loadStandardVisualizers } from '../values/natvis-files';
 import { missingExtension } from './missing-extension';
+import { prepareForSos } from './sos';
 
 const OPENS_A_TARGET = /^\s*\.(opendump|attach|create)\s[^;]*$/i;
 /** Room for any architecture's CONTEXT, with the extended state that the engine may append. */
@@ -95,6 +96,7 @@ export function execute(target: Target, args: Args<'execute'>, runner: Runner | 
   if (!target.present && !OPENS_A_TARGET.test(command)) throw noTarget();
   target.threads.select(args.thread);
   if (target.present) fetchBeforeCommand(target, command);
+  if (target.present) prepareForSos(target, command);
   // `dx` and `dv` bind visualizers to types, which keeps their PDBs open as our own references do.
   target.untilUnloaded('types in raw commands', () => true);
   // Any command may show a variable, and without them the engine crashes on a `std::unordered_map`.

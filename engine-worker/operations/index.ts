@@ -4,6 +4,7 @@ import { historyHandlers } from './history';
 import { inspectHandlers } from './inspect';
 import { kernelHandlers } from './kernel';
 import { liveHandlers } from './live';
+import { managedHandlers } from './managed';
 import { targetHandlers } from './target';
 import { traceHandlers } from './trace';
 import { valueHandlers } from './values';
@@ -14,6 +15,7 @@ export const handlers: Handlers<Operations> = {
   ...valueHandlers,
   ...liveHandlers,
   ...kernelHandlers,
+  ...managedHandlers,
   ...traceHandlers,
   ...historyHandlers,
 };

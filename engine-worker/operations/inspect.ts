@@ -126,6 +126,8 @@ export const inspectHandlers: Handlers<InspectOperations> = {
   source_origin: onTarget((target, { frame }) => {
     const found = target.stacks.at(frame);
     const { file, line, function: name } = target.stacks.place(found);
+    const managed = target.stacks.managedPlace(found);
+    if (managed) return { file, line, function: name, checksum: managed.checksum };
     const module = target.modules.at(found.site);
     const pdb = module && target.symbolFiles.pdb(module);
     return {

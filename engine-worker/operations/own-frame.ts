@@ -20,7 +20,7 @@ export function ownFrameOf(target: Target, thread: number): Thread['frame'] {
       return first.some(isOwn) ? first : stacks.take(DEEPEST_SEARCH);
     }) ?? [];
   const own = frames.find(isOwn);
-  const chosen = own ?? frames.find(({ site }) => modules.at(site)?.system === false) ?? frames[0];
+  const chosen = own ?? frames.find((frame) => (stacks.managedPlace(frame) ?? modules.at(frame.site))?.system === false) ?? frames[0];
   if (!chosen) return undefined;
   const { address, module, function: name, file, line, trust } = stacks.describe(chosen);
   const isExact = trust === 'context' || trust === 'unwind';

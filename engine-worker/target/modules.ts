@@ -1,8 +1,9 @@
 import { isSystemModule } from '../../analysis/diagnosis/ownership';
 import { floorOf } from '../../analysis/formats/bytes';
+import { versionIn, VS_FIXEDFILEINFO } from '../../analysis/formats/file-version';
 import { imageKey } from '../../analysis/formats/pe';
 import type { CodeModule } from '../../analysis/target-reader';
-import { layout, u32, u64, type Decoded } from '../../common/layout';
+import { layout, u64, type Decoded } from '../../common/layout';
 import { baseName } from '../../common/text';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
@@ -28,7 +29,6 @@ interface ModuleLists {
 }
 
 const DEBUG_LAST_EVENT_INFO_UNLOAD_MODULE = layout(8, { Base: u64(0) });
-const VS_FIXEDFILEINFO = layout(52, { dwFileVersionMS: u32(8), dwFileVersionLS: u32(12) });
 /** Large programs load about a thousand. The limit is for a damaged dump, whose count can be anything. */
 const MOST_MODULES = 20_000;
 
@@ -118,8 +118,6 @@ export class Modules {
     const { engine, memory } = this.target;
     const info = VS_FIXEDFILEINFO.encode();
     attempt(() => engine.symbols.GetModuleVersionInformationWide(C.DEBUG_ANY_ID, memory.toEngine(module.base), '\\', info, info.length));
-    const { dwFileVersionMS, dwFileVersionLS } = VS_FIXEDFILEINFO.decode(info);
-    const parts = [dwFileVersionMS, dwFileVersionLS].flatMap((pair) => [pair >>> 16, pair & 0xffff]);
-    return parts.some(Boolean) ? parts.join('.') : undefined;
+    return versionIn(info);
   }
 }

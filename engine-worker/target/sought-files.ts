@@ -2,6 +2,7 @@
 import { win32 } from 'node:path';
 import { baseName } from '../../common/text';
 import type { SoughtFile } from '../../protocol';
+import { managedSoughtFiles } from './clr/clr';
 import type { LoadedModule } from './modules';
 import { isOnLocalDisk } from './symbol-path';
 import type { Target } from './target';
@@ -29,4 +30,7 @@ function filesOf({ symbolFiles }: Target, module: LoadedModule): SoughtFile[] {
   return files;
 }
 
-export const soughtFiles = (target: Target): SoughtFile[] => target.modules.all.flatMap((module) => filesOf(target, module));
+export const soughtFiles = (target: Target): SoughtFile[] => [
+  ...target.modules.all.flatMap((module) => filesOf(target, module)),
+  ...managedSoughtFiles(target),
+];

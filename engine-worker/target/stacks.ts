@@ -1,3 +1,4 @@
+import type { MixedFrame } from '../../analysis/dotnet/mixed-walk';
 import type { Crash } from '../../analysis/facts/crash';
 import type { Context } from '../../analysis/stack/context';
 import { KnownRegisters, scrambled, type Unwinding } from '../../analysis/stack/known-registers';
@@ -8,15 +9,16 @@ import { noSuchFrame } from '../../common/errors/target';
 import type { ReportFrame } from '../../reports/schema';
 import { attempt } from '../com/call';
 import { link } from '../io/link';
+import { clrOf, type ClrNeeds } from './clr/clr';
+import { managedFrame, managedPlace, type ManagedPlace } from './clr/methods';
+import { walkWithClr } from './clr/walk';
 import { leavesFramePointerAlone, siteForVariables } from './compiled-code';
 import { frameAt, placeOf, type Place } from './places';
 import { functionAt, readerOf } from './reader';
-import type { Threads } from './threads';
 import { DEBUG_STACK_FRAME_EX, engineWalk, isInlineRecord } from './unwinder';
-import type { TargetWithSymbols } from './with-symbols';
 
 export interface Frame {
-  physical: PhysicalFrame;
+  physical: MixedFrame;
   /** Inside the instruction that the frame is at: a return address already belongs to the next line. */
   site: bigint;
   /** The engine's inline frame context, where functions share the address. */
@@ -28,8 +30,7 @@ export interface Frame {
   byEngine: boolean;
 }
 
-interface StacksNeeds extends TargetWithSymbols {
-  readonly threads: Threads;
+interface StacksNeeds extends ClrNeeds {
   readonly crash?: Crash;
   /** How many inline frames at the top of a thread's stack are not shown. */
   hiddenFrames(thread: number): number;
@@ -78,6 +79,15 @@ export class Stacks {
     });
   }
 
+  /** In a .NET process, the runtime lists its own frames, and ours are those between. */
+  private mixedFrames(start: Context): Iterable<MixedFrame> | undefined {
+    const clr = clrOf(this.target);
+    if (!clr) return undefined;
+    const reader = readerOf(this.target);
+    const stackEnd = this.target.threads.stackEnd(start.sp);
+    return walkWithClr(clr, start, (from, end) => walkStack(reader, from.context, end ?? stackEnd));
+  }
+
   private physicalFrames(start: Context): Iterable<PhysicalFrame> {
     const reader = readerOf(this.target);
     const stackEnd = this.target.threads.stackEnd(start.sp);
@@ -86,7 +96,7 @@ export class Stacks {
     return recorded ? correctedWalk(reader, walkFrom, start, recorded) : walkFrom(start);
   }
 
-  private *frames(walk: Iterable<PhysicalFrame>, hidden: number): Generator<Frame, void> {
+  private *frames(walk: Iterable<MixedFrame>, hidden: number): Generator<Frame, void> {
     let isCaller = false;
     for (const physical of walk) {
       link.checkCancelled();
@@ -94,7 +104,7 @@ export class Stacks {
       const site = physical.trust === 'context' ? physical.context.ip : physical.context.ip - 1n;
       // Noted now, because a recovered frame gets a record too once the walk goes on from it.
       const byEngine = physical.record !== undefined;
-      const levels = this.levelsAt(site, physical.context);
+      const levels = physical.method ? [undefined] : this.levelsAt(site, physical.context);
       const outermost = levels.length - 1;
       for (let index = isCaller ? 0 : Math.min(hidden, outermost); index <= outermost; index++) {
         yield { physical, site, level: levels[index], inline: index < outermost, isCaller, byEngine };
@@ -132,7 +142,7 @@ export class Stacks {
     const { id } = target.threads.current;
     return target.whileStopped(`stack ${id}`, () => {
       const start = attempt(() => this.start());
-      return { found: [], rest: start && this.frames(this.physicalFrames(start), target.hiddenFrames(id)) };
+      return { found: [], rest: start && this.frames(this.mixedFrames(start) ?? this.physicalFrames(start), target.hiddenFrames(id)) };
     });
   }
 
@@ -175,7 +185,7 @@ export class Stacks {
   /** The frames below a caller's, for a walk that has leapt there. They are not kept. */
   *callersOf(context: Context): Generator<Frame, void> {
     const walk = walkStack(readerOf(this.target), context, this.target.threads.stackEnd(context.sp));
-    for (const frame of this.frames(walk, 0)) if (frame.isCaller) yield frame;
+    for (const frame of this.frames(this.mixedFrames(context) ?? walk, 0)) if (frame.isCaller) yield frame;
   }
 
   /** The current thread's first `count` frames. */
@@ -200,11 +210,23 @@ export class Stacks {
     return frames[index]!;
   }
 
+  managedPlace({ physical: { method }, site }: Frame): ManagedPlace | undefined {
+    const clr = method && clrOf(this.target);
+    return clr ? managedPlace(clr, method, site) : undefined;
+  }
+
+  /** In the system's code, or a language runtime's. */
+  isSystem(frame: Frame): boolean {
+    return (this.managedPlace(frame) ?? this.target.modules.at(frame.site))?.system ?? false;
+  }
+
   place(frame: Frame): Place {
-    return placeOf(this.target, frame.site, frame.level);
+    return this.managedPlace(frame) ?? placeOf(this.target, frame.site, frame.level);
   }
 
   describe(frame: Frame): ReportFrame {
+    const managed = this.managedPlace(frame);
+    if (managed) return { ...managedFrame(frame.physical.context.ip, managed), trust: frame.physical.trust };
     return { ...frameAt(this.target, frame.physical.context.ip, this.place(frame)), inline: frame.inline, trust: frame.physical.trust };
   }
 

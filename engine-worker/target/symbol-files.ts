@@ -17,7 +17,7 @@ import type { TargetState } from './state';
 import { isOnLocalDisk, SymbolPath } from './symbol-path';
 
 /** Longer than the supervisor lets one download take: it is for a supervisor that has gone quiet. */
-const LONGEST_FETCH = 15 * 60_000;
+export const LONGEST_FETCH = 15 * 60_000;
 /** Judged: far more than a look into local folders takes. A live target may be waiting meanwhile. */
 const LONGEST_LOOKUP = 5000;
 /** A rejected PDB from the cache is downloaded again; a rejected download is removed. */

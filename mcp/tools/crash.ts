@@ -8,6 +8,7 @@ import * as s from '../schemas';
 import { toolsOf } from '../tool';
 import { AGENT_WORDING } from '../wording';
 import { triageFolder } from './folder';
+import { managedHeap } from './managed';
 
 const tool = toolsOf('crash');
 
@@ -142,6 +143,7 @@ export const crashTools = [
         handle().call('locals', { ...page, thread, frame, depth }, context.task),
       ),
   }),
+  managedHeap,
   tool({
     name: 'set_symbol_path',
     description: 'Add symbol folders or srv* servers, joined by `;`, and reload.',

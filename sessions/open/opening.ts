@@ -142,7 +142,7 @@ export async function prepareOpening(actor: Actor, request: OpenRequest, options
   checkPaths(actor, ...(symbolRequest.paths ?? []), target.kind === 'file' ? target.path : undefined);
   options.checkOpen?.(request);
   const { folders = [], secrets = [], warnings = [], can, ...parts } = await partsOf(target, actor, options, task);
-  const symbols = new SymbolPlaces(options.symbols?.() ?? { paths: [] }, symbolRequest, folders);
+  const symbols = new SymbolPlaces(options.symbols?.() ?? { paths: [] }, symbolRequest, folders, parts.kind === 'launch');
   const hide = (text: string): string => secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
   const usual = { ...ABILITIES[parts.kind], ...can };
   const keepsHistory = usual.live && usual.run && (history ?? usual.restart);
