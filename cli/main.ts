@@ -97,7 +97,8 @@ command(program, 'triage', 'explain one dump, or group many into buckets', async
   .option('--baseline <path>', 'compare with another folder, or with an earlier --json result', withoutStrayQuote)
   .option('--fail-on-new', 'exit with 4 if a bucket is not in the baseline')
   .option('--watch', 'go on, and report each dump as it arrives')
-  .option('--no-cache', 'analyse every dump again');
+  .option('--no-cache', 'analyse every dump again')
+  .option('--case <name>', 'record the result in this case');
 
 command(program, 'mcp', 'serve MCP, on stdio by default', async () => (await import('./commands/mcp')).mcp)
   .option('--http <[host:]port>', 'serve Streamable HTTP at /mcp')

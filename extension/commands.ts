@@ -3,8 +3,6 @@ import { messageOf } from '../common/errors/error';
 import { diagnoseHost, renderDiagnosis, type Diagnosis } from '../host/doctor';
 import { LICENSE_NOTICE, setup } from '../host/setup/setup';
 import { hasWinDbg, WINGET_ARGUMENTS } from '../host/windows/locate';
-import { CaseLog, caseFolder, readCase } from '../sessions/cases/case';
-import { caseMarkdown } from '../sessions/cases/markdown';
 import { parseKernelConnection } from '../sessions/open/connections';
 import { engineVersion } from '../sessions/worker/version';
 import { PROFILE_NAME } from '../host/profiles';
@@ -69,7 +67,8 @@ async function switchProcess(product: Product): Promise<void> {
     { title: 'Process context', matchOnDescription: true },
   );
   if (!picked) return;
-  await handle.call('switch_process', { process: picked.description });
+  const chosen = { process: picked.description };
+  await product.recorded({ session: handle.session.id, call: 'switch_process', arguments: chosen }, handle.call('switch_process', chosen));
   channel.event('invalidated', { areas: ['all'] });
 }
 
@@ -79,12 +78,13 @@ async function saveDump(product: Product): Promise<void> {
   // The dialog asks before it gives the name of a file that exists.
   const file = kind && (await vscode.window.showSaveDialog({ filters: { Dump: ['dmp'] } }));
   if (!file) return;
-  await withProgress('Writing the dump', (task) => replaceDump(handle, file.fsPath, kind !== 'Small', task));
+  const writing = withProgress('Writing the dump', (task) => replaceDump(handle, file.fsPath, kind !== 'Small', task));
+  await product.recorded({ session: handle.session.id, call: 'write_dump', arguments: { path: file.fsPath } }, writing);
   void vscode.window.showInformationMessage('The dump is saved.', 'Open Its Report').then((open) => open && openDump(file.fsPath));
 }
 
 export function registerCommands(product: Product): vscode.Disposable[] {
-  const { registry, context } = product;
+  const { context } = product;
   return [
     command('setup', () => setUpEngine(product)),
     command('doctor', () => doctor(product)),
@@ -95,18 +95,6 @@ export function registerCommands(product: Product): vscode.Disposable[] {
       const name = await ask('A name for the profile', (text) => PROFILE_NAME.test(text));
       const connection = name && (await ask('The connection, such as net:port=50000,key=W.X.Y.Z', parseKernelConnection, true));
       if (connection) await context.secrets.store(`profile ${name}`, connection);
-    }),
-    command('recordCase', async (given?: string) => {
-      const name = given ?? (await ask('The case in which to record every call', caseFolder));
-      if (name) registry.caseLog = new CaseLog(caseFolder(name), (message) => product.log.appendLine(message));
-    }),
-    command('stopRecordingCase', async () => {
-      const folder = registry.caseLog?.folder;
-      registry.caseLog = undefined;
-      if (folder)
-        await vscode.window.showTextDocument(
-          await vscode.workspace.openTextDocument({ language: 'markdown', content: caseMarkdown(readCase(folder)) }),
-        );
     }),
   ];
 }

@@ -91,7 +91,7 @@ export class DumpPage {
     const { pool, registry } = this.product;
     this.say('Reading the dump…');
     try {
-      const sourced = await triageDump(pool, this.path, {
+      const triage = triageDump(pool, this.path, {
         symbols: registry.options.symbols?.(),
         signal,
         onProgress: ({ message }) => signal.aborted || this.say(`${message}…`),
@@ -101,6 +101,7 @@ export class DumpPage {
         sourceMap: sourceMap(),
         wording: EDITOR_WORDING,
       });
+      const sourced = await this.product.recorded({ call: 'triage', arguments: { path: this.path } }, triage, ({ report }) => report);
       if (!signal.aborted) this.showReport(sourced);
       pool.keepWarm();
     } catch (thrown) {

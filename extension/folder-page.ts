@@ -18,8 +18,9 @@ const VIEW_TYPE = 'firstchance.buckets';
 const CONFIRMATION_TIME = 3000;
 const FOLDER_DIALOG = { canSelectFiles: false, canSelectFolders: true };
 
-function inboxOf({ pool, registry }: Product, { folder, baseline }: FolderSubject, closed?: AbortSignal): Thenable<Inbox> {
-  return withProgress('FirstChance', ({ signal, onProgress }) =>
+function inboxOf(product: Product, { folder, baseline }: FolderSubject, closed?: AbortSignal): Promise<Inbox> {
+  const { pool, registry } = product;
+  const triage = withProgress('FirstChance', ({ signal, onProgress }) =>
     triageMany(pool, [folder], {
       signal: AbortSignal.any([signal, closed].flatMap((one) => one ?? [])),
       onProgress,
@@ -28,6 +29,7 @@ function inboxOf({ pool, registry }: Product, { folder, baseline }: FolderSubjec
       baseline,
     }),
   );
+  return product.recorded({ call: 'triage_folder', arguments: { path: folder, baseline } }, triage, ({ report }) => report);
 }
 
 /** On Windows and Linux, one dialog cannot offer both files and folders. */

@@ -1,6 +1,7 @@
 // Activation only registers things: no process starts until a target is opened or an agent connects.
 import * as vscode from 'vscode';
 import { registerAgentAccess } from './agents';
+import { registerCases } from './cases';
 import { registerCommands } from './commands';
 import { registerDebugging } from './debugging';
 import { followEditorSettings } from './editor-settings';
@@ -19,6 +20,8 @@ export function activate(context: vscode.ExtensionContext): Product {
   followEditorSettings();
   product = new Product(context);
   for (const register of [
+    // First, so that the pages which a reload brings back are recorded.
+    registerCases,
     registerDebugging,
     registerInlineValues,
     registerAgentAccess,

@@ -29,7 +29,8 @@ export function registerModulesView(product: Product): vscode.Disposable[] {
   };
   const reload = async (options: { path?: string; module?: string }): Promise<void> => {
     const { handle, channel } = product.requireClient();
-    await withProgress('Loading symbols', (task) => setSymbolPath(handle, options, task));
+    const loading = withProgress('Loading symbols', (task) => setSymbolPath(handle, options, task));
+    await product.recorded({ session: handle.session.id, call: 'set_symbol_path', arguments: options }, loading);
     channel.event('invalidated', { areas: ['all'] });
   };
   return [

@@ -7,11 +7,16 @@ import { remediesIn, wordAdvice } from '../common/errors/remedy';
 import { wrongTarget } from '../common/errors/target';
 import type { TaskOptions } from '../common/progress';
 import { stripEscapes } from '../common/text';
+import type { Actor } from '../sessions/access/actor';
+import { recorded, type Call } from '../sessions/cases/case';
 import { DEFAULT_LIMITS } from '../sessions/limits';
 import { Registry } from '../sessions/registry';
 import { WorkerPool } from '../sessions/worker/pool';
 import { sourceMapOf, withVariables } from './paths';
 import { EDITOR_WORDING, REMEDY_BUTTONS } from './wording';
+
+/** For what is done through the extension's own pages, views and commands. */
+export const PERSON: Actor = { kind: 'person', id: 'editor', access: 'full' };
 
 export const setting = <T>(name: string): T | undefined => vscode.workspace.getConfiguration('firstchance').get<T>(name);
 
@@ -106,6 +111,11 @@ export class Product {
   requireClient(): Client {
     if (!this.activeClient) throw wrongTarget('This command', 'a FirstChance debug session', 'Start one first.');
     return this.activeClient;
+  }
+
+  /** For an action that makes no debug request. It goes into the case, if one is being recorded. */
+  recorded<T>(call: Call, work: PromiseLike<T>, resultOf?: (value: T) => unknown): Promise<T> {
+    return recorded(this.registry.caseLog, PERSON, call, work, resultOf);
   }
 
   private sayOnce(notice: string): void {

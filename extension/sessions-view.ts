@@ -3,19 +3,17 @@ import * as vscode from 'vscode';
 import { describeAction, describePlace, describeThrowStops } from '../adapter/breakpoint-text';
 import { baseName } from '../common/text';
 import type { Breakpoint, ExceptionStops } from '../protocol';
-import type { Actor } from '../sessions/access/actor';
 import { changeBreakpoints, clearThrowStopsOf } from '../sessions/actions/stops';
 import type { SessionEvent } from '../sessions/journal';
 import type { SessionView } from '../sessions/view';
 import { localSource } from '../symbols/source';
 import { TYPE } from './debugging';
-import { command, type Product } from './product';
+import { command, PERSON, type Product } from './product';
 
 type StopNode = { session: SessionView } & ({ breakpoint: Breakpoint } | { exceptions: ExceptionStops });
 type Node = SessionView | StopNode;
 
 /** The person at this view. Their debug sessions are other callers, and so are told of what is removed here. */
-const PERSON: Actor = { kind: 'person', id: 'sessions view', access: 'full' };
 
 const SHOWN_EVENTS: SessionEvent['type'][] = ['stopped', 'running', 'exited', 'ended', 'retired', 'breakpoint', 'exception-stops'];
 /** A restart or a module's load changes many breakpoints together, and one refresh serves them all. */
@@ -108,7 +106,8 @@ function annotateLines(sessions: readonly SessionView[], style: vscode.TextEdito
   }
 }
 
-export function registerSessionsView({ registry }: Product): vscode.Disposable[] {
+export function registerSessionsView(product: Product): vscode.Disposable[] {
+  const { registry } = product;
   const changed = new vscode.EventEmitter<undefined>();
   const style = vscode.window.createTextEditorDecorationType({
     after: { color: new vscode.ThemeColor('editorCodeLens.foreground'), fontStyle: 'italic', margin: '0 0 0 2em' },
@@ -143,11 +142,19 @@ export function registerSessionsView({ registry }: Product): vscode.Disposable[]
     command('joinSession', ({ id }: Pick<SessionView, 'id'>) =>
       vscode.debug.startDebugging(undefined, { type: TYPE, request: 'attach', name: `Session ${id}`, sessionId: id }),
     ),
-    command('endSession', ({ id }: Pick<SessionView, 'id'>) => registry.end(registry.resolve(PERSON, id).session, 'the person ended it')),
+    command('endSession', ({ id }: Pick<SessionView, 'id'>) =>
+      product.recorded({ session: id, call: 'end_session' }, registry.end(registry.resolve(PERSON, id).session, 'the person ended it')),
+    ),
     command('removeStop', (node: StopNode) => {
       const handle = registry.follow(PERSON, node.session.id);
-      if ('exceptions' in node) return clearThrowStopsOf(node.exceptions.owner, handle);
-      return changeBreakpoints(handle, { remove: [node.breakpoint.id], lenient: true });
+      const session = node.session.id;
+      if ('exceptions' in node)
+        return product.recorded({ session, call: 'set_exception_stops' }, clearThrowStopsOf(node.exceptions.owner, handle));
+      const ids = [node.breakpoint.id];
+      return product.recorded(
+        { session, call: 'clear_breakpoints', arguments: { ids } },
+        changeBreakpoints(handle, { remove: ids, lenient: true }),
+      );
     }),
   ];
 }

@@ -25,7 +25,8 @@ async function goToLastWrite(product: Product, { variable }: VariableMenuContext
   const name = variable.evaluateName ?? variable.name;
   const { address, size = 1 } = await client.handle.call('locate', { name, thread, frame });
   if (!address) throw badExpression(name, 'it is in a register, not in memory');
-  const { found } = await client.handle.call('seek_last_write', { address, size });
+  const call = { session: client.handle.session.id, call: 'seek_last_write', arguments: { expression: name } };
+  const { found } = await product.recorded(call, client.handle.call('seek_last_write', { address, size }));
   if (!found)
     void vscode.window.showInformationMessage(
       client.handle.session.can.history ? 'It had no other value at an earlier moment.' : 'Nothing wrote to it earlier in the trace.',
@@ -39,6 +40,8 @@ export function registerTimeTravel(product: Product): vscode.Disposable[] {
   /** The moments that the page lists. */
   let listed: Stop[] = [];
   const signs = pastSigns();
+  const goTo = (handle: Handle, position: string): Promise<unknown> =>
+    product.recorded({ session: handle.session.id, call: 'goto_position', arguments: { position } }, seek(handle, position));
 
   const show = (page: string): void => {
     // One stop brings several updates, and a click on a page that is being replaced is lost.
@@ -92,9 +95,9 @@ export function registerTimeTravel(product: Product): vscode.Disposable[] {
       };
       return {
         bookmark,
-        moment: (index) => seek(handle, listed[index]?.position ?? ''),
-        percent: (index) => seek(handle, String(index)),
-        mark: async (index) => seek(handle, (await marks())[index]?.position ?? ''),
+        moment: (index) => goTo(handle, listed[index]?.position ?? ''),
+        percent: (index) => goTo(handle, String(index)),
+        mark: async (index) => goTo(handle, (await marks())[index]?.position ?? ''),
       };
     });
     update();
@@ -111,7 +114,7 @@ export function registerTimeTravel(product: Product): vscode.Disposable[] {
     vscode.debug.onDidChangeActiveStackItem(update),
     vscode.window.registerWebviewViewProvider('firstchance.timeline', { resolveWebviewView }),
     signs,
-    command('returnToPresent', () => seek(product.requireClient().handle, '100')),
+    command('returnToPresent', () => goTo(product.requireClient().handle, '100')),
     reverse('stepBackInto'),
     reverse('stepBackOut'),
     command('goToLastWrite', (context: VariableMenuContext) => goToLastWrite(product, context)),

@@ -37,7 +37,7 @@ function section(title: string, lines: string[]): string[] {
 }
 
 /** Nothing in a code span is markup, and a span cannot hold the backtick that would end it. */
-const withCode = (text: string): string =>
+export const withCode = (text: string): string =>
   codeSpans(text)
     .map((span) => (span.isCode ? `\`${plain(span.text)}\`` : escaped(span.text)))
     .join('');

@@ -1,4 +1,5 @@
 // `triage` on many dumps: once, or for as long as it watches.
+import { resolve } from 'node:path';
 import { triageMany, type InboxOptions } from '../../crashes/folder-triage';
 import { watchFolders, type Round } from '../../crashes/watch';
 import { arrivalLine, newCount, renderBucketsMarkdown, renderBucketsText } from '../../reports/buckets';
@@ -6,6 +7,8 @@ import type { Inbox } from '../../reports/inbox';
 import { plain } from '../../reports/labels';
 import { escaped } from '../../reports/markdown';
 import type { BucketReport } from '../../reports/schema';
+import { OPERATOR } from '../../sessions/access/actor';
+import { recorded, type Call, type CaseLog } from '../../sessions/cases/case';
 import type { WorkerPool } from '../../sessions/worker/pool';
 import { EXIT, hasReader, notice, print, printJson, progressBar, writeResult } from '../terminal';
 
@@ -16,6 +19,13 @@ export interface FolderFlags {
   watch?: boolean;
   failOnNew?: boolean;
 }
+
+type RunOptions = InboxOptions & { log?: CaseLog };
+
+const callOf = (paths: string[], { baseline }: RunOptions): Call => ({
+  call: 'triage_folder',
+  arguments: { path: paths.map((path) => resolve(path)).join('; '), baseline },
+});
 
 async function writePage(path: string, inbox: Inbox): Promise<void> {
   const { renderFolderPage } = await import('../../reports/page/folder');
@@ -43,11 +53,13 @@ async function showArrivals({ inbox, arrived, failed }: Round, { json, markdown,
   await print(`${lines.join('\n')}\n`);
 }
 
-async function watch(pool: WorkerPool, paths: string[], options: InboxOptions, flags: FolderFlags): Promise<number> {
+async function watch(pool: WorkerPool, paths: string[], options: RunOptions, flags: FolderFlags): Promise<number> {
   using bar = await progressBar();
   let isFirst = true;
   for await (const round of watchFolders(pool, paths, { ...options, onProgress: bar.update })) {
     bar[Symbol.dispose]();
+    if (isFirst) options.log?.record(OPERATOR, { ...callOf(paths, options), result: round.inbox.report });
+    else for (const dump of round.arrived) options.log?.record(OPERATOR, { call: 'triage', result: dump });
     await (isFirst ? showBuckets(round.inbox, flags) : showArrivals(round, flags));
     if (options.signal?.aborted) break;
     if (flags.failOnNew && newCount(round.inbox.report) > 0) return EXIT.newBucket;
@@ -58,9 +70,10 @@ async function watch(pool: WorkerPool, paths: string[], options: InboxOptions, f
   return EXIT.interrupted;
 }
 
-export async function groupDumps(pool: WorkerPool, paths: string[], options: InboxOptions): Promise<Inbox> {
+export async function groupDumps(pool: WorkerPool, paths: string[], options: RunOptions): Promise<Inbox> {
   using bar = await progressBar();
-  return await triageMany(pool, paths, { ...options, onProgress: bar.update });
+  const triage = triageMany(pool, paths, { ...options, onProgress: bar.update });
+  return await recorded(options.log, OPERATOR, callOf(paths, options), triage, ({ report }) => report);
 }
 
 export function statusOf(report: BucketReport, { failOnNew }: FolderFlags): number {
@@ -69,7 +82,7 @@ export function statusOf(report: BucketReport, { failOnNew }: FolderFlags): numb
   return report.buckets.length === 0 && report.failed.length > 0 ? EXIT.input : 0;
 }
 
-export async function triageFolder(pool: WorkerPool, paths: string[], options: InboxOptions, flags: FolderFlags): Promise<number> {
+export async function triageFolder(pool: WorkerPool, paths: string[], options: RunOptions, flags: FolderFlags): Promise<number> {
   if (flags.watch) return watch(pool, paths, options, flags);
   const inbox = await groupDumps(pool, paths, options);
   await showBuckets(inbox, flags);

@@ -1,13 +1,16 @@
 import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { renderMarkdown } from '../../reports/markdown';
 import { renderText } from '../../reports/text';
 import { fileError } from '../../common/errors/files';
 import { badArgument } from '../../common/errors/session';
 import { triageDump, type SourcedReport } from '../../crashes/triager';
 import { fileOnDisk } from '../../host/files/input';
+import { OPERATOR } from '../../sessions/access/actor';
+import { caseFolder, CaseLog, recorded } from '../../sessions/cases/case';
 import { createPool } from '../pool';
 import { parseSourceMap } from '../source-map';
-import { noticeOnce, print, printJson, stopSignal, writeResult } from '../terminal';
+import { notice, noticeOnce, print, printJson, stopSignal, writeResult } from '../terminal';
 import { TERMINAL_WORDING } from '../wording';
 import type { FolderFlags } from './triage-folder';
 
@@ -20,6 +23,7 @@ export interface TriageFlags extends FolderFlags {
   recursive: boolean;
   cache: boolean;
   baseline?: string;
+  case?: string;
 }
 
 /** One dump has no use for that code. */
@@ -44,14 +48,15 @@ export async function triage(paths: string[], flags: TriageFlags): Promise<numbe
   const { baseline, recursive, cache } = flags;
   if (flags.failOnNew && baseline === undefined) throw badArgument('--fail-on-new has nothing to compare with.', 'Add --baseline.');
   const sourceMap = parseSourceMap(flags.sourceMap);
+  const log = flags.case === undefined ? undefined : new CaseLog(caseFolder(flags.case), notice);
   const pool = createPool();
   const common = { symbols: { paths: flags.symbols ?? [], onDefaultServer: noticeOnce() }, signal: stopSignal() };
-  const forMany = { ...common, baseline, recursive, cache };
+  const forMany = { ...common, baseline, recursive, cache, log };
   if (paths.length > 1 || baseline !== undefined || flags.watch || isFolder(paths[0]!))
     return (await loadFolderCommand()).triageFolder(pool, paths, forMany, flags);
 
   const say = noticeOnce();
-  const sourced = await triageDump(pool, paths[0]!, {
+  const triaging = triageDump(pool, paths[0]!, {
     ...common,
     frames: flags.frames ?? (flags.html ? 200 : 64),
     analyze: flags.analyze,
@@ -61,6 +66,13 @@ export async function triage(paths: string[], flags: TriageFlags): Promise<numbe
     wording: TERMINAL_WORDING,
     onProgress: ({ message }) => say(message),
   });
+  const sourced = await recorded(
+    log,
+    OPERATOR,
+    { call: 'triage', arguments: { path: resolve(paths[0]!) } },
+    triaging,
+    (done) => done.report,
+  );
   const { report } = sourced;
   if (!report.warnings.some(({ code }) => code === 'more-dumps')) {
     await showReport(sourced, flags);

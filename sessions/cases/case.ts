@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { badCase } from '../../common/errors/access';
+import { asFirstChanceError } from '../../common/errors/error';
 import { fileError, newerFormat } from '../../common/errors/files';
 import { remedy } from '../../common/errors/remedy';
 import { mapStrings } from '../../common/text';
@@ -10,6 +11,8 @@ import { writeAtomically } from '../../host/files/atomic';
 import { homeFolder } from '../../host/home';
 import type { Actor } from '../access/actor';
 import { maskConnection } from '../open/connections';
+
+const NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_ .-]{0,99}$/u;
 
 export interface CaseInfo {
   format: 1;
@@ -31,10 +34,21 @@ export interface CaseRecord {
   error?: string;
 }
 
+/** `damaged` counts lines that a kill cut short. */
+export type Case = CaseInfo & { records: CaseRecord[]; damaged: number };
+
+export type Call = Pick<CaseRecord, 'session' | 'call' | 'arguments'>;
+
+/** Of the cases in the data folder. */
+export function caseNames(): string[] {
+  const folder = homeFolder('cases');
+  return existsSync(folder) ? readdirSync(folder).filter((name) => NAME.test(name) && existsSync(join(folder, name, 'case.json'))) : [];
+}
+
 /** A bare name is a folder in the data folder; anything with a slash is a path. */
 export function caseFolder(name: string): string {
   if (/[\\/]/.test(name)) return resolve(name);
-  if (!/^[\p{L}\p{N}_][\p{L}\p{N}_ .-]{0,99}$/u.test(name))
+  if (!NAME.test(name))
     throw badCase(`${JSON.stringify(name)} is not a name for a case.`, 'Use letters, digits, spaces, dots and dashes, or give a path.');
   return homeFolder('cases', name);
 }
@@ -90,7 +104,9 @@ export function readCaseInfo(folder: string): CaseInfo {
   if (!existsSync(path)) throw badCase(`There is no case at ${folder}.`, remedy('start-case'));
   let info: CaseInfo;
   try {
-    info = JSON.parse(readFileSync(path, 'utf8')) as CaseInfo;
+    // Someone may have edited the problem in Notepad, which can add a byte order mark, or save as UTF-16.
+    const bytes = readFileSync(path);
+    info = { ...JSON.parse(new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes)) } as CaseInfo;
   } catch (error) {
     throw fileError(path, error);
   }
@@ -98,17 +114,18 @@ export function readCaseInfo(folder: string): CaseInfo {
   return info;
 }
 
-/** `damaged` counts lines that a kill cut short. */
-export function readCase(folder: string): CaseInfo & { records: CaseRecord[]; damaged: number } {
+export function readCase(folder: string): Case {
   const info = readCaseInfo(folder);
   const lines = readdirSync(folder)
     .filter((name) => /^calls-.*\.jsonl$/.test(name))
     .sort()
     .flatMap((name) => readFileSync(join(folder, name), 'utf8').split('\n'))
+    .map((line) => line.trim())
     .filter(Boolean);
   const records = lines.flatMap((line) => {
     try {
-      return [JSON.parse(line) as CaseRecord];
+      const record = JSON.parse(line) as CaseRecord;
+      return typeof record.time === 'string' && typeof record.call === 'string' ? [record] : [];
     } catch {
       return [];
     }
@@ -118,8 +135,9 @@ export function readCase(folder: string): CaseInfo & { records: CaseRecord[]; da
 
 export class CaseLog {
   private readonly file: string;
+  private isFailing = false;
 
-  /** Makes the case if there is none. */
+  /** Makes the case if there is none. `onFailure` is told once for each run of records that could not be written. */
   constructor(
     readonly folder: string,
     private readonly onFailure: (message: string) => void,
@@ -139,8 +157,29 @@ export class CaseLog {
     };
     try {
       appendFileSync(this.file, `${JSON.stringify(record)}\n`, { mode: 0o600 });
+      this.isFailing = false;
     } catch (error) {
-      this.onFailure(fileError(this.file, error, 'write').message);
+      if (!this.isFailing) this.onFailure(fileError(this.file, error, 'write').message);
+      this.isFailing = true;
     }
+  }
+}
+
+/** Does the work, and records its result or its error. Work that was given up is no step of an investigation. */
+export async function recorded<T>(
+  log: CaseLog | undefined,
+  actor: Actor,
+  call: Call,
+  work: PromiseLike<T>,
+  resultOf: (value: T) => unknown = (value) => value,
+): Promise<T> {
+  try {
+    const value = await work;
+    log?.record(actor, { ...call, result: resultOf(value) });
+    return value;
+  } catch (thrown) {
+    const { code, message } = asFirstChanceError(thrown);
+    if (code !== 'interrupted') log?.record(actor, { ...call, error: message });
+    throw thrown;
   }
 }
