@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onPath } from '../scripts/prepare.mjs';
@@ -12,12 +12,27 @@ import { floor, inTurns, row, timed, usage } from './measure';
 const cold = (dump) => timed(async () => assert.equal((await cliJson(['triage', dump])).category, 'null-dereference'));
 const bare = () => timed(async () => assert.match((await floor('dump', sampleDump, dirname(sampleDump)))[0], /inventory!/));
 
-/** The time, and on Linux the most memory that the command and its workers held. */
-async function folderOf(count) {
+/** The first run is timed at this size and at a tenth of it. 10,000 take ten minutes, so they are run on request. */
+const FOLDER_SIZE = Number(process.env.FIRSTCHANCE_BENCH_DUMPS ?? 1000);
+const TIME_STAMP_OFFSET = 20;
+
+/** Copies of the sample, of which `distinct` differ in their time. The cache takes equal ones for one dump. */
+function folderOf(count, distinct = count) {
   const folder = temporary();
+  const dump = readFileSync(sampleDump);
+  const time = dump.readUInt32LE(TIME_STAMP_OFFSET);
   copyFileSync(sampleDump.replace(/dmp$/, 'pdb'), join(folder, 'inventory.pdb'));
-  for (let index = 0; index < count; index++) copyFileSync(sampleDump, join(folder, `${index}.dmp`));
-  const command = spawn(process.execPath, [cliPath, 'triage', folder], { stdio: 'ignore' });
+  for (let index = 0; index < count; index++) {
+    dump.writeUInt32LE(time - (index % distinct), TIME_STAMP_OFFSET);
+    writeFileSync(join(folder, `${index}.dmp`), dump);
+  }
+  return folder;
+}
+
+/** The time, and on Linux the most memory that the command and its workers held. */
+async function triaged(folder, cache) {
+  const env = { ...process.env, FIRSTCHANCE_TRIAGE_CACHE: cache };
+  const command = spawn(process.execPath, [cliPath, 'triage', folder], { stdio: 'ignore', env });
   let peak = 0;
   const watching = setInterval(() => {
     try {
@@ -41,6 +56,24 @@ function inLargeTree() {
   return join(folder, 'inventory.dmp');
 }
 
+/** A first run starts with an empty cache, so it analyses every dump, and pays for filling it. */
+async function folders(floorTime) {
+  const size = (count) => count.toLocaleString('en');
+  const memory = (larger, smaller) => `peak memory ${larger.peak} MB against ${smaller.peak} MB`;
+  const folder = folderOf(FOLDER_SIZE);
+  const cache = temporary();
+  const few = await triaged(folderOf(FOLDER_SIZE / 10), temporary());
+  const first = await triaged(folder, cache);
+  const second = await triaged(folder, cache);
+  const fromCache = await triaged(folderOf(1000, FOLDER_SIZE), cache);
+  const tenfold = await triaged(folderOf(10_000, FOLDER_SIZE), cache);
+  const title = `a folder of ${size(FOLDER_SIZE)}`;
+  row(`${title}, per dump`, first.time / FOLDER_SIZE, floorTime, 'floor', 0.25);
+  row(title, first.time, few.time, `one of ${size(FOLDER_SIZE / 10)}`, 12, memory(first, few));
+  row(`${title}, second run`, second.time, first.time, 'the first', 0.1);
+  row('a folder of 10,000, from the cache', tenfold.time, fromCache.time, 'one of 1,000', 12, memory(tenfold, fromCache));
+}
+
 export async function dumps(agent) {
   const served = async () => {
     const time = await timed(() => agent.call('open_dump', { path: sampleDump }).then(() => agent.call('triage')));
@@ -60,10 +93,7 @@ export async function dumps(agent) {
     'in a folder of its own',
     2,
   );
-  const few = await folderOf(100);
-  const many = await folderOf(1000);
-  row('a folder of 1,000, per dump', many.time / 1000, base, 'floor', 0.25);
-  row('a folder of 1,000', many.time, few.time, 'one of 100', 12, `peak memory ${many.peak} MB against ${few.peak} MB`);
+  await folders(base);
 }
 
 export async function hugeDump(agent) {

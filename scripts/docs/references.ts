@@ -97,7 +97,7 @@ function commandLine() {
   };
   return page(
     'Command line',
-    'Results go to stdout; progress and notices go to stderr. The exit status is 0 when done, 1 for bad or unreadable input, 2 for wrong usage, 3 with no engine, and 130 after Ctrl-C.',
+    'Results go to stdout; progress and notices go to stderr. The exit status is 0 when done, 1 for bad or unreadable input, 2 for wrong usage, 3 with no engine, 4 for a new bucket under `--fail-on-new`, and 130 after Ctrl-C.',
     section([]),
   );
 }

@@ -16,7 +16,8 @@ const isFields = (value: unknown): value is Fields => typeof value === 'object' 
 export const fieldsOf = (value: unknown): Fields => (isFields(value) ? value : {});
 export const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.map(fieldsOf) : []);
 
-const isEmpty = (value: unknown): boolean => value === undefined || value === '' || value === false || (Array.isArray(value) && value.length === 0);
+const isEmpty = (value: unknown): boolean =>
+  value === undefined || value === '' || value === false || (Array.isArray(value) && value.length === 0);
 const entriesOf = (fields: Fields): [string, unknown][] =>
   Object.entries(fields).flatMap(([key, value]) => (PLUMBING.includes(key) || isEmpty(value) ? [] : [[key.replaceAll('_', ' '), value]]));
 
