@@ -63,6 +63,8 @@ export function causeSentence(given: Cause): string | undefined {
   const last = origin.findLast((step) => step.function) ?? origin.at(-1);
   const isRepetition = last?.function === cause.function && [last.name, `${last.name}()`].includes(index ?? expression ?? '');
   if (!last || isRepetition) return `${sentence}.`;
+  if (!expression && last.kind === 'constant' && last.function === cause.function)
+    return `${sentence}; it is a constant there, and the code keeps it in no variable.`;
   if (last.kind === 'argument' && !last.function) return `${sentence}; it came as an argument.`;
   return `${sentence}; ${making(last, index ? `\`${index}\`` : 'it')}.`;
 }

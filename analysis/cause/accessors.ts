@@ -10,6 +10,9 @@ import type { Name, Namer } from './names';
 const POINTER_ACCESSORS = /^(std|ATL|Microsoft::WRL)::.*_?[pP]tr(_access|Base|_base)?<.*>::(operator->|operator\*|get|Get)(<.*>)?$/;
 const ITERATOR_ACCESSORS = /^(__gnu_cxx|std)::(__\w+::)?\w*_iter(ator)?<.*>::operator(->|\*)$/;
 const ELEMENT_ACCESSORS = /^std::(__\w+::)?(vector|array|span|deque|basic_string)<.*>::(operator\[\]|at)$/;
+const MAP_ACCESSORS = /^std::(__\w+::)?(unordered_)?map<.*>::(operator\[\]|at)$/;
+const END_ACCESSORS = /^std::(__\w+::)?(vector|array|span|deque|list|queue|stack|priority_queue)<.*>::(?<method>front|back|top)$/;
+const ACCESSORS = [POINTER_ACCESSORS, ITERATOR_ACCESSORS, ELEMENT_ACCESSORS, MAP_ACCESSORS, END_ACCESSORS];
 const LIBRARY_CLASSES = /^(std|__gnu_cxx|ATL|Microsoft)::/;
 /** Only a damaged PDB nests first members this deeply. */
 const DEEPEST_MEMBER = 8;
@@ -32,19 +35,28 @@ function indexText(namer: Namer, { flow }: Activation, index: Use | undefined): 
   return (index && namer.name(index)?.text) ?? (made?.kind === 'constant' ? String(made.value) : '...');
 }
 
+/** A key is passed by its address. One that was made for the call, as from a literal, has no name. */
+function keyText(namer: Namer, key: Use | undefined): string {
+  return (key && namer.objectAt(key.at, namer.expand([{ use: key, scale: 1n }]))?.text) ?? '...';
+}
+
 /** The name of what the call returns, if it is to one of these. */
 export function accessorResult(namer: Namer, activation: Activation, call: Instruction): Name | undefined {
   const { code, pointerSize } = activation;
   const { name = '', routine } = code.callees.of(call);
-  const isElement = ELEMENT_ACCESSORS.test(name);
-  const returned = routine?.body.returns;
-  if (returned?.kind !== 'pointer' || !(isElement || POINTER_ACCESSORS.test(name) || ITERATOR_ACCESSORS.test(name))) return undefined;
+  const type = routine?.body.returns;
+  if (type?.kind !== 'pointer' || !ACCESSORS.some((pattern) => pattern.test(name))) return undefined;
   const object = namer.objectAt(call, namer.expand([{ use: registerAt(call, 'rcx', pointerSize), scale: 1n }]));
   const text = object?.type.kind === 'record' ? libraryObjectIn(object) : undefined;
   if (!object || text === undefined) return undefined;
-  const kind = object.kind === 'variable' && (text !== object.text || isElement) ? 'member' : object.kind;
-  if (!isElement) return { ...object, text, kind, type: { ...returned, isReference: false } };
+
+  const container = tight(text);
+  const part = { ...object, kind: object.kind === 'variable' ? 'member' : object.kind, type };
   const index = passedAs(activation, methodArgument(code.arch, 1), call);
-  const element = { container: tight(text), index };
-  return { ...object, text: `${element.container}[${indexText(namer, activation, index)}]`, kind, type: returned, element };
+  if (ELEMENT_ACCESSORS.test(name))
+    return { ...part, text: `${container}[${indexText(namer, activation, index)}]`, element: { container, index } };
+  if (MAP_ACCESSORS.test(name)) return { ...part, text: `${container}[${keyText(namer, index)}]` };
+  const method = END_ACCESSORS.exec(name)?.groups?.method;
+  if (method) return { ...part, text: `${container}.${method}()` };
+  return { ...(text === object.text ? object : part), text, type: { ...type, isReference: false } };
 }

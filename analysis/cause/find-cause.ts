@@ -10,6 +10,7 @@ import type { Context } from '../stack/context';
 import { pointerSizeOf, type TargetReader } from '../target-reader';
 import { registerIn, type Activation } from './activation';
 import { CallStack, type StackFrame } from './call-stack';
+import { registerAt } from './definitions';
 import { decodeOne, instructionText, LONGEST_INSTRUCTION, type Instruction, type MemoryOperand, type X86 } from './instruction';
 import { libraryArgument } from './library';
 import { isNearNull, looksOf } from './looks';
@@ -68,6 +69,20 @@ function libraryCaller(stack: CallStack): Activation | undefined {
   return position > 0 && isUnbroken ? stack.at(position) : undefined;
 }
 
+/** An optimiser that knows a pointer's value keeps no variable for it. It loads the constant, or puts it into the instruction. */
+function constantPointer(activation: Activation, { base, index, address }: Access): Suspect | undefined {
+  if (index || !isNearNull(address)) return undefined;
+  const literal: Suspect = { role: 'pointer', activation, value: 0n, isLiteral: true };
+  if (!base) return literal;
+  const { at, flow, pointerSize } = activation;
+  const use = registerAt(at, base, pointerSize);
+  const made = flow.madeBy(use);
+  if (made?.kind === 'constant') return { role: 'pointer', activation, use, value: made.value };
+  // Code that the dump lacks may jump here too. It hardly does so between a zero and its only use.
+  const [only, other] = flow.definitionsOf(use).filter(({ kind }) => kind !== 'unseen');
+  return only?.kind === 'constant' && !other && only.value === 0n && only.by.next === at.address ? literal : undefined;
+}
+
 function badAccess(stack: CallStack, reported: bigint, isWrite: boolean): { suspect?: Suspect; address?: bigint; isWrite: boolean } {
   const { reader, frames } = stack;
   const { context } = frames[0]!;
@@ -82,8 +97,10 @@ function badAccess(stack: CallStack, reported: bigint, isWrite: boolean): { susp
   const passed = caller && libraryArgument(stack, caller, fault.address, fault.isWrite);
   const top = passed ? undefined : stack.at(0);
   if (!top) return { ...fault, suspect: passed };
-  if (access)
-    return { ...fault, suspect: inAddress(stack, top, namerOf(top).addressOf(top.at, access), access.address, access.size || undefined) };
+  if (access) {
+    const suspect = inAddress(stack, top, namerOf(top).addressOf(top.at, access), access.address, access.size || undefined);
+    return { ...fault, suspect: suspect?.name ? suspect : (constantPointer(top, access) ?? suspect) };
+  }
   // A call to a non-canonical address faults before it leaves.
   const isTransfer = reported === UNREPORTED_ADDRESS && (top.at.flow === 'call' || top.at.flow === 'jump');
   return { ...fault, suspect: isTransfer ? calledPointer(stack, top, undefined) : undefined };
@@ -111,11 +128,12 @@ function describe(stack: CallStack, suspect: Suspect, isWrite: boolean): Cause |
   if (!scope) return undefined;
   const isPointer = role !== 'divisor' && role !== 'element';
   const isNull = isPointer && value !== undefined && isNearNull(value);
+  const place = activation.placeIn(scope, activation.at);
+  const literal: OriginStep[] = suspect.isLiteral ? [{ kind: 'constant', name: 'null', ...place }] : [];
   const { steps, stopped } = use
     ? findOrigin(stack, { activation, use, value, isPointer, isNull, scope })
-    : { steps: [], stopped: undefined };
+    : { steps: literal, stopped: undefined };
   if (!name && steps.length === 0) return undefined;
-  const place = activation.placeIn(scope, activation.at);
   const bits = 8 * (use ? activation.flow.width(use) : activation.pointerSize);
   return {
     role,
@@ -137,8 +155,11 @@ function describe(stack: CallStack, suspect: Suspect, isWrite: boolean): Cause |
 
 /** With no name for the value, its bits may still say something. */
 function byLooks(reader: TargetReader, role: Cause['role'], address: bigint | undefined, isWrite: boolean): Cause | undefined {
-  const looks = address === undefined || isNearNull(address) ? undefined : looksOf(reader, address, isWrite);
-  return looks ? { role, value: hex(address!), looks_like: looks, origin: [] } : undefined;
+  if (address === undefined) return undefined;
+  // All of a loaded module is mapped, so a write that faults there needs no image to explain it.
+  const module = isWrite ? reader.moduleAt(address) : undefined;
+  const looks = looksOf(reader, address, isWrite) ?? (module && `an address in the read-only part of ${module.name}`);
+  return looks ? { role, value: hex(address), looks_like: looks, origin: [] } : undefined;
 }
 
 function causeOf(stack: CallStack, { code, address: ip, parameters: [kind, reported] }: ExceptionRecord): Cause | undefined {
@@ -163,6 +184,13 @@ const OTHER_FAULTS = [0xc0000006, 0xc000001d, 0xc0000096, 0xc000008c, 0xc000008e
 export const isProcessorFault = ({ code }: ExceptionRecord): boolean =>
   [ACCESS_VIOLATION, INTEGER_DIVIDE_BY_ZERO, ...OTHER_FAULTS].includes(code);
 
+/** Some crash handlers record the registers of a caller. The instruction there touches no memory, and is not the one that faulted. */
+function canHaveFaulted(code: Buffer, record: ExceptionRecord, arch: X86): boolean {
+  if (record.code !== ACCESS_VIOLATION || record.parameters[1] === UNREPORTED_ADDRESS) return true;
+  const instruction = decodeOne(code, record.address, arch);
+  return instruction?.flow !== 'next' || instruction.accesses.length > 0 || instruction.operands.some(({ kind }) => kind === 'other');
+}
+
 export interface FaultFacts {
   instruction?: string;
   cause?: Cause;
@@ -181,7 +209,7 @@ export function examineFault(reader: TargetReader, record: ExceptionRecord, fram
   const code = ranNothing ? undefined : reader.readCode(record.address, LONGEST_INSTRUCTION);
   const caller = ranNothing ? undefined : libraryCaller(stack);
   return {
-    instruction: code?.length ? instructionText(code, record.address, arch) : undefined,
+    instruction: code?.length && canHaveFaulted(code, record, arch) ? instructionText(code, record.address, arch) : undefined,
     cause: causeOf(stack, record),
     libraryCall: caller && stack.calleeOf(caller).name,
   };

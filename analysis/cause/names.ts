@@ -1,4 +1,5 @@
 // Names a value as the source would: `item`, `order->customer`, `table[index]`, `find()`.
+import { briefName } from '../../reports/names';
 import { UNKNOWN_TYPE, type Global, type Scope, type Type, type Variable } from '../debug-info/model';
 import { readPointer } from '../target-reader';
 import { accessorResult } from './accessors';
@@ -253,7 +254,7 @@ export class Namer {
     const hasReturned = callee && !scopes.includes(callee) && !activation.scopesAt(activation.at).includes(callee);
     if (!hasReturned || this.depth > 1 || callee.returns.kind !== 'pointer' || location.size !== callee.returns.size) return undefined;
     if (!activation.ownScopesAt(at).includes(callee) || callee.returns.isReference) return undefined;
-    return { text: `${callee.name}()`, type: callee.returns, kind: 'call', scope: callee.parent };
+    return { text: `${briefName(callee.name)}()`, type: callee.returns, kind: 'call', scope: callee.parent };
   }
 
   /** For a value that no variable holds. */
@@ -270,7 +271,7 @@ export class Namer {
     const made = flow.madeBy(use);
     if (made?.kind === 'returned') {
       const callee = this.callee(made.by);
-      return accessorResult(this, this.activation, made.by) ?? (callee && { ...callee, text: `${callee.text}()`, kind: 'call' });
+      return accessorResult(this, this.activation, made.by) ?? (callee && { ...callee, text: `${briefName(callee.text)}()`, kind: 'call' });
     }
     if (made?.kind === 'sum' || made?.kind === 'stack-address') return this.computed(use);
     // An optimiser may load the same member before a loop and again inside it.

@@ -16,6 +16,8 @@ export interface Suspect {
   /** Of an element. */
   index?: Name;
   passedTo?: string;
+  /** The code spells out the null right there. */
+  isLiteral?: boolean;
 }
 
 const PAGE_SIZE = 0x1000n;

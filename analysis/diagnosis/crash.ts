@@ -118,6 +118,7 @@ export function reportedFinding(facts: Facts, verdict: Verdict): Finding {
   const found = findCall(FAILURE_CALLS, frames, { handlers: true });
   const reportsThis = found && (found.call.category === verdict.category || verdict.category === 'fast-fail');
   const from = verdict.blameFrom ?? (reportsThis ? found.frame : 0);
-  // Whoever throws is to blame, whatever it is named.
-  return conclude(facts, verdict, findBlame(frames, from, exception?.thrown || facts.inHand ? isProgram : isOwn));
+  // Whoever throws or asserts is to blame, whatever it is named.
+  const ignoresNames = exception?.thrown || facts.inHand || verdict.isAtNamedLine;
+  return conclude(facts, verdict, findBlame(frames, from, ignoresNames ? isProgram : isOwn));
 }

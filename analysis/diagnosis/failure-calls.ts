@@ -20,6 +20,7 @@ export interface FailureCall {
 }
 
 const THROW_FUNCTIONS = ['CxxThrowException', 'cxa_throw', 'cxa_rethrow'];
+const RETHROW_FUNCTIONS = ['cxa_rethrow', 'std::rethrow_exception'];
 
 /** These say why the program gave up. */
 export const REASON_CALLS: FailureCall[] = [
@@ -100,6 +101,7 @@ export const ENDING_CALLS: FailureCall[] = [
   { name: 'in-abort', category: 'abort', what: 'abort() was called', functions: ['abort'], handlers: HANDLER_NAMES.abort },
 ];
 
+export const TERMINATE_CALLS = ENDING_CALLS.filter(({ name }) => name === 'in-terminate');
 export const FAILURE_CALLS = [...REASON_CALLS, ...ENDING_CALLS];
 export const FATAL_CALLS = FAILURE_CALLS.filter(({ routine }) => !routine);
 
@@ -120,6 +122,8 @@ const isCallOf = ({ functions }: FailureCall, frame: FactFrame): boolean =>
 
 const isHandlerFor = ({ handlers = [] }: FailureCall, frame: FactFrame): boolean =>
   isConventional(partsOf(frame.function ?? '').at(-1)!, handlers);
+
+export const isRethrowCall = (frame: FactFrame): boolean => RETHROW_FUNCTIONS.includes(undecorated(frame.function ?? ''));
 
 export interface FoundCall {
   call: FailureCall;

@@ -131,20 +131,32 @@ export const blockedRule: Rule<Facts, Finding> = {
   },
 };
 
+/** The waits that only a signal ends, if every thread that runs the program's code is in one or joins another thread. */
+function standstill({ threads = [], waits = [] }: Facts): LockWait[] {
+  const running = threads.filter(({ frames }) => frames.some(isOwn));
+  const isStill = running.every(({ id }) => waits.some(({ thread, may_end }) => thread === id && !may_end));
+  return isStill ? waits.filter(({ kind, may_end }) => kind !== 'thread' && !may_end) : [];
+}
+
 export const snapshotRule: Rule<Facts, Finding> = {
   name: 'snapshot',
   apply(facts) {
     if (hasFailed(facts)) return undefined;
     const { process, kind, threadCount } = facts;
     const subject = kind === 'kernel' ? 'the kernel' : (process?.name ?? 'a process');
+    const summary = `Nothing crashed: this is a snapshot of ${subject} with ${counted(facts.machine?.processors ?? threadCount, threadNoun(facts))}.`;
+    // An idle service looks the same as a program whose signal was lost, so this is no verdict of a hang.
+    const still = standstill(facts);
+    const awaited = [...new Set(still.map((wait) => objectLabel(wait)))];
+    const inBucket = new Set(still.map(({ kind: awaitedKind, name = '' }) => `${awaitedKind} ${withoutIndices(name)}`));
     return {
       crashed: false,
       category: 'none',
       evidence: "There is no exception but a debugger's, and the runtime is reporting no failure.",
       exception: breakIn(facts),
       waits: inOrder(facts.waits),
-      summary: `Nothing crashed: this is a snapshot of ${subject} with ${counted(facts.machine?.processors ?? threadCount, threadNoun(facts))}.`,
-      bucket: bucketKey(['none', kind === 'kernel' ? undefined : process?.name?.toLowerCase()]),
+      summary: still.length ? `${summary} It is idle or stuck: all its threads are waiting, for ${listed(awaited)}.` : summary,
+      bucket: bucketKey(['none', kind === 'kernel' ? undefined : process?.name?.toLowerCase()], [...inBucket].sort()),
     };
   },
 };

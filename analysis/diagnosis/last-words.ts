@@ -18,6 +18,9 @@ const LONGEST_FILE = 260;
 /** Judged: a message starts with its fixed words, and goes on to data. */
 const WORDS_IN_BUCKET = 4;
 
+/** The DLL in which Chromium asks Crashpad for a dump. */
+const CHROMIUM_REPORTER = 'chrome_elf.dll';
+
 const MEMORY_RAN_OUT =
   /\bout of (\w+ )?memory\b|\b(not enough|insufficient) memory\b|\ballocation failed\b|\b(failed|unable) to allocate\b|\bbad_alloc\b/i;
 
@@ -41,12 +44,20 @@ function whatHappened({ kind, text, file, line }: LastWords, frames: FactFrame[]
   return kind === 'assert' ? `Assertion \`${gist}\` failed${place}` : `${KINDS[kind].what}${place} ("${gist}")`;
 }
 
-/** The frame at the line that the words name, else the one that their writer points at. */
-function culpritIn(frames: FactFrame[], { file, line, culprit }: LastWords): number | undefined {
+function frameAtLine(frames: FactFrame[], { file, line }: LastWords): number {
   const name = file && baseName(file).toLowerCase();
-  const atLine = frames.findIndex((frame) => frame.file && frame.line === line && baseName(frame.file).toLowerCase() === name);
-  const index = atLine >= 0 ? atLine : frames.findIndex(({ address }) => address === culprit);
-  return index >= 0 && frames.slice(index).some(isOwn) ? index : undefined;
+  return frames.findIndex((frame) => frame.file && frame.line === line && baseName(frame.file).toLowerCase() === name);
+}
+
+/** The frame at the line that the words name, else the one that their writer points at. */
+function culpritIn(frames: FactFrame[], words: LastWords): number | undefined {
+  const candidates = [
+    frameAtLine(frames, words),
+    frames.findIndex(({ address }) => address === words.culprit),
+    frames[0]?.module?.toLowerCase() === CHROMIUM_REPORTER ? frames.findIndex(({ module }) => module !== frames[0]!.module) : -1,
+  ];
+  const index = candidates.find((candidate) => candidate >= 0);
+  return index !== undefined && frames.slice(index).some(isOwn) ? index : undefined;
 }
 
 /** The condition that failed, where the words name one. Its operands' values and the program's own remarks follow it. */
@@ -84,6 +95,7 @@ export const lastWordsRule: Rule<Facts, Finding> = {
         evidence: 'The program said so as it failed.',
         exception: { ...(exception && judgeException(exception).exception), message, ...(place && { detail: `at ${place}` }) },
         blameFrom: blameFrom ?? reported,
+        isAtNamedLine: frameAtLine(frames, words) >= 0,
       },
     );
     const { blame } = finding;

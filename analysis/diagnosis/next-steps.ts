@@ -21,6 +21,11 @@ const NO_DRIVER =
 const TEST_MEMORY = 'Test the RAM with Windows Memory Diagnostic (mdsched), and undo any overclocking of it.';
 const CHECK_HARDWARE = 'Check the cooling and the power supply, undo any overclocking, and update the firmware.';
 const WHEA_UNCORRECTABLE_ERROR = 0x124;
+const MANUAL_BUGCHECKS = Object.values({
+  MANUALLY_INITIATED_CRASH: 0xe2,
+  MANUALLY_INITIATED_POWER_BUTTON_HOLD: 0x1c8,
+  MANUALLY_INITIATED_CRASH1: 0xdeaddead,
+});
 
 const STEPS: Partial<Record<Category, Step>> = {
   'stack-overflow': ({ culprit, facts }) =>
@@ -29,9 +34,7 @@ const STEPS: Partial<Record<Category, Step>> = {
       ? `Check the condition that should end the recursion through ${culprit}.`
       : `Look for a very large local variable or alloca in ${culprit} and its callers.`),
   'cpp-exception': ({ culprit, exception }) =>
-    culprit &&
-    exception?.type &&
-    `Catch ${shorten(briefName(exception.type), LONGEST_NAME)} in a caller of ${culprit}, or fix what makes it throw.`,
+    culprit && exception?.type && `Catch ${shorten(briefName(exception.type), LONGEST_NAME)}, or fix what makes ${culprit} throw it.`,
   'managed-exception': () => 'Open the dump with a .NET debugger or SOS for the managed stack.',
   'pure-call': ({ culprit }) => culprit && `Check whether the object that ${culprit} calls is being constructed or destroyed.`,
   'invalid-parameter': ({ culprit }) =>
@@ -60,10 +63,15 @@ const STEPS: Partial<Record<Category, Step>> = {
       return `No thread's frames show that it holds ${objectLabel(wait)}. Look for a path that takes it and does not release it.`;
     if (wait.owner_process) return `Look at thread ${wait.owner} of process ${wait.owner_process}, which holds ${objectLabel(wait)}.`;
     if (wait.orphaned) return `Find the path on which thread ${wait.owner} ended without releasing ${wait.name ?? wait.lock}.`;
+    const further = waits.find(({ thread }) => thread === wait.owner);
+    if (further)
+      return `Release ${objectLabel(wait)} before thread ${wait.owner} waits for ${objectLabel(further)}, or find why that wait does not end.`;
     return `Read the stack of thread ${wait.owner}, which thread ${wait.thread} is waiting for.`;
   },
   bugcheck: ({ blame, bugcheck }) => {
     const code = Number(bugcheck?.code);
+    if (MANUAL_BUGCHECKS.includes(code))
+      return 'Someone crashed the computer to get this dump. If it had frozen, look at what its threads wait for.';
     if (showsFlippedBit(code, bugcheck?.parameters.map(BigInt) ?? [])) return TEST_MEMORY;
     if (code === WHEA_UNCORRECTABLE_ERROR) return CHECK_HARDWARE;
     return blame?.module ? `Update ${blame.module}, or run it under Driver Verifier.` : NO_DRIVER;

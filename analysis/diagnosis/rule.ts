@@ -20,6 +20,8 @@ export interface Verdict {
   exception?: Partial<ReportException>;
   /** The frames above this one only report the failure. */
   blameFrom?: number;
+  /** That frame is at the line which the program's own message names. */
+  isAtNamedLine?: boolean;
 }
 
 /** What happened, and where. */

@@ -12,7 +12,7 @@ import {
   type ExceptionRule,
 } from './exception-rules';
 import type { Facts } from './facts';
-import { ENDING_CALLS, findCall, REASON_CALLS, type FailureCall } from './failure-calls';
+import { ENDING_CALLS, findCall, isRethrowCall, REASON_CALLS, TERMINATE_CALLS, type FailureCall } from './failure-calls';
 import { blockedRule, deadlockRule, snapshotRule } from './hangs';
 import { heapFaultRule } from './heap-faults';
 import { exceptionInHandRule, lastWordsRule } from './last-words';
@@ -66,6 +66,21 @@ const breakpadAssertionRule: Rule<Facts, Finding> = {
   },
 };
 
+/** A terminate handler rethrows the exception, to catch it and print it. A debugger sees that first chance, but the program is ending. */
+const rethrowInTerminateRule: Rule<Facts, Finding> = {
+  name: 'rethrow-in-terminate',
+  apply(facts) {
+    const { exception, frames } = facts;
+    const terminate = exception?.thrown && exception.firstChance ? findCall(TERMINATE_CALLS, frames) : undefined;
+    if (!exception?.thrown || !terminate) return undefined;
+    // Microsoft's `throw;` names no type.
+    const isRethrow = exception.thrown.types.length === 0 || frames.slice(0, terminate.frame).some(isRethrowCall);
+    if (!isRethrow) return undefined;
+    const unhandled = { ...exception, firstChance: false };
+    return reportedFinding({ ...facts, exception: unhandled }, { ...judgeException(unhandled), blameFrom: terminate.frame });
+  },
+};
+
 export const RULES: Rule<Facts, Finding>[] = [
   // The writer of the dump says what happened.
   bugcheckRule,
@@ -75,6 +90,7 @@ export const RULES: Rule<Facts, Finding>[] = [
   byException(PANIC_RULE, panicFinding),
   lastWordsRule,
   exceptionInHandRule,
+  rethrowInTerminateRule,
 
   // Nothing has failed.
   deadlockRule,

@@ -86,7 +86,8 @@ function partsOf(reader: TargetReader, thrown: Part): Map<string, bigint | undef
 }
 
 function messageOf(reader: TargetReader, parts: Map<string, bigint | undefined>): string | undefined {
-  const literal = parts.get('char const *');
+  // A std::string starts with the address of its text.
+  const literal = parts.get('char const *') ?? parts.get('std::string');
   if (literal) return textAt(reader, readPointer(reader, literal));
   const standard = parts.get('std::exception');
   const vtable = standard && readPointer(reader, standard);
@@ -112,12 +113,15 @@ export function gccThrown(reader: TargetReader, unwindHeader: bigint | undefined
   return { types: [...parts.keys()], ...(message && { message }) };
 }
 
-/** The runtime counts an exception as caught before it calls terminate. The count of one that is over and done with is 0. */
+/**
+ * The runtime counts an exception as caught before it calls terminate, and `throw;` negates the count.
+ * The count of one that is over and done with is 0.
+ */
 function isBeingHandled(reader: TargetReader, header: bigint): boolean {
   const kind = readField(reader, header, CxaException.exception_class);
   if (kind !== PRIMARY_CLASS && kind !== DEPENDENT_CLASS) return false;
   const count = readField(reader, header, CxaException.handlerCount) ?? 0;
-  return count > 0 && count < MOST_TYPES;
+  return count !== 0 && Math.abs(count) < MOST_TYPES;
 }
 
 /** An exception notes the terminate handler of the time of its throw. */

@@ -77,7 +77,13 @@ class WaitFinder {
         if (name) return name;
       }
     }
-    return nameInCode(awaited);
+    return nameInCode(awaited) ?? this.nameInFirstThread(awaited);
+  }
+
+  /** An optimiser drops the waiter's variable once it has the lock's address. The first thread mostly owns what the others share. */
+  private nameInFirstThread({ places: [place] }: Awaited): string | undefined {
+    const name = place === undefined ? undefined : localName(this.reader, this.threads[0]!.frames, place);
+    return name && !/^this\b/.test(name) ? name : undefined;
   }
 
   private holdersOf(lock: Lock): { certain: number[]; possible: number[] } {

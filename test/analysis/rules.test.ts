@@ -60,6 +60,11 @@ const CASES = {
     facts(['msvcrt.dll!abort', 'std::terminate', 'work'], undefined, { inHand: { types: ['std::range_error'] } }),
     facts(['msvcrt.dll!abort', 'std::terminate', 'work']),
   ],
+  'rethrow-in-terminate': [
+    'cpp-exception',
+    facts(['__cxa_rethrow', 'on_terminate', 'std::terminate', '__cxa_throw', 'work'], { ...thrown('Error'), firstChance: true }),
+    facts(['__cxa_throw', 'write_log', 'std::terminate', '__cxa_throw', 'work'], { ...thrown('Error'), firstChance: true }),
+  ],
   deadlock: ['deadlock', inWork(undefined, cycle), inWork(undefined, waiting([4, 8], [8, 12]))],
   blocked: ['hang', inWork(undefined, waiting([4, 8])), inWork(NULL_READ, waiting([4, 8]))],
   snapshot: ['none', inWork({ ...BREAKPOINT, planted: true }), inWork(BREAKPOINT)],
@@ -192,6 +197,25 @@ describe('a diagnosis', () => {
       assert.doesNotMatch(summary, /unhandled/i);
     }
     assert.equal(diagnose(inWork({ ...raised(0xc00000fd), firstChance: true })).crashed, true);
+  });
+
+  it('blames the line that an assertion names, whatever its function is called', () => {
+    const given = facts(['ucrtbase.dll!_wassert', 'ExceptionFilter::check'], BREAKPOINT, {
+      words: { kind: 'assert', text: 'n', file: 'a.c', line: 3 },
+    });
+    Object.assign(given.frames[1], { file: 'C:\\app\\a.c', line: 3 });
+    assert.equal(diagnose(given).blame.function, 'ExceptionFilter::check');
+  });
+
+  it("blames the caller of Chromium's reporter for a check that the program survived", () => {
+    const given = facts(['report', 'work'], raised(0x0517a7ed), { words: { kind: 'fatal-log', text: 'Check failed', survived: true } });
+    Object.assign(given.frames[0], { module: 'chrome_elf.dll', function: undefined });
+    assert.equal(diagnose(given).blame.function, 'work');
+  });
+
+  it('looks for no faulty driver behind a crash that was started on purpose', () => {
+    const given = facts([], undefined, { kind: 'kernel', bugcheck: { code: 0xe2, parameters: ['0x0', '0x0', '0x0', '0x0'] } });
+    assert.match(reportOf(given, diagnose(given)).next_steps.join(), /^Someone crashed the computer/);
   });
 
   it('takes a stop in a handler for a crash only once the program is ending', () => {

@@ -41,6 +41,20 @@ describe('The bad value', () => {
     assert.equal(causeSentence(reading(target, 0n).cause), '`order->item` is null in work (app.cpp:2).');
   });
 
+  it('is a constant where the optimiser has kept no variable for it', () => {
+    const inRegister = () => program('x86').function('work', { code: ['33c0  xor eax, eax', '!8900  mov [eax], eax', 'c3  ret'] });
+    const sentence = 'A pointer is null in work (app.cpp:2); it is a constant there, and the code keeps it in no variable.';
+    assert.equal(causeSentence(reading(inRegister(), 0n).cause), sentence);
+    assert.equal(causeSentence(reading(inRegister(), 0n, {}, [], (_, line) => line <= 2).cause), sentence);
+    const inInstruction = program().function('work', { code: ['!8b042518000000  mov eax, [0x18]'] });
+    assert.deepEqual(stepsOf(reading(inInstruction, 0x18n).cause), ['constant null:1']);
+  });
+
+  it('has no instruction where the one at the recorded address touches no memory', () => {
+    const target = program().function('work', { code: ['call other', '!83f87f  cmp eax, 0x7f'] });
+    assert.equal(reading(target, 0x7fn).instruction, undefined);
+  });
+
   it('has no name where two members of a union could be meant', () => {
     const Either = struct('Either', 8, { left: [0, pointerTo(Item)], right: [0, pointerTo(Order)] });
     const code = ['488b01  mov rax, [rcx]', '!8b00  mov eax, [rax]'];

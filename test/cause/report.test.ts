@@ -60,6 +60,8 @@ describe('one triage', () => {
     per_thread: { expression: 't_account->owners.first', origin: [{ kind: 'member' }] },
     returned_object: { expression: 'loaded', origin: [{ kind: 'returned', name: 'load' }] },
     in_range: { expression: 'guest', origin: [{ kind: 'member', name: 'guests[...]' }] },
+    by_key: { expression: 'members[card]' },
+    at_front: { expression: 'queue.front()' },
     past_end: { role: 'element', expression: 'totals[slot]', index: 'slot', value: '0x3b9aca00' },
   })) {
     it(`names \`${cause.expression}\` as the source does`, async () => assertHas((await crash(kind)).cause, cause));

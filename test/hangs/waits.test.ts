@@ -104,6 +104,25 @@ describe('the verdict on waits', () => {
     assert.equal(report([join(4, 8), { thread: 8, kind: 'event' }]).category, 'none');
   });
 
+  it('names what a program waits for when none of its threads runs, and buckets by that', () => {
+    const signal = (thread, name, rest = {}) => ({ thread, kind: 'event', name, ...rest });
+    const still = report([join(4, 8), signal(8, 'ready'), signal(12, 'done')]);
+    assertHas(still, {
+      category: 'none',
+      summary: /It is idle or stuck: all its threads are waiting, for the event ready, the event done\.$/,
+    });
+    assert.notEqual(report([join(4, 8), signal(8, 'ready'), signal(12, 'stop')]).bucket, still.bucket);
+    for (const waits of [[signal(8, 'ready')], [join(4, 8), signal(8, 'ready'), signal(12, 'done', { may_end: true })]])
+      assertHas(report(waits), { summary: /with 3 threads\.$/, bucket: report([]).bucket });
+  });
+
+  it('says what the owner of a lock is waiting for', () => {
+    assertHas(report([lock(8, 4), { thread: 4, kind: 'event', name: 'done' }]), {
+      category: 'hang',
+      next_steps: ['Release the kernel mutex lock4 before thread 4 waits for the event done, or find why that wait does not end.'],
+    });
+  });
+
   it('has one bucket whichever thread came first, and wherever the lines move, and another for other calls or locks', () => {
     const cycle = [lock(4, 8), lock(8, 4)];
     const { bucket } = report(cycle);

@@ -44,6 +44,8 @@ onlyWithClang("a program's last words, live and in its dump", () => {
     { args: ['throw'], expected: { ...thrown('std::out_of_range', 'no account 12'), blame: { function: 'fail' } } },
     { args: ['noexcept', 'thread'], expected: thrown('std::out_of_range', 'no account 12') },
     { args: ['rethrow', 'thread'], expected: thrown('std::out_of_range', 'no account 12') },
+    { args: ['pass-on', 'thread'], expected: { ...thrown('std::out_of_range', 'no account 12'), blame: { function: 'pass_on' } } },
+    { args: ['string'], expected: thrown('std::string', 'the ledger is closed') },
     { args: ['custom'], expected: thrown('Refused', 'the bank said no') },
     { args: ['member'], optimize: 0, expected: thrown('Frozen', 'the account is frozen until Monday') },
     { args: ['bases', 'thread'], expected: thrown('Overdrawn', 'overdrawn by 12') },
