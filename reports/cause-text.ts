@@ -22,8 +22,9 @@ function where({ function: name, file, line }: Pick<Cause, 'function' | 'file' |
   return file && line !== undefined ? ` in ${name} (${baseName(file)}:${line})` : ` in ${name}`;
 }
 
-function state({ value, looks_like: looks }: Cause): string {
-  if (value === undefined) return 'points at invalid memory';
+function state({ value, looks_like: looks, passed_to: callee }: Cause): string {
+  // Without its value, a bad pointer cannot be told from a good one that a library function ran beyond.
+  if (value === undefined) return callee ? 'is invalid, or its buffer too short,' : 'points at invalid memory';
   if (BigInt(value) === 0n) return 'is null';
   if (BigInt(value) < NEAR_NULL) return `is ${value}, just past null,`;
   return looks ? `is ${value}, ${looks},` : `is the invalid pointer ${value}`;
@@ -34,7 +35,7 @@ function fault(cause: Cause, subject: string): string {
   const place = where(cause);
   const passed = callee ? `, which passed it to ${callee}` : '';
   if (role === 'divisor') return `Division by zero: ${subject} is 0${place}${passed}`;
-  if (role === 'buffer') return `${callee ?? 'An access'} ran from ${subject} into invalid memory${place}`;
+  if (role === 'buffer') return `${callee ?? 'An access'} ran from ${cause.expression ? subject : 'a buffer'} into invalid memory${place}`;
   if (role === 'function') return `${subject} ${state(cause)}${place}${passed || ', which called it'}`;
   if (role === 'pointer') return `${subject} ${state(cause)}${place}${passed}`;
   const known = index && value ? `, where \`${index}\` is ${BigInt.asIntN(64, BigInt(value))}` : '';
@@ -63,7 +64,7 @@ export function causeSentence(given: Cause): string | undefined {
   const last = origin.findLast((step) => step.function) ?? origin.at(-1);
   const isRepetition = last?.function === cause.function && [last.name, `${last.name}()`].includes(index ?? expression ?? '');
   if (!last || isRepetition) return `${sentence}.`;
-  if (!expression && last.kind === 'constant' && last.function === cause.function)
+  if (!expression && role === 'pointer' && last.kind === 'constant' && last.function === cause.function)
     return `${sentence}; it is a constant there, and the code keeps it in no variable.`;
   if (last.kind === 'argument' && !last.function) return `${sentence}; it came as an argument.`;
   return `${sentence}; ${making(last, index ? `\`${index}\`` : 'it')}.`;

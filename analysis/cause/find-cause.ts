@@ -7,7 +7,7 @@ import { ACCESS_VIOLATION } from '../diagnosis/exceptions';
 import { EXCEPTION_EXECUTE_FAULT, EXCEPTION_WRITE_FAULT, UNREPORTED_ADDRESS } from '../diagnosis/memory-faults';
 import type { ExceptionRecord } from '../formats/exception-record';
 import type { Context } from '../stack/context';
-import { pointerSizeOf, type TargetReader } from '../target-reader';
+import { pointerSizeOf, readPointer, type TargetReader } from '../target-reader';
 import { registerIn, type Activation } from './activation';
 import { CallStack, type StackFrame } from './call-stack';
 import { registerAt } from './definitions';
@@ -90,6 +90,8 @@ function badAccess(stack: CallStack, reported: bigint, isWrite: boolean): { susp
     reported === UNREPORTED_ADDRESS || reader.routineAt(context.ip) ? reader.readCode(context.ip, LONGEST_INSTRUCTION) : undefined;
   const instruction = code?.length ? decodeOne(code, context.ip, reader.arch as X86) : undefined;
   const access = instruction && faultingAccess(instruction, context, reported);
+  if (reported === UNREPORTED_ADDRESS && instruction?.flow === 'return')
+    return { address: readPointer(reader, context.sp), isWrite: false };
   const fault =
     reported === UNREPORTED_ADDRESS ? { address: access?.address, isWrite: access?.isWrite ?? false } : { address: reported, isWrite };
 

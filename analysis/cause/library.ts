@@ -71,11 +71,13 @@ function byAddress(caller: Activation, address: bigint): Argument | undefined {
   const all = argumentsOf(caller, [...Array(MOST_ARGUMENTS).keys()]);
   const isThere = (value: bigint): boolean =>
     value !== 0n && (value === address || (!isNearNull(value) && value > address && value - address < WIDEST_READ));
-  const [only, other] = all.filter(
+  const [first, ...others] = all.filter(
     ({ use, value }) =>
       value !== undefined && isThere(value) && !caller.flow.isClobbered(use) && caller.flow.definitionsOf(use).every(({ by }) => by),
   );
-  return other ? undefined : only;
+  // Unoptimised code keeps its variables where further arguments would lie, so the variable that was passed matches too.
+  const isSource = ({ use }: Argument): boolean => caller.flow.identity(use) === caller.flow.identity(first!.use);
+  return others.every(isSource) ? first : undefined;
 }
 
 function signatureOf(name: string | undefined): string | undefined {
@@ -99,7 +101,9 @@ export function libraryArgument(stack: CallStack, caller: Activation, address: b
   const signature = signatureOf(name);
   const exact = address === undefined ? undefined : byAddress(passer, address);
   const argument = exact ?? (signature ? fromSignature(passer, signature, address, isWrite) : undefined);
-  if (!argument) return undefined;
+  // What a format's `%s` stands for is far more often bad than the format.
+  const mayBeVariadic = !exact && !isWrite && /printf$/.test(name ?? '') && !isNearNull(address ?? -1n);
+  if (!argument || mayBeVariadic) return undefined;
 
   const passedTo = name?.replace(/^_*(mingw_|ms_)/, '');
   const { value } = argument;

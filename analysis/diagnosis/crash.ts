@@ -97,8 +97,8 @@ export function faultFinding(facts: Facts, verdict: Verdict): Finding {
   if (exception?.access === 'execute') {
     if (top?.unloaded)
       return { ...conclude(facts, { ...verdict, what: 'Call into an unloaded DLL' }, findBlame(frames, 0, isProgram)), cause };
-    // Data that was executed is not to blame, but whoever called it.
-    return conclude(facts, verdict, findBlame(frames, 1, isProgram), exception, cause);
+    // Data that was executed is not to blame, but whoever called it. A jump to a non-canonical address faults before it leaves.
+    return conclude(facts, verdict, findBlame(frames, facts.exception?.operand ? 0 : 1, isProgram), exception, cause);
   }
 
   // Some handlers end the process by writing to null. A function is believed to be one only if the runtime did call it.

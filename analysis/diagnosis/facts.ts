@@ -66,7 +66,7 @@ export interface ExceptionFacts {
   thrown?: Thrown;
   panic?: Panic;
   /** What the faulting instruction really touched, where the record does not say. */
-  operand?: { address: Hex; access: Access };
+  operand?: { address: Hex; access: Access; isReturn?: boolean };
   /** Of a breakpoint: the thread is at no breakpoint instruction of the program's, so a debugger stopped it. */
   planted?: boolean;
 }

@@ -82,6 +82,15 @@ export const MEMORY_FAULTS: Rule<ExceptionFacts, Verdict>[] = [
     return { category: 'null-dereference', what: `${VERBS[access]} through a null pointer`, detail };
   }),
 
+  accessViolation('smashed-return', ({ address }, { operand }) => {
+    if (!operand?.isReturn) return undefined;
+    return {
+      category: 'bad-pointer',
+      what: `The return address was overwritten with ${hex(address)}`,
+      detail: 'a buffer on the stack has probably overflowed',
+    };
+  }),
+
   accessViolation('fill-pattern', ({ address, access }, { pointerSize }) => {
     const fill = fillNear(address, pointerSize);
     if (!fill) return undefined;

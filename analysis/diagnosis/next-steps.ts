@@ -35,6 +35,8 @@ const STEPS: Partial<Record<Category, Step>> = {
       : `Look for a very large local variable or alloca in ${culprit} and its callers.`),
   'cpp-exception': ({ culprit, exception }) =>
     culprit && exception?.type && `Catch ${shorten(briefName(exception.type), LONGEST_NAME)}, or fix what makes ${culprit} throw it.`,
+  'bad-pointer': ({ culprit, facts }) =>
+    culprit && facts.exception?.operand?.isReturn && `Check what is copied into the local buffers of ${culprit}, against their sizes.`,
   'managed-exception': () => 'Open the dump with a .NET debugger or SOS for the managed stack.',
   'pure-call': ({ culprit }) => culprit && `Check whether the object that ${culprit} calls is being constructed or destroyed.`,
   'invalid-parameter': ({ culprit }) =>

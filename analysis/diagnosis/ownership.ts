@@ -58,9 +58,14 @@ function isCrashReporter(frame: Named): boolean {
 
 const ALL_HANDLER_NAMES = Object.values(HANDLER_NAMES).flat();
 
-/** The function or its class is named as crash handlers are. That is weak evidence: a web server has a `NewHandler` too. */
-export const isNamedLikeHandler = (frame: Named): boolean =>
-  partsOf(frame.function ?? '').some((part) => isConventional(part, ALL_HANDLER_NAMES));
+/**
+ * The function or its class is named as crash handlers are. That is weak evidence: a web server has a `NewHandler` too.
+ * The runtime's handlers are plain functions, so a class counts only by a general name, such as `CrashHandler`.
+ */
+export function isNamedLikeHandler(frame: Named): boolean {
+  const parts = partsOf(frame.function ?? '');
+  return isConventional(parts.at(-1)!, ALL_HANDLER_NAMES) || parts.some((part) => isConventional(part, HANDLER_NAMES.other));
+}
 
 /** Written by the program's authors, their own crash handlers included. */
 export const isProgram = (frame: FactFrame): boolean =>

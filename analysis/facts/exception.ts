@@ -1,13 +1,13 @@
 // An exception record, with what the target's memory and registers add to it.
 import { hex } from '../../common/hex';
-import { memoryOperands } from '../code/decode';
+import { decodeStep, memoryOperands } from '../code/decode';
 import { ACCESS_VIOLATION, isBreakpoint } from '../diagnosis/exceptions';
 import type { ExceptionFacts } from '../diagnosis/facts';
 import { UNREPORTED_ADDRESS } from '../diagnosis/memory-faults';
 import type { ExceptionRecord } from '../formats/exception-record';
 import { panicOf } from '../rust/panic';
 import type { Context } from '../stack/context';
-import { pointerSizeOf, type TargetReader } from '../target-reader';
+import { pointerSizeOf, readPointer, type TargetReader } from '../target-reader';
 import { thrownBy } from './thrown';
 
 const LONGEST_INSTRUCTION = 15;
@@ -26,7 +26,12 @@ export function recordFacts({ code, address, parameters }: ExceptionRecord, poin
 /** The processor does not report a non-canonical address; the system says -1, and "read". */
 function unreportedOperand(reader: TargetReader, record: ExceptionRecord, context: Context | undefined): ExceptionFacts['operand'] {
   if (record.code !== ACCESS_VIOLATION || record.parameters[1] !== UNREPORTED_ADDRESS || context?.arch !== 'x64') return undefined;
-  const operands = memoryOperands(reader.readCode(context.ip, LONGEST_INSTRUCTION), context);
+  const code = reader.readCode(context.ip, LONGEST_INSTRUCTION);
+  if (decodeStep(code, context.ip, context.arch)?.flow === 'return') {
+    const target = readPointer(reader, context.sp);
+    return target === undefined ? undefined : { address: hex(target), access: 'execute', isReturn: true };
+  }
+  const operands = memoryOperands(code, context);
   const operand = operands.length === 1 ? operands[0] : operands.find(({ address }) => !isCanonical(address));
   return operand && { address: hex(operand.address), access: operand.access };
 }

@@ -21,6 +21,12 @@ const program = (arch = 'x64') =>
 const record = (code, ...parameters) => ({ code, address: CODE, parameters });
 
 describe('the facts of an exception', () => {
+  it('hold the address that a `ret` could not go to, and not that of its stack slot', () => {
+    const target = program().memory(CODE, Buffer.of(0xc3)).pointers(SP, [0x6161616161616161n]);
+    const { operand } = exceptionFacts(target, record(0xc0000005, 0n, 2n ** 64n - 1n), target.context({ ip: CODE, sp: SP }));
+    assert.deepEqual(operand, { address: '0x6161616161616161', access: 'execute', isReturn: true });
+  });
+
   it("hold the types and the text of Microsoft's C++ exception", () => {
     const at = (offset) => APP + BigInt(offset);
     // On x86 the tables hold plain pointers. The ThrowInfo, its list, two entries, their descriptors, the object and its text.

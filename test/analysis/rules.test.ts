@@ -75,6 +75,11 @@ const CASES = {
     facts(['ucrtbase.dll!strlen', 'work', 'ucrtbase.dll!malloc'], reading(8)),
   ],
   'null-pointer': ['null-dereference', inWork(reading(0xffff)), inWork(reading(0x10000))],
+  'smashed-return': [
+    'bad-pointer',
+    inWork({ ...reading(2n ** 64n - 1n), operand: { address: '0x6161616161616161', access: 'execute', isReturn: true } }),
+    inWork({ ...reading(2n ** 64n - 1n), operand: { address: '0x6161616161616161', access: 'execute' } }),
+  ],
   'fill-pattern': ['use-after-free', inWork(reading(0xdddddddddddddde5n)), inWork(reading(0xdddddddd))],
   'executed-data': ['bad-pointer', facts(['table', 'work'], raised(0xc0000005, 8, 0x500000)), inWork(raised(0xc0000005, 1, 0x500000))],
   'unreported-address': [
@@ -197,6 +202,13 @@ describe('a diagnosis', () => {
       assert.doesNotMatch(summary, /unhandled/i);
     }
     assert.equal(diagnose(inWork({ ...raised(0xc00000fd), firstChance: true })).crashed, true);
+  });
+
+  it('blames a method that raises an exception, though its class is named like a handler', () => {
+    assert.equal(
+      diagnose(facts(['kernelbase.dll!RaiseException', 'PureCallHandler::on', 'work'], UNKNOWN)).blame.function,
+      'PureCallHandler::on',
+    );
   });
 
   it('blames the line that an assertion names, whatever its function is called', () => {

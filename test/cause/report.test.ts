@@ -62,6 +62,7 @@ describe('one triage', () => {
     in_range: { expression: 'guest', origin: [{ kind: 'member', name: 'guests[...]' }] },
     by_key: { expression: 'members[card]' },
     at_front: { expression: 'queue.front()' },
+    greet: { expression: 'who', value: '0x7770001230' },
     past_end: { role: 'element', expression: 'totals[slot]', index: 'slot', value: '0x3b9aca00' },
   })) {
     it(`names \`${cause.expression}\` as the source does`, async () => assertHas((await crash(kind)).cause, cause));
