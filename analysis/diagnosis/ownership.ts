@@ -41,10 +41,15 @@ function isRuntimeName(name: string): boolean {
   return inner.length ? RUNTIME_NAMESPACES.includes(outermost) : RUNTIME_FUNCTIONS.has(plain);
 }
 
+/**
+ * The language does not reserve these, so they are the runtime's only where they have no source.
+ * The static helpers of MinGW's printf have no symbols, and go by the name of the function before them, `unlock_file`.
+ */
+const UNRESERVED_NAMES = ['terminate', 'unlock_file'];
+
 export function isRuntime({ function: name = '', file }: Named): boolean {
   if ((file && RUNTIME_SOURCES.test(file)) || isRustLibrary(name, file)) return true;
-  // The language does not reserve this name, so a program may have a function of its own by it.
-  return name === 'terminate' ? file === undefined : isRuntimeName(name);
+  return UNRESERVED_NAMES.includes(name) ? file === undefined : isRuntimeName(name);
 }
 
 /** Part of a library that is known to report crashes. */

@@ -68,6 +68,9 @@ describe('one triage', () => {
     it(`names \`${cause.expression}\` as the source does`, async () => assertHas((await crash(kind)).cause, cause));
   }
 
+  it("blames the caller of printf for a fault in printf's helpers", async () =>
+    assertHas((await crash('greet')).blame, { function: 'greet' }));
+
   it("gives the editor's exception banner the same sentence", async () => {
     await editor.start('launch', { program: fixture('causes'), args: ['bill'] });
     await editor.next('stopped');
