@@ -1,4 +1,4 @@
-// The least that a program can do on the same engine. Usage: floor ENGINE dump|step|pause ARGUMENTS
+// The least that a program can do on the same engine. Usage: floor ENGINE dump|step|pause|run|attach ARGUMENTS
 #include <windows.h>
 #include <cstdio>
 #include <string>
@@ -104,6 +104,27 @@ void pause(ULONG pid, int count) {
   client->EndSession(DEBUG_END_ACTIVE_DETACH);
 }
 
+// Runs a program to its end, after one command at its initial break. The program prints its own time.
+void run_program(const char* program, const char* arguments, const char* first_command) {
+  std::string line = '"' + std::string(program) + "\" " + arguments;
+  client->CreateProcess(0, line.data(), DEBUG_ONLY_THIS_PROCESS);
+  control->WaitForEvent(0, INFINITE);
+  command(first_command);
+  run(DEBUG_STATUS_GO);
+  client->EndSession(DEBUG_END_ACTIVE_TERMINATE);
+}
+
+// Prints the time that it takes to attach, and then to write a dump with the streams of engine-worker/operations/write-dump.ts.
+void attach(ULONG pid, const char* path) {
+  const double start = now();
+  client->AttachProcess(0, pid, DEBUG_ATTACH_DEFAULT);
+  control->WaitForEvent(0, INFINITE);
+  const double attached = now();
+  if (path) command((".dump /muptiFhd " + std::string(path)).c_str());
+  std::printf("%f\n%f\n", attached - start, now() - attached);
+  client->EndSession(DEBUG_END_ACTIVE_TERMINATE);
+}
+
 int main(int, char** argv) {
   HMODULE engine;
   for (const char* name : {"\\dbghelp.dll", "\\dbgmodel.dll", "\\dbgeng.dll"}) engine = LoadLibraryA((argv[1] + std::string(name)).c_str());
@@ -116,5 +137,7 @@ int main(int, char** argv) {
   symbols->SetSymbolPath(argv[2][0] == 'd' ? argv[4] : "");
   if (argv[2][0] == 'd') dump(argv[3]);
   else if (argv[2][0] == 's') step(argv[3], std::atoi(argv[4]));
+  else if (argv[2][0] == 'r') run_program(argv[3], argv[4], argv[5]);
+  else if (argv[2][0] == 'a') attach(std::atoi(argv[3]), argv[4]);
   else pause(std::atoi(argv[3]), std::atoi(argv[4]));
 }

@@ -7,6 +7,7 @@ import { causes } from './causes/main';
 import { calls, dumps, hugeDump } from './dumps';
 import { history } from './history';
 import { pages, pauses, steps } from './live';
+import { load } from './load';
 import { usage } from './measure';
 import { stacks } from './stacks';
 
@@ -32,7 +33,7 @@ async function main(chosen) {
   console.log(
     `${cpus().length} cores, ${cpus()[0].model}, ${process.platform}, Node ${process.version}\n\n| Work | Time | Against | Ratio | Limit | Beside it |\n|---|---|---|---|---|---|`,
   );
-  for (const [name, part] of Object.entries({ dumps, hugeDump, calls, steps, history, pauses, pages, sizes, stacks, causes })) {
+  for (const [name, part] of Object.entries({ dumps, hugeDump, calls, steps, load, history, pauses, pages, sizes, stacks, causes })) {
     if (chosen.length && !chosen.includes(name)) continue;
     const agent = await startAgent();
     await sleep(2000)

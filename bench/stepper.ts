@@ -4,11 +4,11 @@ import { editorOn } from '../test/support/editor';
 import { timed } from './measure';
 
 /** A debug adapter, stopped in `work`. `timed` makes one move with the requests that an editor makes after it. */
-export async function startStepper([command, ...args], configuration) {
+export async function startStepper([command, ...args], configuration, otherFunctions = []) {
   const adapter = spawn(command, args, { stdio: ['pipe', 'pipe', 'ignore'] });
   const editor = editorOn(adapter.stdout, adapter.stdin);
   await editor.start('launch', { disableASLR: false, ...configuration }, () =>
-    editor.request('setFunctionBreakpoints', { breakpoints: [{ name: 'work' }] }),
+    editor.request('setFunctionBreakpoints', { breakpoints: ['work', ...otherFunctions].map((name) => ({ name })) }),
   );
   await editor.next('stopped');
   async function move(request) {

@@ -1,4 +1,6 @@
 // Built for Windows and for Linux alike.
+#include "others.h"
+
 struct Point {
   int x, y;
 };

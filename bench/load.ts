@@ -1,0 +1,106 @@
+// Live programs with many hits, breakpoints, exceptions and threads. `npm run bench -- load hits` runs one part.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { cliPath, temporary, until } from '../test/support/product';
+import { built, floor, inTurns, row, startNative, timed } from './measure';
+import { startStepper } from './stepper';
+
+const ROUNDS = 3;
+const HITS = 1000;
+const THROWS = 1000;
+const STEPS = 60;
+const NEVER = 'round < 0';
+/** Longer than any part takes. */
+const LIMIT_SECONDS = 600;
+
+/** The functions of others.h. */
+const others = (count) => Array.from({ length: count }, (_, index) => `other${100 + index}`);
+
+/** busy.cpp's own time for one round, under the bare engine. */
+const bare = (args, command) => async () => parseFloat((await floor('run', built('busy'), args.join(' '), command))[0]);
+
+/** The same under FirstChance. */
+const ours =
+  (agent, args, breakpoints = []) =>
+  async () => {
+    await agent.call('launch', { program: built('busy'), args: args.map(String) });
+    for (const breakpoint of breakpoints) assert.ok((await agent.call('set_breakpoint', breakpoint)).bound);
+    let { state } = await agent.call('go');
+    while (state === 'running') ({ state } = await agent.call('wait_for_stop'));
+    assert.equal(state, 'exited');
+    const { events } = await agent.call('events', { limit: 10_000 });
+    await agent.call('end_session');
+    return parseFloat(events.findLast(({ category }) => category === 'stdout').text);
+  };
+
+async function hits(agent) {
+  const args = ['hits', HITS];
+  const never = { expression: 'hot', condition: NEVER };
+  const [passCount, alone, among] = await inTurns(ROUNDS, [
+    bare(args, `bp busy!hot 0n${HITS + 1}`),
+    ours(agent, args, [never]),
+    ours(agent, args, [never, ...others(500).map((expression) => ({ expression }))]),
+  ]);
+  row('a false condition, per hit', alone, passCount, "the engine's own pass count", 1.5);
+  row('the same with 500 other breakpoints', among, alone, 'with none', 1.5);
+}
+
+async function stepsAmongBreakpoints() {
+  const start = (count) => startStepper([process.execPath, cliPath, 'dap'], { program: built('stepping'), history: false }, others(count));
+  const steppers = [await start(0), await start(100), await start(500)];
+  const [none, some, many] = await inTurns(
+    STEPS,
+    steppers.map((stepper) => () => stepper.timed('next')),
+  );
+  await Promise.all(steppers.map((stepper) => stepper.end()));
+  row('step + refresh with 100 other breakpoints', some, none, 'with none', 1.5);
+  row('step + refresh with 500 other breakpoints', many, none, 'with none', 1.5);
+}
+
+async function exceptions(agent) {
+  const args = ['throws', THROWS];
+  row('an exception that nobody stops on', ...(await inTurns(ROUNDS, [ours(agent, args), bare(args, 'sxi *')])), 'the bare engine', 1.5);
+}
+
+async function threads(agent) {
+  const args = ['threads', 400];
+  row('starting 400 threads, per thread', ...(await inTurns(1, [ours(agent, args), bare(args, 'bc *')])), 'the bare engine', 1.5);
+}
+
+/** Gives `work` the id of a process with that many idle threads. `work` ends the process. */
+async function withCrowd(count, work) {
+  const target = await startNative(built('busy'), ['crowd', count, LIMIT_SECONDS]);
+  const [, pid] = (await until(() => target.lines()[0], 'the threads to start', LIMIT_SECONDS * 1000)).split(' ');
+  const result = await work(Number(pid));
+  await target.done;
+  return result;
+}
+
+/** The times to attach, and to write a small dump if `dumps`: ours, then the bare engine's. */
+async function attachAndDump(agent, count, dumps) {
+  const path = () => join(temporary(), 'crowd.dmp');
+  const measured = await withCrowd(count, async (pid) => {
+    const attaching = await timed(() => agent.call('attach_process', { pid }));
+    const dumping = dumps ? await timed(() => agent.call('write_dump', { path: path() })) : 0;
+    await agent.call('end_session', { terminate: true });
+    return [attaching, dumping];
+  });
+  return [measured, await withCrowd(count, async (pid) => (await floor('attach', pid, ...(dumps ? [path()] : []))).map(Number))];
+}
+
+async function dumping(agent) {
+  const [[attach, dump], [bareAttach, bareDump]] = await attachAndDump(agent, 500, true);
+  row('attaching to 500 threads', attach, bareAttach, 'the bare engine', 1.5);
+  row('dumping 500 threads', dump, bareDump, 'the bare engine', 1.5);
+}
+
+async function attaching(agent) {
+  const [[attach], [bareAttach]] = await attachAndDump(agent, 2000, false);
+  row('attaching to 2,000 threads', attach, bareAttach, 'the bare engine', 1.5);
+}
+
+export async function load(agent, chosen) {
+  const parts = Object.entries({ hits, stepsAmongBreakpoints, exceptions, threads, dumping, attaching });
+  const named = parts.filter(([name]) => chosen.includes(name));
+  for (const [, part] of named.length > 0 ? named : parts) await part(agent);
+}
