@@ -101,7 +101,7 @@ export class Copier {
     return plan;
   }
 
-  private *read({ toRead, unchanged }: Plan, process: ProcessMemory): Generator<void, MemoryCopy> {
+  private *read({ toRead, unchanged }: Plan, process: ProcessMemory, pid: number): Generator<void, MemoryCopy> {
     const earlier = this.earlier?.memory;
     const memory = new MemoryCopy();
     for (const { base, size } of unchanged) memory.addUnchanged(base, size, earlier!);
@@ -109,7 +109,10 @@ export class Copier {
       for (let offset = 0; offset < size; offset += PIECE_SIZE) {
         const bytes = this.piece.subarray(0, Math.min(PIECE_SIZE, size - offset));
         // What cannot be read is missing from the moment, as it would be from a dump.
-        if (process.readInto(bytes, base + offset)) memory.add(base + offset, bytes, earlier);
+        if (process.readInto(bytes, base + offset)) {
+          this.target.memory.patches.hide(bytes, BigInt(base + offset), pid);
+          memory.add(base + offset, bytes, earlier);
+        }
         yield;
       }
     }
@@ -148,7 +151,7 @@ export class Copier {
     const plan = yield* this.plan(loaded, process, pid, end);
     const bytes = [...plan.toRead, ...plan.unchanged].reduce((sum, { size }) => sum + size, 0);
     if (bytes > mostBytes) throw new TooLarge(bytes);
-    const memory = yield* this.read(plan, process);
+    const memory = yield* this.read(plan, process, pid);
     const threads = yield* this.readThreads(pid);
 
     const described = [...plan.modules.values()].map((module) => module.described);

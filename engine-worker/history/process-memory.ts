@@ -1,10 +1,9 @@
 // A local process's memory, read without the engine, whose cache would only slow a copy of all of it.
 import type { Region } from '../../analysis/history/moment';
 import { layout, u32, u64 } from '../../common/layout';
-import { kernel32 } from '../win32/library';
+import { kernel32, readProcessMemory } from '../win32/library';
 
 const virtualQuery = kernel32<number | bigint>('size_t VirtualQueryEx(uint64, uint64, void *, size_t)');
-const readMemory = kernel32('int ReadProcessMemory(uint64, uint64, void *, size_t, void *)');
 const moduleFileName = kernel32('uint32 K32GetModuleFileNameExW(uint64, uint64, void *, uint32)');
 const mappedFileName = kernel32('uint32 K32GetMappedFileNameW(uint64, uint64, void *, uint32)');
 
@@ -48,7 +47,7 @@ export class ProcessMemory {
   }
 
   readInto(bytes: Buffer, address: number): boolean {
-    return readMemory(this.handle, address, bytes, bytes.length, null) !== 0;
+    return readProcessMemory(this.handle, address, bytes, bytes.length, null) !== 0;
   }
 
   /** Empty if the loader does not list it. */

@@ -52,8 +52,25 @@ function announce(change: 'added' | 'changed' | 'removed', breakpoint: Breakpoin
   if (!breakpoint.entry) link.emit({ type: 'breakpoint', change, breakpoint });
 }
 
+/** What every turn of the target asks about the entries. */
+interface Index {
+  sites: Site[];
+  allSites: Site[];
+  /** Those that are ours to place, by `siteKey`. */
+  bySite: Map<string, Entry[]>;
+}
+
+function indexOf(entries: Entry[]): Index {
+  const ours = entries.filter(({ rawId }) => rawId === undefined);
+  const bySite = new Map<string, Entry[]>();
+  for (const entry of ours) for (const key of new Set(entry.sites.map(siteKey))) bySite.set(key, [...(bySite.get(key) ?? []), entry]);
+  return { sites: ours.flatMap(({ sites }) => sites), allSites: entries.flatMap(({ sites }) => sites), bySite };
+}
+
 export class Breakpoints {
   private entries: Entry[] = [];
+  /** Dropped whenever an entry comes, goes or moves. */
+  private indexed?: Index;
   private lastId = 0;
 
   constructor(
@@ -65,14 +82,19 @@ export class Breakpoints {
     return this.entries.map(({ shown }) => shown);
   }
 
+  private get index(): Index {
+    this.indexed ??= indexOf(this.entries);
+    return this.indexed;
+  }
+
   /** Those that are ours to place. The engine holds a raw command's by itself. */
   get sites(): Site[] {
-    return this.entries.flatMap(({ sites, rawId }) => (rawId === undefined ? sites : []));
+    return this.index.sites;
   }
 
   /** Those of raw commands too. */
   get allSites(): Site[] {
-    return this.entries.flatMap(({ sites }) => sites);
+    return this.index.allSites;
   }
 
   get dependOnModules(): boolean {
@@ -133,6 +155,7 @@ export class Breakpoints {
   /** Finds a breakpoint's addresses in the current process, and keeps those in others. */
   private bind(entry: Entry, isNew: boolean, frame?: number): void {
     const { process } = this;
+    this.indexed = undefined;
     const location = this.locate(entry.spec, isNew, frame);
     if (!location) return this.dropIfUnloaded(entry);
     const elsewhere = entry.sites.filter((site) => site.process !== process);
@@ -181,11 +204,13 @@ export class Breakpoints {
     const entry: Entry = { spec, sites, value, shown: describe(id, owner, spec, sites) };
     if (!spec.watch) this.bind(entry, true, frame);
     this.entries.push(entry);
+    this.indexed = undefined;
     return entry.shown;
   }
 
   private remove(entry: Entry): void {
     this.entries = this.entries.filter((other) => other !== entry);
+    this.indexed = undefined;
     if (entry.rawId !== undefined) this.engineBreakpoints.removeById(entry.rawId);
     announce('removed', entry.shown);
   }
@@ -269,13 +294,13 @@ export class Breakpoints {
       this.entries.push({ spec, shown, sites, rawId });
       announce('added', shown);
     }
+    this.indexed = undefined;
   }
 
   private entriesAt(engineId: number): Entry[] {
     const site = this.engineBreakpoints.siteOf(engineId);
     if (!site) return this.entries.filter(({ rawId }) => rawId === engineId);
-    const key = siteKey(site);
-    return this.entries.filter(({ sites, rawId }) => rawId === undefined && sites.some((own) => siteKey(own) === key));
+    return this.index.bySite.get(siteKey(site)) ?? [];
   }
 
   /** Enters the frame that the breakpoint's expressions mean, and returns its index. A write in memcpy is its caller's doing. */

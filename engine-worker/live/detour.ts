@@ -223,7 +223,7 @@ export class Detour {
     this.suspendOnly((id) => id !== thread);
     pump.passException = false;
     for (let nextCheck = Date.now() + CHECK_INTERVAL_MS; ;) {
-      pump.placeBreakpoints([]);
+      pump.placeBreakpoints();
       pump.go();
       if (!pump.waitAtMost(CHECK_INTERVAL_MS)) return EXITED;
       const event = pump.takeLastEvent();

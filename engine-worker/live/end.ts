@@ -74,7 +74,7 @@ function runUntilQuiet(target: Target, pump: Pump): void {
 /** False if the process may have been left the worse for its session. */
 function prepareToLeave({ target, pump, execution, stop }: Runner, terminate: boolean): boolean {
   if (target.isRemoteClient) {
-    pump.engineBreakpoints.place([]);
+    pump.engineBreakpoints.place({ standing: [] });
     return true;
   }
   pump.engineBreakpoints.clear();

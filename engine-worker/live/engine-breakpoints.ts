@@ -1,8 +1,11 @@
-// The engine's breakpoints. It does not merge two at one address, so users and steps share them here.
+// The breakpoints that are in the target. The engine does not merge two at one address, so users and steps share them here.
+// Where it can be, a breakpoint is a patch of our own, which costs nothing until it is hit; otherwise the engine holds it.
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
+import type { CodePatch } from '../target/code-patches';
 import type { Target } from '../target/target';
+import { patchFor } from './patchable';
 
 export interface Site {
   process: number;
@@ -24,12 +27,41 @@ const FIRST_ID = 1000;
 
 export const siteKey = ({ process, address, watch }: Site): string => `${process} ${hex(address)} ${watch?.size} ${watch?.access}`;
 
+/** What a resume needs. */
+export interface Placement {
+  /** The user's. While this is the same array, they are not looked at again. */
+  standing: Site[];
+  /** Those of this turn. */
+  passing?: Site[];
+  /** The addresses at which the engine must hold the breakpoint itself; without this, it holds them all. */
+  leftToEngine?: bigint[];
+}
+
+interface Placed {
+  id: number;
+  site: Site;
+  patch?: CodePatch;
+  inEngine: boolean;
+}
+
+const byKey = (sites: Site[]): Map<string, Site> => new Map(sites.map((site) => [siteKey(site), site]));
+
 export class EngineBreakpoints {
-  private readonly placed = new Map<string, { id: number; site: Site }>();
+  private readonly placed = new Map<string, Placed>();
+  private readonly placedById = new Map<number, Placed>();
   private readonly everPlaced = new Set<bigint>();
   private lastId = FIRST_ID;
+  private standing = { sites: [] as Site[], byKey: byKey([]) };
+  /** The keys that the next placement has to look at, even if the standing sites are the same. */
+  private unsettled: string[] = [];
+  /** The count of lost patches at the last placement. */
+  private losses = 0;
 
-  constructor(private readonly target: Target) {}
+  constructor(
+    private readonly target: Target,
+    /** Only a process on this computer can be patched. */
+    readonly usesPatches: boolean,
+  ) {}
 
   get wereUsed(): boolean {
     return this.everPlaced.size > 0;
@@ -48,8 +80,14 @@ export class EngineBreakpoints {
     return this.idOf({ process, address });
   }
 
+  /** The same, if the engine may not know it as a breakpoint. */
+  patchIdAt(process: number, address: bigint): number | undefined {
+    const placed = this.placed.get(siteKey({ process, address }));
+    return placed?.patch && placed.id;
+  }
+
   siteOf(id: number): Site | undefined {
-    return [...this.placed.values()].find((breakpoint) => breakpoint.id === id)?.site;
+    return this.placedById.get(id)?.site;
   }
 
   /** Runs `work` with that process as the current one. */
@@ -64,25 +102,72 @@ export class EngineBreakpoints {
     system.SetCurrentThreadId(before);
   }
 
-  /** Makes the engine hold exactly these. */
-  place(sites: Site[]): void {
-    const wanted = new Map(sites.map((site) => [siteKey(site), site]));
-    for (const [key, { id, site }] of this.placed) {
-      if (wanted.has(key)) continue;
-      this.placed.delete(key);
-      this.inProcess(site.process, () => this.removeById(id));
+  /** Makes the target have exactly these. */
+  place({ standing, passing = [], leftToEngine }: Placement): void {
+    const { losses } = this.target.memory.patches;
+    const isSettled = standing === this.standing.sites && losses === this.losses && leftToEngine !== undefined;
+    if (standing !== this.standing.sites) this.standing = { sites: standing, byKey: byKey(standing) };
+    if (losses !== this.losses) this.dropLostPatches();
+    this.losses = losses;
+
+    const { id: process } = this.target.threads.current.process;
+    const passingByKey = byKey(passing);
+    const engineKeys = (leftToEngine ?? []).map((address) => siteKey({ process, address }));
+    const earlier = isSettled ? this.unsettled : [...this.placed.keys(), ...this.standing.byKey.keys()];
+    const keys = [...new Set([...earlier, ...passingByKey.keys(), ...engineKeys])];
+    const siteFor = (key: string): Site | undefined => this.standing.byKey.get(key) ?? passingByKey.get(key);
+    // Removing comes first, since it frees debug registers.
+    for (const key of keys) if (!siteFor(key)) this.remove(key);
+    for (const key of keys) {
+      const site = siteFor(key);
+      const mayPatch = leftToEngine !== undefined && !leftToEngine.includes(site?.address ?? 0n);
+      if (site) this.put(this.placed.get(key) ?? this.add(key, site), mayPatch);
     }
-    for (const [key, site] of wanted) {
-      if (!this.placed.has(key)) this.inProcess(site.process, () => attempt(() => this.add(site)));
-    }
+    this.unsettled = keys.filter((key) => passingByKey.has(key) || this.placed.get(key)?.inEngine);
   }
 
-  private add(site: Site): void {
-    const { engine, memory } = this.target;
+  /** Another module may be there now, so whether a patch suits the place is decided anew. */
+  private dropLostPatches(): void {
+    for (const placed of this.placed.values()) if (placed.patch?.original === undefined) placed.patch = undefined;
+  }
+
+  private add(key: string, site: Site): Placed {
     this.lastId++;
-    const breakpoint = engine.control.AddBreakpoint2(site.watch ? C.DEBUG_BREAKPOINT_DATA : C.DEBUG_BREAKPOINT_CODE, this.lastId);
-    this.placed.set(siteKey(site), { id: this.lastId, site });
+    const placed = { id: this.lastId, site, inEngine: false };
+    this.placed.set(key, placed);
+    this.placedById.set(placed.id, placed);
     this.everPlaced.add(site.address);
+    return placed;
+  }
+
+  private remove(key: string): void {
+    const placed = this.placed.get(key);
+    if (!placed) return;
+    this.placed.delete(key);
+    this.placedById.delete(placed.id);
+    if (placed.patch) this.target.memory.patches.remove(placed.patch);
+    this.setInEngine(placed, false);
+  }
+
+  private put(placed: Placed, mayPatch: boolean): void {
+    const { target } = this;
+    const { patches } = target.memory;
+    const { process, address, watch } = placed.site;
+    if (mayPatch && this.usesPatches && !watch && process === target.threads.current.process.id) placed.patch ??= patchFor(target, address);
+    if (placed.patch && !mayPatch) patches.remove(placed.patch);
+    if (placed.patch && mayPatch && !patches.write(placed.patch)) placed.patch = undefined;
+    this.setInEngine(placed, !placed.patch || !mayPatch);
+  }
+
+  private setInEngine(placed: Placed, inEngine: boolean): void {
+    if (placed.inEngine === inEngine) return;
+    placed.inEngine = inEngine;
+    this.inProcess(placed.site.process, () => (inEngine ? attempt(() => this.addToEngine(placed)) : this.removeById(placed.id)));
+  }
+
+  private addToEngine({ id, site }: Placed): void {
+    const { engine, memory } = this.target;
+    const breakpoint = engine.control.AddBreakpoint2(site.watch ? C.DEBUG_BREAKPOINT_DATA : C.DEBUG_BREAKPOINT_CODE, id);
     if (site.watch) breakpoint.SetDataParameters(site.watch.size, site.watch.access);
     breakpoint.SetOffset(memory.toEngine(site.address));
     breakpoint.AddFlags(C.DEBUG_BREAKPOINT_ENABLED);
@@ -95,8 +180,8 @@ export class EngineBreakpoints {
     const listed = Array.from({ length }, (_, index) => attempt(() => control.GetBreakpointByIndex2(index)));
     const all = listed.filter((breakpoint) => breakpoint !== undefined);
     const ids = new Set(all.map((breakpoint) => breakpoint.GetId()));
-    const lost = [...this.placed].filter(([, { id }]) => !ids.has(id));
-    for (const [key] of lost) this.placed.delete(key);
+    const lost = [...this.placed].filter(([, { id, inEngine }]) => inEngine && !ids.has(id));
+    for (const [key] of lost) this.remove(key);
     const foreign = all
       .filter((breakpoint) => !this.siteOf(breakpoint.GetId()))
       .map((breakpoint) => ({
@@ -115,7 +200,7 @@ export class EngineBreakpoints {
   }
 
   clear(): void {
-    this.place([]);
+    this.place({ standing: [] });
     for (const { id } of this.survey().foreign) this.removeById(id);
   }
 }

@@ -136,6 +136,7 @@ export class EventCallbacks {
     if (pid === this.firstProcess || this.firstProcess === undefined) this.exitCode = code;
     this.modulesChanged = true;
     this.target.noteUnload();
+    this.target.memory.patches.unloaded(pid);
     link.emit({ type: 'process', change: 'exited', pid, exit_code: code });
   }
 
@@ -145,6 +146,7 @@ export class EventCallbacks {
     this.modulesChanged = true;
     if (change === 'loaded') this.loaded.push(name);
     link.emit({ type: 'module', change, name, base: hex(target.memory.fromEngine(base)), image_path: path ?? undefined });
+    if (change === 'unloaded') target.memory.patches.unloaded(this.pid, target.memory.fromEngine(base));
     const mustRelease = change === 'unloaded' && target.noteUnload(target.memory.fromEngine(base));
     return this.endWaitIf(this.wantsModules || mustRelease);
   }

@@ -13,7 +13,7 @@ import { isBreakpoint } from './exception-codes';
 import type { Execution } from './execution';
 import { GuardReporter } from './guard';
 import { WellKnownAddresses } from './well-known-addresses';
-import { EngineBreakpoints, type Site } from './engine-breakpoints';
+import { EngineBreakpoints, type Placement, type Site } from './engine-breakpoints';
 import { DispatchRepair, wakeFor } from './wine';
 
 /** What the pump needs of whoever runs the target. */
@@ -24,6 +24,8 @@ export interface PumpOwner {
   /** Where the user's breakpoints are, those of raw commands too. */
   userSites(): Site[];
 }
+
+const NO_BREAKPOINTS = { standing: [] };
 
 export class Pump {
   readonly guard: GuardReporter;
@@ -53,7 +55,7 @@ export class Pump {
     private readonly owner: PumpOwner,
   ) {
     this.guard = new GuardReporter(target);
-    this.engineBreakpoints = new EngineBreakpoints(target);
+    this.engineBreakpoints = new EngineBreakpoints(target, execution.isLocalProcess);
     this.abandoned = new AbandonedCalls(target);
     this.stepOver = new StepOverBreakpoint(target, this.engineBreakpoints, execution, this.abandoned);
     this.events = new EventCallbacks(target);
@@ -106,7 +108,7 @@ export class Pump {
     this.brokeIn = link.hasRequest();
     target.changed();
     target.stacks.scopeMoved = target.isRemoteClient;
-    if (events.rebooted) this.engineBreakpoints.place([]);
+    if (events.rebooted) this.engineBreakpoints.place({ standing: [] });
     const modulesChanged = events.modulesChanged || events.rebooted;
     if (modulesChanged) target.symbolsChanged();
     this.eventThread = target.threads.current.id;
@@ -137,8 +139,20 @@ export class Pump {
     return this.abandoned.catchReturn() ? { type: 'wake' } : event;
   }
 
-  /** Before every resume. The worker's own breakpoints are added to these. */
-  placeBreakpoints(sites: Site[]): void {
+  /** The engine takes a breakpoint instruction under a thread that it resumes for the program's own, and skips that byte. */
+  private addressesUnderThreads(): bigint[] {
+    const { threads, engine } = this.target;
+    const current = threads.current.id;
+    const standing = threads.all.some(({ id }) => id === this.eventThread) ? new Set([this.eventThread, current]) : [current];
+    const addresses = [...standing].flatMap((thread) => {
+      threads.select(thread);
+      return attempt(() => engine.registers.GetInstructionOffset()) ?? [];
+    });
+    return [...addresses, ...this.stepOver.addresses];
+  }
+
+  /** Before every resume. The worker's own breakpoints are added to these. A raw command needs them `allInEngine`. */
+  placeBreakpoints({ standing, passing = [] }: Omit<Placement, 'leftToEngine'> = NO_BREAKPOINTS, allInEngine = false): void {
     const wake = this.execution.isLocalProcess ? wakeFor(this.target, this.wellKnown) : undefined;
     if (wake?.pid !== this.events.wake?.pid) link.tell({ wake });
     this.events.wake = wake;
@@ -147,9 +161,11 @@ export class Pump {
       this.target.threads.select(this.eventThread);
       this.dispatch.expect();
     }
-    const all = [...sites, ...this.dispatch.sites, ...this.abandoned.sites];
-    this.engineBreakpoints.place(all);
-    this.guard.running([...this.owner.userSites(), ...all]);
+    const allPassing = [...passing, ...this.dispatch.sites, ...this.abandoned.sites];
+    // First, so that the supervisor knows of every patch that a worker which dies here has written.
+    this.guard.running(this.owner.userSites(), allPassing);
+    const usesPatches = this.engineBreakpoints.usesPatches && !allInEngine;
+    this.engineBreakpoints.place({ standing, passing: allPassing, leftToEngine: usesPatches ? this.addressesUnderThreads() : undefined });
   }
 
   /** Sets the target going, and answers the last event. */
@@ -161,7 +177,7 @@ export class Pump {
 
   /** Sets the target going with none of the user's breakpoints. */
   goWithoutBreakpoints(): void {
-    this.placeBreakpoints([]);
+    this.placeBreakpoints();
     this.stepOver.steppingThread = undefined;
     if (this.passException || !this.stepOver.startNext(this.eventThread)) this.go();
   }

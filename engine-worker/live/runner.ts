@@ -110,7 +110,8 @@ export class Runner {
     target.resumed();
     setReturned(target, returned);
     target.threads.select(thread);
-    pump.engineBreakpoints.place(this.breakpoints.sites);
+    // Another client of the engine would see a step's breakpoints. Patches are seen by nobody, and the next step needs most of them again.
+    if (!pump.engineBreakpoints.usesPatches) pump.engineBreakpoints.place({ standing: this.breakpoints.sites });
     // Symbols are not downloaded for this: a stop is reported at once.
     // A panic is raised a dozen frames into Rust's runtime, and is shown where the program panicked.
     const index = reason.exception?.type === 'panic' ? ownFrameIndex(target) : 0;
@@ -195,13 +196,11 @@ export class Runner {
     this.halt({ reason: 'goto', thread });
   }
 
-  private placeBreakpoints({ move, process, addresses = [] }: RunRequest): void {
+  private placeBreakpoints({ move, process, raw, addresses = [] }: RunRequest): void {
     const goals = typeof move === 'object' ? [...move.to, ...addresses] : addresses;
-    this.pump.placeBreakpoints([
-      ...this.breakpoints.sites,
-      ...goals.map((goal) => ({ process, address: goal })),
-      ...(this.launched ? this.pump.wellKnown.sites(this.breakpoints.sites) : []),
-    ]);
+    const standing = this.breakpoints.sites;
+    const passing = [...goals.map((goal) => ({ process, address: goal })), ...(this.launched ? this.pump.wellKnown.sites(standing) : [])];
+    this.pump.placeBreakpoints({ standing, passing }, raw);
   }
 
   /** Tells the engine how to go on. The target moves only in the wait that follows. */
@@ -269,7 +268,7 @@ export class Runner {
   beginRawCommand(by: string): { finish(): RawOutcome } {
     const { pump } = this;
     pump.events.passive = true;
-    pump.engineBreakpoints.place(this.breakpoints.sites);
+    pump.engineBreakpoints.place({ standing: this.breakpoints.sites });
     pump.guard.running(this.breakpoints.allSites);
     const waitsBefore = pump.events.waits;
     const restoreOthers = this.breakpoints.protectFrom(by);

@@ -3,6 +3,7 @@
 // asks for those steps itself, one thread at a time, with the others frozen.
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
+import { INT_3 } from '../target/code-patches';
 import type { Target } from '../target/target';
 import type { ThreadRef } from '../target/threads';
 import type { AbandonedCalls } from './abandoned-calls';
@@ -13,7 +14,6 @@ import type { Execution } from './execution';
 
 /** `syscall`, `sysenter` and `int n`, in hex. */
 const SYSTEM_CALL = /^(0f05|0f34|cd)/;
-const INT_3 = 0xcc;
 
 export class StepOverBreakpoint {
   /** Each thread that is at a breakpoint whose hit has been dealt with, and that breakpoint's address. */
@@ -34,6 +34,11 @@ export class StepOverBreakpoint {
 
   private get ip(): bigint | undefined {
     return attempt(() => this.target.threads.context().ip);
+  }
+
+  /** Of the breakpoints that threads are to be taken past. */
+  get addresses(): bigint[] {
+    return [...this.pending.values()];
   }
 
   /** The current thread is about to be resumed, and should not stop at a breakpoint that it is already at. */
@@ -98,9 +103,21 @@ export class StepOverBreakpoint {
     return true;
   }
 
+  /** To the engine, the hit of a patch is an exception. */
+  private asHit(event: LastEvent): LastEvent {
+    if (event.type !== 'exception' || !event.firstChance || !isBreakpoint(event.record)) return event;
+    const { threads } = this.target;
+    const { address } = event.record;
+    const id = this.engineBreakpoints.patchIdAt(threads.current.process.id, address);
+    if (id === undefined) return event;
+    threads.setContext(threads.context().with({ ip: address }));
+    return { type: 'breakpoint', id };
+  }
+
   /** What the current thread's event means to the user. Our own steps, and a hit that is reported again, mean nothing. */
-  interpret(event: LastEvent): LastEvent {
-    if (!this.applies || event.type === 'wake' || event.type === 'exit') return event;
+  interpret(reported: LastEvent): LastEvent {
+    if (!this.applies || reported.type === 'wake' || reported.type === 'exit') return reported;
+    const event = this.asHit(reported);
     const { id, process } = this.target.threads.current;
     const alreadyHit = this.pending.get(id);
     this.pending.delete(id);

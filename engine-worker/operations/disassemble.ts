@@ -2,6 +2,7 @@ import { unreadable } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import type { Args, Instruction } from '../../protocol';
 import { attempt } from '../com/call';
+import { LONGEST_INSTRUCTION } from '../live/locations';
 import { addressOf } from '../target/operands';
 import { placeOf, symbolAt } from '../target/places';
 import type { Target } from '../target/target';
@@ -16,6 +17,7 @@ const BLIND_STARTS = 16;
 function instructionAt(target: Target, address: bigint): { instruction: Instruction; next: bigint } {
   const { engine, memory } = target;
   const { file, line } = placeOf(target, address);
+  memory.patches.lift(address, LONGEST_INSTRUCTION);
   const decoded = memory.exact(address, 1) && attempt(() => engine.control.DisassembleWide(memory.toEngine(address), 0));
   const [text, end] = decoded ?? [];
   const shortest = target.arch.startsWith('arm') ? 4n : 1n;
