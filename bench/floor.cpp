@@ -1,6 +1,7 @@
 // The least that a program can do on the same engine. Usage: floor ENGINE dump|step|pause|run|attach ARGUMENTS
 #include <windows.h>
 #include <cstdio>
+#include <cstring>
 #include <string>
 #ifdef __MINGW32__
 #define __in
@@ -33,6 +34,16 @@ void adapt_to_wine(HMODULE engine) {
   for (auto* slot = reinterpret_cast<FARPROC*>(base + start); slot < reinterpret_cast<FARPROC*>(base + start + size); slot++) {
     if (*slot == GetProcAddress(GetModuleHandleA("kernel32"), "MapViewOfFile") || *slot == GetProcAddress(GetModuleHandleA("kernelbase"), "MapViewOfFile")) *slot = reinterpret_cast<FARPROC>(map);
   }
+}
+
+// As mendDispatcher in engine-worker/live/wine.ts, without which a throw crashes under any debugger. Wine maps ntdll at one address.
+void mend_dispatcher() {
+  const auto* part = reinterpret_cast<const char*>(GetProcAddress(GetModuleHandleA("ntdll"), "KiUserExceptionDispatcher")) + 0x26;
+  if (std::memcmp(part, "\x48\x8b\x94\x24\xf8\0\0\0\x48\x89\x51\xf8\x48\x89\x69\xf0", 16)) return;
+  char mended[] = "\x54\x5a\xff\xb2\xf8\0\0\0\x8f\x41\xf8\xff\xb2\xa0\0\0\0\x8f\x41\xf0\x48\x89\x79\xe8\x48\x89\x71\xe0\x48\x8d\x69\xe0\x48\x8d\x8a\xf0\x04\0\0";
+  IDebugDataSpaces* data;
+  client->QueryInterface(IID_IDebugDataSpaces, reinterpret_cast<void**>(&data));
+  data->WriteVirtual(reinterpret_cast<ULONG64>(part), mended, sizeof mended - 1, nullptr);
 }
 
 void command(const char* text) { control->Execute(DEBUG_OUTCTL_IGNORE, text, 0); }
@@ -109,6 +120,7 @@ void run_program(const char* program, const char* arguments, const char* first_c
   std::string line = '"' + std::string(program) + "\" " + arguments;
   client->CreateProcess(0, line.data(), DEBUG_ONLY_THIS_PROCESS);
   control->WaitForEvent(0, INFINITE);
+  mend_dispatcher();
   command(first_command);
   run(DEBUG_STATUS_GO);
   client->EndSession(DEBUG_END_ACTIVE_TERMINATE);

@@ -42,7 +42,7 @@ function takeEvent(pump: Pump): boolean {
 
 /** Runs the process while its threads may still be on their way from a breakpoint or a step, or need one of the worker's own. */
 function runPastBreakpoints(target: Target, pump: Pump, arrivalsEnd: number, deadline: number): boolean {
-  const isNeeded = (): boolean => Date.now() < arrivalsEnd || pump.dispatch.isNeeded(pump.passException) || pump.abandoned.sites.length > 0;
+  const isNeeded = (): boolean => Date.now() < arrivalsEnd || pump.abandoned.sites.length > 0;
   while (isNeeded() && Date.now() < deadline) {
     reportExceptions(target, true);
     pump.goWithoutBreakpoints();

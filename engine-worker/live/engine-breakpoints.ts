@@ -50,6 +50,7 @@ export class EngineBreakpoints {
   private readonly placed = new Map<string, Placed>();
   private readonly placedById = new Map<number, Placed>();
   private readonly everPlaced = new Set<bigint>();
+  private readonly processes = new Set<number>();
   private lastId = FIRST_ID;
   private standing = { sites: [] as Site[], byKey: byKey([]) };
   /** The keys that the next placement has to look at, even if the standing sites are the same. */
@@ -110,9 +111,8 @@ export class EngineBreakpoints {
     if (losses !== this.losses) this.dropLostPatches();
     this.losses = losses;
 
-    const { id: process } = this.target.threads.current.process;
     const passingByKey = byKey(passing);
-    const engineKeys = (leftToEngine ?? []).map((address) => siteKey({ process, address }));
+    const engineKeys = [...this.processes].flatMap((process) => (leftToEngine ?? []).map((address) => siteKey({ process, address })));
     const earlier = isSettled ? this.unsettled : [...this.placed.keys(), ...this.standing.byKey.keys()];
     const keys = [...new Set([...earlier, ...passingByKey.keys(), ...engineKeys])];
     const siteFor = (key: string): Site | undefined => this.standing.byKey.get(key) ?? passingByKey.get(key);
@@ -120,8 +120,9 @@ export class EngineBreakpoints {
     for (const key of keys) if (!siteFor(key)) this.remove(key);
     for (const key of keys) {
       const site = siteFor(key);
-      const mayPatch = leftToEngine !== undefined && !leftToEngine.includes(site?.address ?? 0n);
-      if (site) this.put(this.placed.get(key) ?? this.add(key, site), mayPatch);
+      if (!site) continue;
+      const mayPatch = leftToEngine !== undefined && !leftToEngine.includes(site.address);
+      this.put(this.placed.get(key) ?? this.add(key, site), mayPatch);
     }
     this.unsettled = keys.filter((key) => passingByKey.has(key) || this.placed.get(key)?.inEngine);
   }
@@ -137,6 +138,7 @@ export class EngineBreakpoints {
     this.placed.set(key, placed);
     this.placedById.set(placed.id, placed);
     this.everPlaced.add(site.address);
+    this.processes.add(site.process);
     return placed;
   }
 

@@ -12,18 +12,27 @@ import type { Site } from './engine-breakpoints';
  */
 const RECENT_PATCHES = 32;
 
+function dropOldPatches(patches: Map<bigint, Patch>, wanted: Set<bigint>): void {
+  if (patches.size <= wanted.size + 2 * RECENT_PATCHES) return;
+  for (const address of [...patches.keys()].slice(0, -RECENT_PATCHES)) if (!wanted.has(address)) patches.delete(address);
+}
+
 /** Keeps the supervisor told of what would have to be undone in the processes that we attached to. */
 export class GuardReporter {
   private readonly processes = new Map<number, Map<bigint, Patch>>();
   /** What threads had before a call. The engine puts them back only when it resumes the process. */
   private registers: Guard['registers'];
   private inCall = false;
+  /** The user's sites at the last resume, whose patches are listed already. */
+  private standing?: { sites: Site[]; process: number };
+  private patchesChanged = true;
   private lastReport = '';
 
   constructor(private readonly target: Target) {}
 
   protect(pid: number): void {
     this.processes.set(pid, new Map());
+    this.patchesChanged = true;
     this.report({});
   }
 
@@ -46,17 +55,22 @@ export class GuardReporter {
     if (!this.inCall) this.registers = undefined;
   }
 
-  /** Before a resume, while the code still holds its own bytes. */
-  running(sites: Site[]): void {
+  /** Before a resume. While `standing` is the same array, it is not looked at again. */
+  running(standing: Site[], passing: Site[] = []): void {
     if (this.processes.size === 0) return;
-    const current = this.target.threads.current.process.id;
-    const patches = this.processes.get(current) ?? new Map<bigint, Patch>();
-    this.processes.set(current, patches);
-    const wanted = new Set(sites.filter(({ process, watch }) => process === current && !watch).map(({ address }) => address));
-    if (patches.size > wanted.size + 2 * RECENT_PATCHES) {
-      for (const address of [...patches.keys()].slice(0, -RECENT_PATCHES)) if (!wanted.has(address)) patches.delete(address);
+    const process = this.target.threads.current.process.id;
+    const patches = this.processes.get(process) ?? new Map<bigint, Patch>();
+    this.patchesChanged ||= !this.processes.has(process);
+    this.processes.set(process, patches);
+    const addressesOf = (sites: Site[]): bigint[] => sites.filter((site) => site.process === process && !site.watch).map(({ address }) => address);
+    const isListed = standing === this.standing?.sites && process === this.standing.process;
+    this.standing = { sites: standing, process };
+    const added = addressesOf(isListed ? passing : [...standing, ...passing]).filter((address) => !patches.has(address));
+    if (added.length > 0) {
+      dropOldPatches(patches, new Set(addressesOf([...standing, ...passing])));
+      for (const address of added) patches.set(address, this.patchAt(address));
+      this.patchesChanged = true;
     }
-    for (const address of wanted) if (!patches.has(address)) patches.set(address, this.patchAt(address));
     this.report({ registers: this.inCall ? this.registers : undefined });
   }
 
@@ -67,16 +81,20 @@ export class GuardReporter {
     return { address: hex(address), original, instructionLength: Number(next - address) };
   }
 
-  stopped(at: () => Guard['at']): void {
-    const hasPatches = [...this.processes.values()].some((patches) => patches.size > 0);
-    this.report({ at: hasPatches ? at() : undefined, registers: this.registers });
+  /** Only after an instruction of one byte can a thread's registers leave it in doubt whether it has come through a breakpoint. */
+  stopped(position: () => Guard['at']): void {
+    if (this.processes.size === 0) return;
+    const at = position();
+    const isInDoubt = at && [...this.processes.values()].some((patches) => patches.get(BigInt(at.ip))?.instructionLength === 1);
+    this.report({ at: isInDoubt ? at : undefined, registers: this.registers });
   }
 
   private report(threads: Omit<Guard, 'processes'>): void {
-    if (this.processes.size === 0) return;
-    const guard: Guard = { ...threads, processes: [...this.processes].map(([pid, patches]) => ({ pid, patches: [...patches.values()] })) };
-    const report = JSON.stringify(guard);
-    if (report !== this.lastReport) link.emit({ type: 'guard', guard });
+    const report = JSON.stringify(threads);
+    if (this.processes.size === 0 || (report === this.lastReport && !this.patchesChanged)) return;
+    const processes = [...this.processes].map(([pid, patches]) => ({ pid, patches: [...patches.values()] }));
+    link.emit({ type: 'guard', guard: { ...threads, processes } });
     this.lastReport = report;
+    this.patchesChanged = false;
   }
 }

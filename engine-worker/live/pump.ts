@@ -14,7 +14,7 @@ import type { Execution } from './execution';
 import { GuardReporter } from './guard';
 import { WellKnownAddresses } from './well-known-addresses';
 import { EngineBreakpoints, type Placement, type Site } from './engine-breakpoints';
-import { DispatchRepair, wakeFor } from './wine';
+import { mendDispatcher, wakeFor } from './wine';
 
 /** What the pump needs of whoever runs the target. */
 export interface PumpOwner {
@@ -33,7 +33,6 @@ export class Pump {
   readonly stepOver: StepOverBreakpoint;
   readonly events: EventCallbacks;
   readonly wellKnown: WellKnownAddresses;
-  readonly dispatch: DispatchRepair;
   readonly abandoned: AbandonedCalls;
   lastEvent: LastEvent = { type: 'notice' };
   /** The thread of the engine's last event. */
@@ -60,7 +59,6 @@ export class Pump {
     this.stepOver = new StepOverBreakpoint(target, this.engineBreakpoints, execution, this.abandoned);
     this.events = new EventCallbacks(target);
     this.wellKnown = new WellKnownAddresses(target);
-    this.dispatch = new DispatchRepair(target);
   }
 
   /** An exception that a debugger caused, and not the program. */
@@ -135,7 +133,6 @@ export class Pump {
     if (event.type === 'exception' && isBreakpoint(event.record)) this.wellKnown.noteBreakpoint(event.record);
     if (event.type === 'exception' && !event.firstChance) this.onFatalStatus?.(event.record.code);
     if (event.type !== 'breakpoint') return event;
-    this.dispatch.apply();
     return this.abandoned.catchReturn() ? { type: 'wake' } : event;
   }
 
@@ -159,9 +156,9 @@ export class Pump {
     this.events.breakInStart = this.wellKnown.breakInStart;
     if (this.passException) {
       this.target.threads.select(this.eventThread);
-      this.dispatch.expect();
+      mendDispatcher(this.target, this.wellKnown);
     }
-    const allPassing = [...passing, ...this.dispatch.sites, ...this.abandoned.sites];
+    const allPassing = [...passing, ...this.abandoned.sites];
     // First, so that the supervisor knows of every patch that a worker which dies here has written.
     this.guard.running(this.owner.userSites(), allPassing);
     const usesPatches = this.engineBreakpoints.usesPatches && !allInEngine;

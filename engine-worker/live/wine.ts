@@ -1,12 +1,10 @@
 // What the worker does differently with a running target under Wine.
-import { CONTEXT_X64 } from '../../analysis/formats/context';
 import { layout, u8 } from '../../common/layout';
 import { attempt } from '../com/call';
 import type { Wake } from '../io/shared';
 import type { Target } from '../target/target';
 import { underWine } from '../wine';
 import type { WellKnownAddresses } from './well-known-addresses';
-import type { Site } from './engine-breakpoints';
 
 const PEB = layout(4, { BeingDebugged: u8(2) });
 
@@ -26,47 +24,42 @@ export function reportExceptions({ engine, memory }: Target, on: boolean): void 
   memory.write(peb + BigInt(PEB.BeingDebugged.offset), Buffer.from([Number(on)]));
 }
 
+/** The part of Wine 8's KiUserExceptionDispatcher that makes a frame for the unwinder, at this offset in it. */
+const DISPATCHER_PART = {
+  offset: 0x26n,
+  faulty: Buffer.from('488b9424f8000000488951f8488969f0488979e8488971e0488d69e04889e2488d8c24f0040000', 'hex'),
+  mended: Buffer.from(
+    [
+      '545a', // push rsp; pop rdx: the exception's CONTEXT
+      'ffb2f80000008f41f8', // push [rdx+Rip]; pop [rcx-8]
+      'ffb2a00000008f41f0', // push [rdx+Rbp]; pop [rcx-10h], where Wine stores the register
+      '488979e8488971e0488d69e0', // rdi, rsi and the new rbp, as before
+      '488d8af0040000', // lea rcx, [rdx+4f0h]: the EXCEPTION_RECORD
+    ].join(''),
+    'hex',
+  ),
+};
+
 /**
  * With a debugger attached, Wine 8 enters the exception dispatcher with rbp cleared, and a function that has a frame pointer
- * can then no longer be unwound: a C++ throw crashes. So a thread that is passed an exception is stopped there, and rbp is put back.
+ * can then no longer be unwound: a C++ throw crashes. So before an exception is passed to the current process, its dispatcher is
+ * made to take rbp from the exception's CONTEXT. Without a debugger that is the same value, so the change can stay.
  */
-export class DispatchRepair {
-  private readonly threads = new Map<number, Site>();
-
-  constructor(private readonly target: Target) {}
-
-  private get applies(): boolean {
-    const { arch, isKernel, isLive } = this.target;
-    return arch === 'x64' && !isKernel && isLive && underWine();
-  }
-
-  /** Whether the next resume must have its breakpoint. */
-  isNeeded(passException: boolean): boolean {
-    return this.threads.size > 0 || (passException && this.applies);
-  }
-
-  /** The current thread is about to be passed an exception. */
-  expect(): void {
-    const { engine, threads } = this.target;
-    if (!this.applies) return;
-    const address = this.target.whileLoaded('dispatcher', () =>
-      attempt(() => engine.symbols.GetOffsetByNameWide('ntdll!KiUserExceptionDispatcher')),
-    );
-    if (address) this.threads.set(threads.current.id, { process: threads.current.process.id, address });
-  }
-
-  get sites(): Site[] {
-    return [...this.threads.values()];
-  }
-
-  /** At every breakpoint. */
-  apply(): void {
-    const { threads, memory } = this.target;
-    const expected = this.threads.get(threads.current.id);
-    const context = expected && threads.context();
-    if (!context || context.ip !== expected.address) return;
-    this.threads.delete(threads.current.id);
-    // The exception's own CONTEXT lies at the stack pointer.
-    threads.setContext(context.with({ fp: memory.pointer(context.sp + BigInt(CONTEXT_X64.Rbp.offset)) }));
-  }
+export function mendDispatcher(target: Target, wellKnown: WellKnownAddresses): void {
+  const { arch, isKernel, isLive, memory, threads } = target;
+  if (arch !== 'x64' || isKernel || !isLive || !underWine()) return;
+  target.whileLoaded('dispatcher is mended', () => {
+    const { offset, faulty, mended } = DISPATCHER_PART;
+    const start = (wellKnown.exported('ntdll', 'KiUserExceptionDispatcher') ?? 0n) + offset;
+    if (!memory.read(start, faulty.length).equals(faulty)) return;
+    memory.write(start, mended);
+    // A thread that is in the middle of that part starts it again, which is harmless.
+    const { id: current, process } = threads.current;
+    for (const { id } of threads.all.filter((thread) => thread.process.id === process.id)) {
+      threads.select(id);
+      const context = attempt(() => threads.context());
+      if (context && context.ip > start && context.ip < start + BigInt(faulty.length)) threads.setContext(context.with({ ip: start }));
+    }
+    threads.select(current);
+  });
 }

@@ -28,7 +28,7 @@ export function commentOn(stop: Stop | undefined): string | null {
 }
 
 export function writeDump(
-  { engine, isKernel }: Target,
+  { engine, isKernel, memory }: Target,
   { path, full }: Args<'write_dump'>,
   running?: { stop?: Stop },
 ): Result<'write_dump'> {
@@ -39,6 +39,7 @@ export function writeDump(
     write(full ? C.DEBUG_DUMP_FULL : C.DEBUG_DUMP_SMALL, 0);
     return {};
   }
+  memory.patches.liftAll();
   // In user mode even a full dump is of the type "small", and the flags say what it holds.
   const written = attempt(() => write(C.DEBUG_DUMP_SMALL, full ? FULL_DUMP : SMALL_DUMP));
   // Not every target can supply every stream.

@@ -28,6 +28,7 @@ function instructionOf({ engine, memory }: Target, { exception }: Facts, top: Ph
   const { ip, arch } = top.context;
   const isFault = arch.startsWith('arm') && isProcessorFault({ code: exception.code, address: ip, parameters: [] });
   if ((!isFault && exception.code !== STACK_OVERFLOW) || !memory.exact(ip, 1)) return undefined;
+  memory.patches.lift(ip, 1);
   const [line] = attempt(() => engine.control.DisassembleWide(memory.toEngine(ip), 0)) ?? [];
   // The engine's line is the address, the bytes, then the instruction.
   return line?.trim().split(/\s+/).slice(2).join(' ') || undefined;

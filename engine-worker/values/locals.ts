@@ -9,6 +9,7 @@ import type { Target } from '../target/target';
 import { opaqueType, type CType } from './ctype';
 import { asUnavailable, Datum, lostRegister, notKept } from './datum';
 import { bindByEngine } from './engine-names';
+import { bindLocal } from './local-homes';
 import { innermostFirst } from './shadowing';
 import { typesOf } from './types';
 
@@ -217,7 +218,7 @@ export function localNamed(target: Target, name: string): Datum | undefined {
   const names = localNames(target);
   if (!names.inScope.has(name.replace(/@\d+$/, ''))) return undefined;
   const isSimple = names.unambiguous.has(name) && target.stacks.scope?.registers.areAll;
-  const bound = isSimple ? bindByEngine(target, name) : undefined;
+  const bound = isSimple ? bindLocal(target, name) : undefined;
   if (bound && !bound.storage.problem) return bound;
   return localsOf(target, (local) => local.name === name)[0]?.datum;
 }

@@ -1,5 +1,6 @@
 // What a name in an expression means, in the frame that was last entered.
 import { loadProgramSymbols, withEngineModuleNames } from '../target/operands';
+import { debugInfoAt } from '../target/reader';
 import { isLostRegister } from '../target/registers';
 import type { Target } from '../target/target';
 import { objectAt, sourceThis } from './captures';
@@ -54,6 +55,29 @@ export function resolveGlobal(target: Target, name: string): Datum | undefined {
   return globalOfAnyModule(target, name) ?? enumerator(target, name);
 }
 
+/** Whether this is the same for every thread and every call: an enumerator, or a variable at the address that the PDB gives it. */
+function isFixed(target: Target, name: string, { address, type, storage }: Datum): boolean {
+  const ownName = name.replace(/^.*::/, '');
+  if (storage.problem) return false;
+  if (address === undefined) return type.enumerators?.has(ownName) ?? false;
+  const site = target.stacks.scope?.frame.site ?? 0n;
+  const statics = debugInfoAt(target, site)?.routineAt(site)?.statics ?? [];
+  const variable = statics.find((candidate) => candidate.address === address) ?? debugInfoAt(target, address)?.globalAt(address);
+  return variable?.address === address && variable.name.endsWith(ownName);
+}
+
+/** What is neither a local nor a member. It is kept for each place in the code, since a condition asks for it at every hit. */
+function outsideFrame(target: Target, name: string, isStatic: boolean): Datum | undefined {
+  const frame = target.stacks.scope?.frame;
+  const kept = target.whileLoaded(`outside ${frame?.site} ${frame?.level} ${name}`, (): { datum?: Datum; isAsked?: true } => ({}));
+  if (kept.datum) return kept.datum;
+  const found = (isStatic ? undefined : inEnclosingScope(target, name)) ?? nearbyGlobal(target, name) ?? resolveGlobal(target, name);
+  // Not at the first time: the check lists the module's variables, which a single question should not pay for.
+  if (found && kept.isAsked && isFixed(target, name, found)) kept.datum = found;
+  kept.isAsked = true;
+  return found;
+}
+
 /** A keyword, a register, a local, a member of `this`, a name in a scope around the function, or a global; the first that has the name, as in C++. */
 export function resolveName(target: Target, name: string): Datum | undefined {
   if (name === 'true' || name === 'false') return Datum.of(target, 'bool', name === 'true');
@@ -68,6 +92,6 @@ export function resolveName(target: Target, name: string): Datum | undefined {
   if (/@\d+$/.test(name)) return localNamed(target, name);
   const local = localNamed(target, name);
   if (local) return name === 'this' ? sourceThis(local) : local;
-  const inScope = isFunctionStatic(target, name) ? undefined : (memberOfThis(target, name) ?? inEnclosingScope(target, name));
-  return inScope ?? nearbyGlobal(target, name) ?? resolveGlobal(target, name);
+  const isStatic = isFunctionStatic(target, name);
+  return (isStatic ? undefined : memberOfThis(target, name)) ?? outsideFrame(target, name, isStatic);
 }
