@@ -31,7 +31,10 @@ export function row(work, ours, baseline, against, limit?, note = '') {
 }
 
 export const built = (name, flags = []) =>
-  compile(join(__dirname, `${name}.cpp`), join(root, 'build', 'bench', `${name}.exe`), { optimize: ['stepping', 'busy'].includes(name) ? 0 : 2, flags });
+  compile(join(__dirname, `${name}.cpp`), join(root, 'build', 'bench', `${name}.exe`), {
+    optimize: ['stepping', 'busy'].includes(name) ? 0 : 2,
+    flags,
+  });
 
 /** Starts a Windows program. An argument that is a path here is translated. */
 export async function startNative(program, args) {

@@ -62,7 +62,8 @@ export class GuardReporter {
     const patches = this.processes.get(process) ?? new Map<bigint, Patch>();
     this.patchesChanged ||= !this.processes.has(process);
     this.processes.set(process, patches);
-    const addressesOf = (sites: Site[]): bigint[] => sites.filter((site) => site.process === process && !site.watch).map(({ address }) => address);
+    const addressesOf = (sites: Site[]): bigint[] =>
+      sites.filter((site) => site.process === process && !site.watch).map(({ address }) => address);
     const isListed = standing === this.standing?.sites && process === this.standing.process;
     this.standing = { sites: standing, process };
     const added = addressesOf(isListed ? passing : [...standing, ...passing]).filter((address) => !patches.has(address));

@@ -78,9 +78,10 @@ export function convert(datum: Datum, type: CType): Datum {
   }
   const source = scalar(datum);
   if (source.type.kind === 'float') return Datum.of(datum.target, type, source.number);
+  const { integer } = source;
   // A null pointer stays null.
-  const offset = source.integer === 0n ? 0 : castOffset(source.type.inner, type.inner);
-  return Datum.of(datum.target, type, source.integer + BigInt(offset));
+  const offset = integer === 0n ? 0 : castOffset(source.type.inner, type.inner);
+  return Datum.of(datum.target, type, integer + BigInt(offset));
 }
 
 export function unary(operator: string, operand: Datum): Datum {

@@ -38,7 +38,10 @@ function isSame(ours: Datum | undefined, engines: Datum): boolean {
 
 /** The one place that the PDB gives for that name here, if the engine has found it there too. */
 function agreedHome(target: Target, { site, physical }: Frame, name: string, bound: Datum): KnownLocal | undefined {
-  const variables = debugInfoAt(target, site)?.routineAt(site)?.variables.filter((variable) => variable.name === name) ?? [];
+  const variables =
+    debugInfoAt(target, site)
+      ?.routineAt(site)
+      ?.variables.filter((variable) => variable.name === name) ?? [];
   const [only, ...others] = variables.flatMap((variable) =>
     variable.homes.filter(({ ranges }) => covers(ranges, site)).map((home) => ({ variable, home, type: bound.type })),
   );
