@@ -2,6 +2,7 @@ import { CONTEXTS, pointerIn } from '../../analysis/stack/context';
 import { attempt } from '../com/call';
 import { MEMORY_BASIC_INFORMATION64 } from '../com/structures';
 import { MemoryBlocks } from './memory-blocks';
+import { CodePatches } from './code-patches';
 import type { TargetState } from './state';
 
 const PAGE_SIZE = 0x1000n;
@@ -12,10 +13,13 @@ const bytesToPageEnd = (address: bigint): number => Number(PAGE_SIZE - (address 
 
 /** The target's memory. Addresses are plain here; the engine wants 32-bit ones sign-extended. */
 export class Memory {
+  readonly patches: CodePatches;
   /** While `inBlocks` runs. */
   private blocks?: MemoryBlocks;
 
-  constructor(private readonly target: TargetState) {}
+  constructor(private readonly target: TargetState) {
+    this.patches = new CodePatches(target);
+  }
 
   get pointerSize(): 4 | 8 {
     return CONTEXTS[this.target.arch].pointerSize;
@@ -59,7 +63,9 @@ export class Memory {
     let count = this.readInto(bytes, address);
     // A live read fails whole when one of its pages does.
     if (count === 0 && size > bytesToPageEnd(address)) count = this.readPagesInto(bytes, address);
-    return bytes.subarray(0, count);
+    const read = bytes.subarray(0, count);
+    this.patches.hide(read, address);
+    return read;
   }
 
   /** Runs `walk`, which follows very many pointers and writes nothing, with small reads served from large ones. */
@@ -103,6 +109,7 @@ export class Memory {
 
   write(address: bigint, bytes: Buffer): number {
     this.target.changed();
+    this.patches.lift(address, bytes.length);
     return this.target.engine.data.WriteVirtual(this.toEngine(address), bytes, bytes.length);
   }
 
