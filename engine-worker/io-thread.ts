@@ -17,6 +17,7 @@ import { implement } from './com/implement';
 import type { IDebugControl7 } from './com/interfaces.generated';
 import { Backlog } from './io/backlog';
 import { debugText } from './io/debug-text';
+import { Outbox } from './io/outbox';
 import { BREAK_IN, Cell, type Answer, type Callbacks, type Internal, type Question, type ThreadData, type Wake } from './io/shared';
 import { TargetStreams } from './io/streams';
 import { PORT_VARIABLE, type FromWorker, type OutputCategory, type ToWorker } from '../protocol';
@@ -41,7 +42,8 @@ const EVENT_NOTICE = /^(ModLoad:|Breakpoint \d+ hit|\(\w+\.\w+\): )/;
 /** What a breakpoint's commands print, and that one of them does not exist. */
 const ECHOED = DEBUG_OUTPUT_NORMAL | DEBUG_OUTPUT_EXTENSION_WARNING;
 
-export function serve(thread: Worker, { cells, requests, answers, output }: ThreadData, token: string): void {
+export function serve(thread: Worker, { cells, outbox: outboxMemory, requests, answers, output }: ThreadData, token: string): void {
+  const outbox = new Outbox(outboxMemory);
   const channel = connect({ port: Number(process.env[PORT_VARIABLE]), host: '127.0.0.1', noDelay: true });
   const send = (message: FromWorker): boolean => channel.write(`${JSON.stringify(message)}\n`);
   const streams = new TargetStreams(sendOutput);
@@ -53,7 +55,13 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
   /** The question that the supervisor has yet to answer. */
   let openQuestion: number | undefined;
 
+  function emptyOutbox(): void {
+    const lines = outbox.take();
+    if (lines) channel.write(lines);
+  }
+
   function sendOutput(category: OutputCategory, text: string, next?: Advice): void {
+    emptyOutbox();
     send({ event: { type: 'output', category, text, next } });
     backlog.sent(text);
   }
@@ -149,6 +157,8 @@ export function serve(thread: Worker, { cells, requests, answers, output }: Thre
   }
 
   async function onInternal(message: Internal): Promise<void> {
+    if (typeof message === 'object' && 'outbox' in message) return void setTimeout(emptyOutbox, POLL);
+    emptyOutbox();
     if (typeof message === 'string') channel.write(message);
     else if ('output' in message) sendOutput(message.output.category, message.output.text, message.output.next);
     else if ('control' in message) control = wrap('IDebugControl7', message.control);

@@ -1,6 +1,7 @@
 // The engine's thread is started first, so that the two threads load their code side by side.
 import { join } from 'node:path';
 import { MessageChannel, Worker } from 'node:worker_threads';
+import { outboxMemory } from './io/outbox';
 import { Cell, type ThreadData } from './io/shared';
 import { TOKEN_VARIABLE } from '../protocol/messages';
 
@@ -13,11 +14,12 @@ const cells = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT 
 const requests = new MessageChannel();
 const answers = new MessageChannel();
 const output = new MessageChannel();
-const workerData: ThreadData = { cells, requests: requests.port2, answers: answers.port2, output: output.port2 };
+const outbox = outboxMemory();
+const workerData: ThreadData = { cells, outbox, requests: requests.port2, answers: answers.port2, output: output.port2 };
 const transferList = [requests.port2, answers.port2, output.port2];
 const thread = new Worker(join(__dirname, 'engine-thread.js'), { workerData, transferList, stdout: true, stderr: true });
 
 void Promise.all([import('./io-thread'), import('./wine')]).then(([{ serve }, { prepareAhead }]) => {
-  serve(thread, { cells, requests: requests.port1, answers: answers.port1, output: output.port1 }, token);
+  serve(thread, { cells, outbox, requests: requests.port1, answers: answers.port1, output: output.port1 }, token);
   prepareAhead();
 });

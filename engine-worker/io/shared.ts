@@ -29,6 +29,8 @@ export type Output = Extract<WorkerEvent, { type: 'output' }>;
 
 export interface ThreadData {
   cells: Int32Array;
+  /** The memory of an `Outbox`. */
+  outbox: SharedArrayBuffer;
   requests: MessagePort;
   /** Carries the `Callbacks`, and after them each `Answer`. */
   answers: MessagePort;
@@ -68,6 +70,8 @@ export type Internal =
   | string
   /** It is counted before it is sent on. */
   | { output: Output }
+  /** The outbox has lines. */
+  | { outbox: true }
   /** The IDebugControl to interrupt. */
   | { control: bigint }
   | { id: number; question: Question }

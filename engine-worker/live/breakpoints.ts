@@ -97,6 +97,11 @@ export class Breakpoints {
     return this.index.allSites;
   }
 
+  /** None is a watch, which an emulated instruction would not set off, or a raw command's, which the engine holds. */
+  get areAllPlain(): boolean {
+    return this.entries.every(({ spec, rawId }) => !spec.watch && rawId === undefined);
+  }
+
   get dependOnModules(): boolean {
     return this.entries.some(({ spec }) => !spec.watch);
   }

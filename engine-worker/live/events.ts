@@ -1,4 +1,4 @@
-// The engine's event callbacks. They only take notes: everything is decided after the wait has returned.
+// The engine's event callbacks. They take notes, and pass on exceptions that concern nobody. All else is decided after the wait.
 import koffi from 'koffi';
 import { EXCEPTION_RECORD, narrowed, parseExceptionRecord, type ExceptionRecord } from '../../analysis/formats/exception-record';
 import { layout, u32 } from '../../common/layout';
@@ -6,7 +6,7 @@ import { hex } from '../../common/hex';
 import { baseName } from '../../common/text';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
-import { implement } from '../com/implement';
+import { copyFrom, implement } from '../com/implement';
 import { link } from '../io/link';
 import type { Wake } from '../io/shared';
 import type { Target } from '../target/target';
@@ -67,6 +67,8 @@ export class EventCallbacks {
   waits = 0;
   /** Set while an attach is under way. It takes an event for each thread, and can be cancelled at any of them. */
   attaching?: { onFirstEvent(): void };
+  /** For one wait: is offered each first-chance exception, and says whether it goes to the program without ending the wait. */
+  passOn?: (record: ExceptionRecord, pid: number, thread: number) => boolean;
   private firstProcess?: number;
 
   constructor(private readonly target: Target) {
@@ -74,7 +76,7 @@ export class EventCallbacks {
       'IDebugEventCallbacksWide',
       {
         GetInterestMask: (mask: bigint) => koffi.encode(mask, 'uint32', INTEREST),
-        Exception: () => this.endWaitIf(true),
+        Exception: (record: bigint, firstChance: number) => this.onException(record, firstChance !== 0),
         CreateThread: (_handle: never, _data: never, start: Integer64) => this.onCreateThread(BigInt(start)),
         ExitThread: (code: number) => this.onExitThread(code),
         CreateProcess: (_file: never, _handle: never, base: Integer64, _size: never, _name: never, path: string | null) =>
@@ -106,6 +108,13 @@ export class EventCallbacks {
   /** A callback's answer to the engine. */
   private endWaitIf(wanted: boolean): number {
     return wanted && !this.passive ? C.DEBUG_STATUS_BREAK : C.DEBUG_STATUS_NO_CHANGE;
+  }
+
+  private onException(pointer: bigint, firstChance: boolean): number {
+    // With other modules, what is known about the target is out of date until the wait has ended.
+    if (!firstChance || !this.passOn || this.modulesChanged) return this.endWaitIf(true);
+    const record = narrowed(parseExceptionRecord(copyFrom(pointer, EXCEPTION_RECORD[8].size), 8)!, this.target.memory.pointerSize);
+    return this.passOn(record, this.pid, this.thread) ? C.DEBUG_STATUS_GO_NOT_HANDLED : this.endWaitIf(true);
   }
 
   private onCreateThread(start: bigint): number {

@@ -4,6 +4,9 @@ import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 const STATUS_SINGLE_STEP = 0x80000004;
 const STATUS_WX86_SINGLE_STEP = 0x4000001e;
 
+/** The engine makes this up for a break-in that has timed out. */
+export const STATUS_WAKE_SYSTEM_DEBUGGER = 0x80000007;
+
 // With these a runtime unwinds the stack.
 export const STATUS_GCC_UNWIND = 0x21474343;
 export const STATUS_GCC_FORCED = 0x22474343;

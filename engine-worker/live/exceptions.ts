@@ -1,15 +1,16 @@
 // Which exceptions stop the target.
 import { exceptionName } from '../../analysis/codes/names';
-import { CPP_EXCEPTION, GCC_EXCEPTION } from '../../analysis/diagnosis/exceptions';
+import { CPP_EXCEPTION, GCC_EXCEPTION, STACK_OVERFLOW } from '../../analysis/diagnosis/exceptions';
 import { thrownBy } from '../../analysis/facts/thrown';
 import { cString } from '../../analysis/formats/bytes';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { isUnwindingPanic } from '../../analysis/rust/panic';
+import type { TargetReader } from '../../analysis/target-reader';
 import { matchesWildcard } from '../../common/text';
 import type { ExceptionFilter } from '../../protocol';
 import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
-import { STATUS_GCC_FORCED, STATUS_GCC_UNWIND, STATUS_LONGJUMP, STATUS_UNWIND_CONSOLIDATE } from './exception-codes';
+import { isBreakpoint, isStep, STATUS_GCC_FORCED, STATUS_GCC_UNWIND, STATUS_LONGJUMP, STATUS_UNWIND_CONSOLIDATE, STATUS_WAKE_SYSTEM_DEBUGGER } from './exception-codes';
 
 const MS_VC_EXCEPTION = 0x406d1388;
 const DBG_PRINTEXCEPTION_C = 0x40010006;
@@ -32,6 +33,10 @@ const NAMES_A_THREAD = 0x1000n;
 const LONGEST_THREAD_NAME = 128;
 
 export const isSignal = ({ code }: ExceptionRecord): boolean => SIGNALS.includes(code);
+
+/** Neither a debugger's doing, nor a signal, nor one that may stop the target whatever the filters say. */
+export const isOrdinary = (record: ExceptionRecord): boolean =>
+  !isBreakpoint(record) && !isStep(record) && !isSignal(record) && ![STACK_OVERFLOW, STATUS_WAKE_SYSTEM_DEBUGGER].includes(record.code);
 
 /** Before SetThreadDescription, a program named a thread by raising an exception whose parameters are a THREADNAME_INFO. */
 export function noteThreadName(target: Target, { code, parameters }: ExceptionRecord): void {
@@ -59,15 +64,22 @@ function meetsCondition(condition: string, code: number, names: () => string[]):
   return listed !== inverted;
 }
 
-function kindOf(target: Target, record: ExceptionRecord, firstChance: boolean): ExceptionFilter['kind'] {
+function kindOf(reader: TargetReader, record: ExceptionRecord, firstChance: boolean): ExceptionFilter['kind'] {
   // A panic that nothing catches, as in a thread that Rust did not start, is an unhandled C++ exception like any other.
-  if (firstChance && isUnwindingPanic(readerOf(target), record)) return 'panic';
+  if (firstChance && isUnwindingPanic(reader, record)) return 'panic';
   return [CPP_EXCEPTION, GCC_EXCEPTION].includes(record.code) ? 'cpp' : 'win32';
+}
+
+/** Whether any filter is for the first chance of this kind. It loads no symbols, so the engine's callback can ask. */
+export function mayWantStop(target: Target, filters: ExceptionFilter[], record: ExceptionRecord): boolean {
+  const reader = { ...readerOf(target), readCode: (address: bigint, size: number) => target.memory.read(address, size) };
+  const kind = kindOf(reader, record, true);
+  return filters.some((filter) => filter.kind === kind && filter.chance === 'first');
 }
 
 /** Any one filter is enough, so one owner's inverted list cannot silence another's stop. */
 export function wantsStop(target: Target, filters: ExceptionFilter[], record: ExceptionRecord, firstChance: boolean): boolean {
-  const kind = kindOf(target, record, firstChance);
+  const kind = kindOf(readerOf(target), record, firstChance);
   const chance = firstChance ? 'first' : 'second';
   const names = (): string[] => (kind === 'cpp' ? (thrownBy(readerOf(target), record)?.types ?? []) : [exceptionName(record.code) ?? '']);
   return filters.some(

@@ -43,6 +43,8 @@ export class Pump {
   lastOutput = '';
   /** The last event is an exception that the program has yet to see. */
   passException = false;
+  /** The processes that have been passed an exception, and so are ready for more. */
+  readonly takesExceptions = new Set<number>();
   /** Raw breakpoints may have commands, whose output is for the user. */
   echo = false;
   /** Is told the code of an unhandled exception, and the program's exit code, before anyone else. */
@@ -83,6 +85,7 @@ export class Pump {
       if (attempt(() => engine.status) !== C.DEBUG_STATUS_BREAK) return false;
     } finally {
       link.setRunning(false);
+      this.events.passOn = undefined;
       attempt(() => engine.quiet(false));
       if (this.events.exitCode !== undefined) this.onFatalStatus?.(this.events.exitCode);
     }
@@ -157,6 +160,7 @@ export class Pump {
     if (this.passException) {
       this.target.threads.select(this.eventThread);
       mendDispatcher(this.target, this.wellKnown);
+      this.takesExceptions.add(this.target.threads.current.process.id);
     }
     const allPassing = [...passing, ...this.abandoned.sites];
     // First, so that the supervisor knows of every patch that a worker which dies here has written.

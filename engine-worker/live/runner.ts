@@ -21,7 +21,7 @@ import { Pump } from './pump';
 import type { RunRequest } from './run-request';
 import { ownFrameIndex } from './own-frame';
 import { planStep } from './plan-step';
-import { stopReason, type StopReason } from './stop-reason';
+import { passOnAtOnce, stopReason, type StopReason } from './stop-reason';
 
 /** The statuses that run freely. The others are steps. */
 const GOING = [C.DEBUG_STATUS_GO, C.DEBUG_STATUS_GO_HANDLED, C.DEBUG_STATUS_GO_NOT_HANDLED];
@@ -221,6 +221,9 @@ export class Runner {
     if (alreadyGoing || events.passive) stepOver.cancel();
     // A thread that stands on a breakpoint is taken past it first, in a turn of its own.
     const steppingOver = !alreadyGoing && !passException && stepOver.startNext(eventThread);
+    // Not while a thread is to be stepped: an exception ends that step.
+    const runsFreely = !raw && !single && stepOver.addresses.length === 0;
+    events.passOn = runsFreely ? (record, pid, raiser) => passOnAtOnce(this, record, pid, raiser) : undefined;
     if (alreadyGoing || steppingOver) return this.target.resumed();
     // The engine passes over a breakpoint under the current thread.
     attempt(() => threads.select(single ? thread : eventThread));
@@ -257,7 +260,9 @@ export class Runner {
       const reason = stopReason(this, event, request);
       if (reason) return this.halt(reason);
       const mayEndMove = followKernelThread(this.target, request, event, this.pump.eventThread);
-      if (mayEndMove && this.moveIsDone(event, request)) this.nextMove(request);
+      if (mayEndMove && this.moveIsDone(event, request)) return this.nextMove(request);
+      const goesOnFreely = event.type === 'breakpoint' && request.move !== 'single' && !request.raw;
+      if (goesOnFreely && this.breakpoints.areAllPlain) this.pump.stepOver.tryToEmulate();
     } catch (error) {
       if (attempt(() => this.target.engine.status) !== C.DEBUG_STATUS_BREAK) return this.exit();
       this.halt({ reason: 'pause', description: this.target.engine.explain(error, 'run the target').message });

@@ -7,6 +7,7 @@ import { INT_3 } from '../target/code-patches';
 import type { Target } from '../target/target';
 import type { ThreadRef } from '../target/threads';
 import type { AbandonedCalls } from './abandoned-calls';
+import { emulateInstruction } from './emulate';
 import type { EngineBreakpoints } from './engine-breakpoints';
 import type { ExceptionEvent, LastEvent } from './events';
 import { isBreakpoint } from './exception-codes';
@@ -45,6 +46,15 @@ export class StepOverBreakpoint {
   schedule(): void {
     const ip = this.applies ? this.ip : undefined;
     if (ip !== undefined) this.pending.set(this.target.threads.current.id, ip);
+  }
+
+  /** The current thread goes on from a hit. If its instruction can be carried out here, it needs no step. */
+  tryToEmulate(): void {
+    const { engineBreakpoints, target } = this;
+    const { id, process } = target.threads.current;
+    const address = this.pending.get(id);
+    if (address === undefined || address !== this.ip || engineBreakpoints.patchIdAt(process.id, address) === undefined) return;
+    if (emulateInstruction(target, (next) => engineBreakpoints.idAt(process.id, next) !== undefined)) this.pending.delete(id);
   }
 
   /** A raw command runs the target, so the engine does the stepping. */

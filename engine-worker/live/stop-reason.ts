@@ -5,13 +5,14 @@ import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { hex } from '../../common/hex';
 import { matchesWildcard } from '../../common/text';
 import type { Breakpoint, Stop, StopSettings } from '../../protocol';
+import { emitSoon } from '../io/emit-soon';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import { exceptionStop } from '../triage/exception';
 import type { Breakpoints } from './breakpoints';
 import type { LastEvent } from './events';
 import { isStep, isBreakpoint } from './exception-codes';
-import { isSignal, noteThreadName, wantsStop } from './exceptions';
+import { isOrdinary, isSignal, mayWantStop, noteThreadName, wantsStop } from './exceptions';
 import type { Execution } from './execution';
 import { levelOf } from './inline-frames';
 import type { Pump } from './pump';
@@ -41,8 +42,20 @@ type ExceptionEvent = Extract<LastEvent, { type: 'exception' }>;
 const ENDINGS = { abort: 'abort() was called; for C++, an exception may not have been caught', assert: 'An assertion failed' };
 
 /** Tells of an exception that the target goes on from. */
-function reportPassed({ pump }: StopContext, { code, address }: ExceptionRecord, { raw }: RunRequest): void {
-  if (!raw) link.emit({ type: 'exception', code: hex(code), name: exceptionName(code), address: hex(address), thread: pump.eventThread });
+function reportPassed({ code, address }: ExceptionRecord, thread: number): void {
+  emitSoon({ type: 'exception', code: hex(code), name: exceptionName(code), address: hex(address), thread });
+}
+
+/**
+ * Inside the engine's callback: true for a first-chance exception that plainly stops nothing. Ending the wait for each would
+ * double its cost. Any other gets the whole of `stopReason`.
+ */
+export function passOnAtOnce({ target, execution, pump, settings }: StopContext, record: ExceptionRecord, pid: number, thread: number): boolean {
+  // What is known about the target is that of one process.
+  if (!execution.isLocalProcess || !pump.takesExceptions.has(pid) || target.engine.system.GetNumberProcesses() > 1) return false;
+  if (!isOrdinary(record) || mayWantStop(target, settings.exceptions, record)) return false;
+  reportPassed(record, thread);
+  return true;
 }
 
 function atException(context: StopContext, { record, firstChance }: ExceptionEvent, request: RunRequest): StopReason | undefined {
@@ -61,7 +74,7 @@ function atException(context: StopContext, { record, firstChance }: ExceptionEve
     const exception = { ...exceptionStop(target, record, target.threads.context())!, first_chance: firstChance };
     return { reason: 'exception', exception, record };
   }
-  reportPassed(context, record, request);
+  if (!request.raw) reportPassed(record, context.pump.eventThread);
   return undefined;
 }
 
@@ -77,7 +90,7 @@ function atRecordedException(context: StopContext, { record }: ExceptionEvent, r
     const exception = exceptionStop(target, record, target.threads.context());
     return { reason: 'exception', exception, record, description: 'A trace does not record whether the program handled an exception.' };
   }
-  reportPassed(context, record, request);
+  if (!request.raw) reportPassed(record, context.pump.eventThread);
   return undefined;
 }
 

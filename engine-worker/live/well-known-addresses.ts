@@ -7,10 +7,9 @@ import type { LoadedModule } from '../target/modules';
 import { isOwnCode } from '../target/places';
 import type { Target } from '../target/target';
 import type { EventCallbacks } from './events';
-import { isBreakpoint } from './exception-codes';
+import { isBreakpoint, STATUS_WAKE_SYSTEM_DEBUGGER } from './exception-codes';
 import type { Site } from './engine-breakpoints';
 
-const STATUS_WAKE_SYSTEM_DEBUGGER = 0x80000007;
 const C_RUNTIME = /^(ucrtbased?|msvcrt|msvcr\d+d?)\.dll$/i;
 /** The engine drops the first underscore of an export or a public symbol, but not of a function with debug information. */
 const WIDE_ASSERTS = ['wassert', '_wassert'];

@@ -153,10 +153,13 @@ export class Threads {
   stackEnd(sp: bigint): bigint | undefined {
     const { memory, minidump, isKernel } = this.target;
     if (isKernel) return sp + KERNEL_STACK_SIZE;
-    const teb = this.teb();
-    const recorded = minidump?.stacks.get(this.current.id)?.end;
-    const { StackBase } = memory.pointerSize === 8 ? NT_TIB64 : NT_TIB32;
-    const candidates = [teb && this.field(teb, StackBase), recorded && memory.fromEngine(recorded)];
+    const { id } = this.current;
+    const inTeb = this.target.whileStopped(`stack base ${id}`, () => {
+      const teb = this.teb();
+      return teb && this.field(teb, (memory.pointerSize === 8 ? NT_TIB64 : NT_TIB32).StackBase);
+    });
+    const recorded = minidump?.stacks.get(id)?.end;
+    const candidates = [inTeb, recorded && memory.fromEngine(recorded)];
     return candidates.find((end) => end !== undefined && end > sp && end - sp < LARGEST_STACK);
   }
 }
