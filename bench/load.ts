@@ -67,13 +67,16 @@ async function threads(agent) {
   row('starting 400 threads, per thread', ...(await inTurns(1, [ours(agent, args), bare(args, 'bc *')])), 'the bare engine', 1.5);
 }
 
-/** Gives `work` the id of a process with that many idle threads. `work` ends the process. */
+/** Gives `work` the id of a process with that many idle threads. */
 async function withCrowd(count, work) {
   const target = await startNative(built('busy'), ['crowd', count, LIMIT_SECONDS]);
   const [, pid] = (await until(() => target.lines()[0], 'the threads to start', LIMIT_SECONDS * 1000)).split(' ');
-  const result = await work(Number(pid));
-  await target.done;
-  return result;
+  try {
+    return await work(Number(pid));
+  } finally {
+    target.kill();
+    await target.done;
+  }
 }
 
 /** The times to attach, and to write a small dump if `dumps`: ours, then the bare engine's. */
@@ -82,7 +85,7 @@ async function attachAndDump(agent, count, dumps) {
   const measured = await withCrowd(count, async (pid) => {
     const attaching = await timed(() => agent.call('attach_process', { pid }));
     const dumping = dumps ? await timed(() => agent.call('write_dump', { path: path() })) : 0;
-    await agent.call('end_session', { terminate: true });
+    await agent.call('end_session');
     return [attaching, dumping];
   });
   return [measured, await withCrowd(count, async (pid) => (await floor('attach', pid, ...(dumps ? [path()] : []))).map(Number))];

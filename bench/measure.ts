@@ -46,7 +46,7 @@ export async function startNative(program, args) {
     { log },
   );
   const lines = () => readFileSync(log, 'utf8').split(/\r?\n/).filter(Boolean);
-  return { lines, done: once(child, 'exit').then(lines) };
+  return { lines, done: once(child, 'exit').then(lines), kill: () => child.kill('SIGKILL') };
 }
 
 export async function floor(...args) {

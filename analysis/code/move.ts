@@ -45,7 +45,9 @@ function registerOperand(register: Iced.Register): RegisterOperand | undefined {
 function memoryOperand(instruction: Iced.Instruction): MemoryOperand | undefined {
   const { MemorySizeExt, Register, RegisterExt } = iced();
   const { memoryBase, memoryIndex, memoryIndexScale, memoryDisplacement, memorySize, hasSegmentPrefix } = instruction;
-  const [base, index] = [memoryBase, memoryIndex].map((register) => (RegisterExt.isGPR64(register) ? registerOperand(register) : undefined));
+  const [base, index] = [memoryBase, memoryIndex].map((register) =>
+    RegisterExt.isGPR64(register) ? registerOperand(register) : undefined,
+  );
   const isUnderstood = (base ?? memoryBase === Register.RIP) && (index ?? memoryIndex === Register.None);
   if (hasSegmentPrefix || !isUnderstood) return undefined;
   const size = MemorySizeExt.size(memorySize);
@@ -87,7 +89,8 @@ function addressOf({ base, index, scale, displacement }: MemoryOperand, { bytes 
 function valueOf({ from, extendsSign }: Move, context: Context, memory: MoveMemory): bigint | undefined {
   if ('constant' in from) return from.constant;
   if ('addressOf' in from) return addressOf(from.addressOf, context);
-  const bytes = 'register' in from ? context.bytes.subarray(REGISTERS[from.register]!.offset) : memory.read(addressOf(from, context), from.size);
+  const bytes =
+    'register' in from ? context.bytes.subarray(REGISTERS[from.register]!.offset) : memory.read(addressOf(from, context), from.size);
   if (!bytes) return undefined;
   const value = Buffer.concat([bytes], 8).readBigUInt64LE();
   return extendsSign ? BigInt.asIntN(8 * from.size, value) : BigInt.asUintN(8 * from.size, value);

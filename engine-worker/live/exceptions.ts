@@ -10,7 +10,15 @@ import { matchesWildcard } from '../../common/text';
 import type { ExceptionFilter } from '../../protocol';
 import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
-import { isBreakpoint, isStep, STATUS_GCC_FORCED, STATUS_GCC_UNWIND, STATUS_LONGJUMP, STATUS_UNWIND_CONSOLIDATE, STATUS_WAKE_SYSTEM_DEBUGGER } from './exception-codes';
+import {
+  isBreakpoint,
+  isStep,
+  STATUS_GCC_FORCED,
+  STATUS_GCC_UNWIND,
+  STATUS_LONGJUMP,
+  STATUS_UNWIND_CONSOLIDATE,
+  STATUS_WAKE_SYSTEM_DEBUGGER,
+} from './exception-codes';
 
 const MS_VC_EXCEPTION = 0x406d1388;
 const DBG_PRINTEXCEPTION_C = 0x40010006;

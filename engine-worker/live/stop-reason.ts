@@ -50,7 +50,12 @@ function reportPassed({ code, address }: ExceptionRecord, thread: number): void 
  * Inside the engine's callback: true for a first-chance exception that plainly stops nothing. Ending the wait for each would
  * double its cost. Any other gets the whole of `stopReason`.
  */
-export function passOnAtOnce({ target, execution, pump, settings }: StopContext, record: ExceptionRecord, pid: number, thread: number): boolean {
+export function passOnAtOnce(
+  { target, execution, pump, settings }: StopContext,
+  record: ExceptionRecord,
+  pid: number,
+  thread: number,
+): boolean {
   // What is known about the target is that of one process.
   if (!execution.isLocalProcess || !pump.takesExceptions.has(pid) || target.engine.system.GetNumberProcesses() > 1) return false;
   if (!isOrdinary(record) || mayWantStop(target, settings.exceptions, record)) return false;

@@ -15,6 +15,7 @@ const BUILT_BY_MSVC = [
   'crashes.cpp',
   'crowd.cpp',
   'hangs.cpp',
+  'hits.cpp',
   'large.cpp',
   'plugin.cpp',
   'reloader.cpp',

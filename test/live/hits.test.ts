@@ -1,0 +1,67 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { useAgent } from '../support/agent';
+import { fixture } from '../support/fixtures';
+import { assertHas } from '../support/match';
+import { temporary } from '../support/product';
+
+const ROUNDS = 20;
+
+for (const optimize of [0, 2]) {
+  describe(`breakpoints that are hit often, built with -O${optimize}`, () => {
+    const agent = useAgent();
+    const launch = () => agent.call('launch', { program: fixture('hits', { optimize }) });
+    const allEvents = async () => (await agent.call('events', { limit: 10_000 })).events;
+
+    it('count every pass, and change neither what the program computes nor the exceptions that it reports', async () => {
+      await launch();
+      const { exit_code } = await agent.call('go');
+      assert.equal((await allEvents()).filter(({ type }) => type === 'exception').length, ROUNDS);
+
+      await launch();
+      const { instructions } = await agent.call('disassemble', { address: 'hits!mix', count: 60 });
+      const body = instructions.slice(0, instructions.findIndex(({ text }) => text.startsWith('ret')) + 1);
+      // Two in a row, then a gap: an instruction is stepped if the next has a breakpoint, and else may be emulated.
+      const chosen = body.filter((_, index) => index % 3 !== 2);
+      for (const { address } of chosen) await agent.call('set_breakpoint', { expression: address, pass_count: ROUNDS + 1 });
+      await agent.call('set_breakpoint', { expression: 'hits!mix', condition: `round == ${ROUNDS - 1}` });
+      await agent.call('go', { timeout_ms: 100_000 });
+      await agent.call('step_out');
+      const { breakpoints } = await agent.call('breakpoints');
+      assert.deepEqual(
+        breakpoints.map(({ hit_count }) => hit_count),
+        [...chosen.map(() => ROUNDS), 1],
+      );
+      assertHas(await agent.call('go'), { state: 'exited', exit_code });
+    });
+
+    it('read each kind of name anew at every hit, and stay out of memory, disassembly, dumps and history', async () => {
+      await launch();
+      const code = async () => [
+        await agent.call('read_memory', { address: 'hits!mix', size: 64 }).then(({ hex }) => hex),
+        await agent.call('disassemble', { address: 'hits!mix', count: 12 }).then(({ instructions }) => instructions.map(({ text }) => text)),
+      ];
+      const original = await code();
+      assert.match(original[0], /^[\da-f]{128}$/);
+      const log = '{round} {item.small} {rounds_done} {per_thread}';
+      await agent.call('set_breakpoint', { expression: 'mix', condition: 'phase == Phase::late', log });
+      await agent.call('set_breakpoint', { expression: 'mix', condition: 'rounds_done >= 18' });
+      await agent.call('go');
+      await agent.call('go');
+      assert.deepEqual(
+        (await allEvents()).filter(({ category }) => category === 'log').map(({ text }) => text.replace(/ '.*'/, '').trim()),
+        [15, 16, 17, 18, 19].map((round) => `${round} ${(-7 * round) << 24 >> 24} ${round} ${2 * round}`),
+      );
+
+      const path = join(temporary(), 'stopped.dmp');
+      await agent.call('step_out');
+      await agent.call('write_dump', { path });
+      await agent.call('step_over');
+      assert.deepEqual(await code(), original);
+      await agent.call('goto_position', { position: 0 });
+      assert.deepEqual(await code(), original);
+      await agent.call('open_dump', { path });
+      assert.deepEqual(await code(), original);
+    });
+  });
+}
