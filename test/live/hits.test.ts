@@ -39,7 +39,9 @@ for (const optimize of [0, 2]) {
       await launch();
       const code = async () => [
         await agent.call('read_memory', { address: 'hits!mix', size: 64 }).then(({ hex }) => hex),
-        await agent.call('disassemble', { address: 'hits!mix', count: 12 }).then(({ instructions }) => instructions.map(({ text }) => text)),
+        await agent
+          .call('disassemble', { address: 'hits!mix', count: 12 })
+          .then(({ instructions }) => instructions.map(({ text }) => text)),
       ];
       const original = await code();
       assert.match(original[0], /^[\da-f]{128}$/);
@@ -50,7 +52,7 @@ for (const optimize of [0, 2]) {
       await agent.call('go');
       assert.deepEqual(
         (await allEvents()).filter(({ category }) => category === 'log').map(({ text }) => text.replace(/ '.*'/, '').trim()),
-        [15, 16, 17, 18, 19].map((round) => `${round} ${(-7 * round) << 24 >> 24} ${round} ${2 * round}`),
+        [15, 16, 17, 18, 19].map((round) => `${round} ${((-7 * round) << 24) >> 24} ${round} ${2 * round}`),
       );
 
       const path = join(temporary(), 'stopped.dmp');
