@@ -31,10 +31,14 @@ const CATEGORIES: Record<OutputCategory, string> = {
 /** A larger exit code is usually an NTSTATUS, which is known by its hex. */
 const LARGEST_PLAIN_EXIT_CODE = 255;
 
+/** In milliseconds: about one frame of the screen. */
+const JUMP_DELAY = 20;
+
 /** What the Call Stack view says beside the thread, where that is more than the reason. */
 function labelOf({ handle }: Client, { past, position }: Stop, reason: string, isCrash: boolean): string | undefined {
   if (past) return `In the past: ${reason} at ${position}`;
   if (isCrash) return 'Paused on exception';
+  if (handle.session.kind === 'dump') return 'Dump';
   return position && !handle.session.can.history ? `${reason} at ${position}` : undefined;
 }
 
@@ -93,13 +97,26 @@ function restoreSettings({ handle, configuration: { justMyCode, breakOnLoad: mod
   if (handle.session.can.stop) handle.call('set_stops', { justMyCode, modules }).catch(() => undefined);
 }
 
+/** A move in time, for which the target does not run. */
+function isJump({ handle, inPast }: Client, { past }: Stop): boolean {
+  const { reverse, history } = handle.session.can;
+  return history ? past === true || inPast : reverse;
+}
+
+/** VS Code's Call Stack view describes the old stop until it has seen the target run. If both events come at once, it describes neither. */
+function showJump(client: Client, stop: Stop): void {
+  const { epoch } = client.handle.session;
+  client.showRunning();
+  setTimeout(() => client.attached?.session.epoch === epoch && showStop(client, stop), JUMP_DELAY);
+}
+
 export function forward(client: Client, event: SessionEvent, actor?: Actor): void {
   const { channel, configured } = client;
   const isOwn = actor === client.actor;
   const who = `The ${actor?.kind ?? 'agent'}`;
   switch (event.type) {
     case 'stopped':
-      if (configured) showStop(client, event.stop);
+      if (configured) (isJump(client, event.stop) ? showJump : showStop)(client, event.stop);
       break;
     case 'running':
       if (configured && !isOwn) client.showRunning();

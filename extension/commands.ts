@@ -1,3 +1,5 @@
+import { homedir } from 'node:os';
+import { join, parse } from 'node:path';
 import * as vscode from 'vscode';
 import { messageOf } from '../common/errors/error';
 import { diagnoseHost, renderDiagnosis, type Diagnosis } from '../host/doctor';
@@ -7,7 +9,7 @@ import { parseKernelConnection } from '../sessions/open/connections';
 import { engineVersion } from '../sessions/worker/version';
 import { PROFILE_NAME } from '../host/profiles';
 import { replaceDump } from '../sessions/actions/tasks';
-import { command, setting, withProgress, type Product } from './product';
+import { command, setting, withProgress, workspaceFolders, type Product } from './product';
 import { openDump } from './reports';
 import { EDITOR_WORDING } from './wording';
 
@@ -75,8 +77,11 @@ async function switchProcess(product: Product): Promise<void> {
 async function saveDump(product: Product): Promise<void> {
   const { handle } = product.requireClient();
   const kind = await vscode.window.showQuickPick(['Small', 'Full memory'], { title: 'Kind of dump' });
+  const defaultUri = vscode.Uri.file(
+    join(workspaceFolders()[0] ?? homedir(), `${parse(handle.session.opened?.process?.name ?? 'target').name}.dmp`),
+  );
   // The dialog asks before it gives the name of a file that exists.
-  const file = kind && (await vscode.window.showSaveDialog({ filters: { Dump: ['dmp'] } }));
+  const file = kind && (await vscode.window.showSaveDialog({ title: 'Save a Dump', defaultUri, filters: { Dump: ['dmp'] } }));
   if (!file) return;
   const writing = withProgress('Writing the dump', (task) => replaceDump(handle, file.fsPath, kind !== 'Small', task));
   await product.recorded({ session: handle.session.id, call: 'write_dump', arguments: { path: file.fsPath } }, writing);

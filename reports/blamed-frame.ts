@@ -16,10 +16,10 @@ export function variableRows(blame: Blame | undefined): [name: string, value: st
   return (blame?.variables ?? []).map((variable) => [variable.name, valueText(variable), variable.type ?? '']);
 }
 
-export function variablesTitle({ blame }: TriageReport): string {
+export function variablesTitle({ blame }: TriageReport, frame = briefName(blame?.function ?? 'the blamed frame')): string {
   const { variables = [], variable_count: count = variables.length } = blame ?? {};
   const part = count > variables.length ? ` (${variables.length} of ${count})` : '';
-  return `Variables of ${briefName(blame?.function ?? 'the blamed frame')}${part}`;
+  return `Variables of ${frame}${part}`;
 }
 
 export function moduleRows(modules: ReportModule[] = []): [name: string, base: string, version: string, symbols: string][] {

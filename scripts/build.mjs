@@ -73,7 +73,13 @@ export async function build({ arm64 = process.arch === 'arm64' && process.platfo
         js: "import{createRequire as __r}from'node:module';import{fileURLToPath as __f}from'node:url';const require=__r(import.meta.url),__dirname=__f(new URL('.',import.meta.url));",
       },
     }),
-    bundle({ ...common, entryPoints: { extension: 'extension/main.ts' }, external: ['vscode'] }),
+    bundle({
+      ...common,
+      entryPoints: { extension: 'extension/main.ts' },
+      external: ['vscode'],
+      // zod reads `navigator` to tell which runtime it is on, and the extension host logs an error at any use of that name.
+      define: { ...common.define, navigator: 'undefined' },
+    }),
     bundle({
       ...common,
       outdir: 'dist/native',

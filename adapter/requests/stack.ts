@@ -2,7 +2,8 @@ import type { DebugProtocol as Dap } from '@vscode/debugprotocol';
 import { frameLabel } from '../../reports/labels';
 import type { TriageReport } from '../../reports/schema';
 import { baseName, stripEscapes } from '../../common/text';
-import type { StackFrame, Thread } from '../../protocol';
+import type { TaskOptions } from '../../common/progress';
+import type { Result, StackFrame, Thread } from '../../protocol';
 import { triage } from '../../sessions/actions/triage';
 import { localSource } from '../../symbols/source';
 import { blamedFrame } from '../blame';
@@ -11,6 +12,8 @@ import { checkSource } from './sources';
 
 /** For an editor that asks for the whole stack. A runaway recursion has far more, and nobody reads them. */
 const MOST_FRAMES = 1000;
+/** Judged: deeper than a library or a crash handler goes above the user's code. */
+const DEEPEST_OPENED = 200;
 
 function noteOn({ inline, trust }: StackFrame): string {
   if (inline) return ' [inline]';
@@ -32,7 +35,7 @@ function toDapFrame(client: Client, found: StackFrame, at: FramePlace, path: str
   const id = client.refer(at);
   const dim = isDimmed(client, found, at, blamed);
   // VS Code shows the exception at the first frame whose source has no such hint.
-  const isAboveBlame = blamed?.thread === at.thread && at.frame < blamed.frame;
+  const isAtCrash = blamed !== undefined || client.handle.session.stop?.exception !== undefined;
   const isRefused = client.configuration.requireExactSource && client.checkedSources.get(file ?? '')?.differs;
   return {
     id,
@@ -43,7 +46,7 @@ function toDapFrame(client: Client, found: StackFrame, at: FramePlace, path: str
             name: baseName(file),
             path: path ?? file,
             sourceReference: path ? undefined : id,
-            presentationHint: dim && (!path || isAboveBlame) ? 'deemphasize' : undefined,
+            presentationHint: dim && (!path || isAtCrash) ? 'deemphasize' : undefined,
           }
         : undefined,
     line: line ? line - client.lineShift : 0,
@@ -54,11 +57,24 @@ function toDapFrame(client: Client, found: StackFrame, at: FramePlace, path: str
   };
 }
 
-/** VS Code asks for one frame and then 19, and opens none below those. It takes more than it has asked for. */
-function pageSize({ abilities }: Client, { threadId, startFrame = 0, levels }: Dap.StackTraceArguments, blamed?: FramePlace): number {
-  if (!levels) return MOST_FRAMES;
-  const mustReachBlame = abilities.clientID === 'vscode' && startFrame === 1 && blamed?.thread === threadId;
-  return mustReachBlame ? Math.max(levels, Math.min(blamed.frame, MOST_FRAMES)) : levels;
+/** VS Code asks for one frame and then 19, and opens none below those. If all are dimmed, it is given more, and takes them. */
+async function framesFor(
+  client: Client,
+  args: Dap.StackTraceArguments,
+  task: TaskOptions,
+  blamed?: FramePlace,
+): Promise<Result<'backtrace'>> {
+  const { threadId: thread, startFrame: start = 0, levels } = args;
+  const fetch = (limit: number): Promise<Result<'backtrace'>> =>
+    client.handle.call('backtrace', { thread, start, limit, lazy: true }, task);
+  const firstShown = ({ frames }: Result<'backtrace'>): number =>
+    frames.findIndex((found, index) => !isDimmed(client, found, { thread, frame: start + index }, blamed));
+  const asked = await fetch(levels || MOST_FRAMES);
+  const goesOn = asked.total === undefined;
+  if (client.abilities.clientID !== 'vscode' || start !== 1 || !goesOn || firstShown(asked) >= 0) return asked;
+  const deeper = await fetch(DEEPEST_OPENED);
+  const shown = firstShown(deeper);
+  return shown < 0 ? asked : { ...deeper, frames: deeper.frames.slice(0, shown + asked.frames.length) };
 }
 
 function toDapThread({ id, name, process }: Thread): Dap.Thread {
@@ -90,10 +106,9 @@ export const stack: Feature = {
 
     async stackTrace(args: Dap.StackTraceArguments, client, task): Promise<Dap.StackTraceResponse['body']> {
       const { handle, checkedSources } = client;
-      const { threadId, startFrame: start = 0 } = args;
+      const { startFrame: start = 0 } = args;
       const blamed = await blamedFrame(client, task);
-      const limit = pageSize(client, args, blamed);
-      const { frames, total, thread } = await handle.call('backtrace', { thread: threadId, start, limit, lazy: true }, task);
+      const { frames, total, thread } = await framesFor(client, args, task, blamed);
       const files = new Set(frames.flatMap(({ file }) => file ?? []));
       const byName = new Map([...files].map((file) => [file, localSource(file, handle.session.sources)]));
       // Only the file that the editor will open is checked: that of the first frame from the blame on whose source is on this computer.

@@ -73,7 +73,7 @@ function variablesSection(report: TriageReport): Html | undefined {
   const rows = variableRows(report.blame).map(
     ([name, value, type]) => html`<tr><td>${name}</td><td>${value}</td><td class="dim">${foldedName(type)}</td></tr>`,
   );
-  return section(html`<span class="name">${variablesTitle(report)}</span>`, table(rows, 'code variables'));
+  return section(variablesTitle(report, 'the blamed frame'), table(rows, 'code variables'));
 }
 
 function stackSection(report: TriageReport, interactive: boolean | undefined): Html | undefined {

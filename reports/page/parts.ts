@@ -5,7 +5,7 @@ import { html, type Html } from './html';
 
 export const DUMP_STYLE = `
 header p { overflow-wrap: anywhere; } header .badge { margin-right: 8px; } li { overflow-wrap: anywhere; }
-h2 .name { text-transform: none; letter-spacing: 0; font-size: 12px; }
+h2 .name { text-transform: none; letter-spacing: 0; font: 600 12px var(--mono); }
 .words { white-space: pre-wrap; overflow-wrap: anywhere; padding: 6px 10px; max-height: 14em; }
 .source { tab-size: 4; } .tag { white-space: nowrap; } .variables td:first-child { white-space: nowrap; width: 1%; }
 .arguments { display: none; } .folded::before { content: '…'; } .unfold { float: right; margin-top: -26px; }

@@ -20,6 +20,8 @@ describe('history, in the debug adapter', () => {
 
     const back = await editor.move('stepBack');
     assert.deepEqual([back.line, back.description], [line('done') + 1, 'In the past: step at 5:0']);
+    const moves = editor.events.map(({ event }) => event).filter((event) => ['continued', 'stopped'].includes(event));
+    assert.deepEqual(moves.slice(-3), ['stopped', 'continued', 'stopped']);
     assert.equal((await editor.move('reverseContinue')).line, line('done'));
     assert.equal((await editor.move('reverseContinue')).name, 'deposit');
     assert.deepEqual([await shown('amount'), await shown('ledger.size()')], ['5', '5']);

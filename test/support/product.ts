@@ -29,9 +29,9 @@ export function crowd(folder) {
   return folder;
 }
 
-export function cli(args: string[], env = {}, input = ''): Promise<{ status: number; stdout: string; stderr: string }> {
+export function cli(args: string[], env = {}, input = '', cwd?: string): Promise<{ status: number; stdout: string; stderr: string }> {
   return new Promise((done) => {
-    const options = { env: { ...process.env, ...env }, maxBuffer: 1 << 28, timeout: 600_000 };
+    const options = { cwd, env: { ...process.env, ...env }, maxBuffer: 1 << 28, timeout: 600_000 };
     execFile(process.execPath, [cliPath, ...args], options, (error, stdout, stderr) =>
       done({ status: error ? Number(error.code) : 0, stdout, stderr }),
     ).stdin.end(input);
