@@ -59,6 +59,28 @@ function mendExpressions(element: Element): Element {
   };
 }
 
+/** `{pointer,[count]}`, with no specifier after it. */
+const COUNTED = /\{([^{},]+),\s*(\[[^\]{}]+\])\s*(?:na)?\}/;
+/** By the size of a character. */
+const TEXT_SPECIFIERS = { 1: 's8', 2: 'su', 4: 's32' };
+
+/** Visual Studio shows counted characters as text, and the engine shows only the first. A `<StringView>` says that they are characters. */
+function withCountedText(entry: Element): Element {
+  if (!entry.children.some(({ name }) => name === 'StringView')) return entry;
+  const forEachSize = (child: Element): Element[] => {
+    const [counted, pointer, count] = (child.name === 'DisplayString' && COUNTED.exec(child.text)) || [];
+    if (!counted) return [child];
+    const own = child.attributes.Condition ? `(${child.attributes.Condition}) && ` : '';
+    const variants = Object.entries(TEXT_SPECIFIERS).map(([size, specifier]) => ({
+      ...child,
+      attributes: { ...child.attributes, Condition: `${own}sizeof(*(${pointer})) == ${size}` },
+      text: child.text.replace(COUNTED, () => `{${pointer},${count}${specifier}}`),
+    }));
+    return [...variants, child];
+  };
+  return { ...entry, children: entry.children.flatMap(forEachSize) };
+}
+
 export function forEngine(root: Element, view?: ViewName): Element {
-  return { ...root, children: rankEquals(inView(root, view).children).map(mendExpressions) };
+  return { ...root, children: rankEquals(inView(root, view).children).map(withCountedText).map(mendExpressions) };
 }

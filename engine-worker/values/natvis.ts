@@ -16,6 +16,7 @@ const MOST_ITEMS = 500;
 const MOST_ELEMENTS = 2_000_000;
 /** No array is this long: a visualizer that gives such an element checks no bounds. */
 const IMPOSSIBLE_INDEX = 2 ** 31;
+const DOES_NOT_FIT = 'Its visualizer cannot be evaluated: it names members that this type lacks, or memory that cannot be read.';
 
 function itemsOf(target: Target, object: IModelObject, arena: Arena, view: View): Child[] {
   const items: Child[] = [];
@@ -24,7 +25,8 @@ function itemsOf(target: Target, object: IModelObject, arena: Arena, view: View)
     try {
       const [name = '', value, metadata] = keys.GetNext();
       const item = arena.first([value, metadata]);
-      if (item && item.GetKind() !== ObjectKind.method) items.push([name, Datum.from(target, item)]);
+      // An item whose condition is false is listed all the same, with no value.
+      if (item && ![ObjectKind.method, ObjectKind.noValue].includes(item.GetKind())) items.push([name, Datum.from(target, item)]);
     } catch (error) {
       if (!(error instanceof ComError)) throw error;
       if (error.hresult === E_BOUNDS) break;
@@ -32,6 +34,17 @@ function itemsOf(target: Target, object: IModelObject, arena: Arena, view: View)
     }
   }
   return items;
+}
+
+/** Whether its elements can be listed. An empty list ends in another way than one whose expressions fail. */
+function canBeWalked(object: IModelObject, arena: Arena): boolean {
+  try {
+    arena.first(arena.keep(arena.keep(conceptOf(object, 'IIterableConcept'))!.GetIterator(object)).GetNext(0n, null));
+    return true;
+  } catch (error) {
+    if (!(error instanceof ComError)) throw error;
+    return error.hresult === E_BOUNDS;
+  }
 }
 
 function* walkElements(target: Target, object: IModelObject, arena: Arena, view: View): Generator<Datum, void> {
@@ -113,7 +126,12 @@ function readView(datum: Datum, arena: Arena, viewName?: string): View | undefin
   const view: View = { display: displayOf(object) };
   const named = itemsOf(target, object, arena, view);
   using iterable = conceptOf(object, 'IIterableConcept');
-  if (iterable) {
+  const isWalkable = iterable !== undefined && canBeWalked(object, arena);
+  const hasChildren = isWalkable || named.some(([, item]) => item.storage.problem?.kind !== 'error');
+  // As when it is written for another version of a library. Visual Studio then shows the members too.
+  if (!hasChildren && (iterable || named.length)) return { display: view.display, warning: DOES_NOT_FIT };
+  if (iterable && !isWalkable) view.warning = DOES_NOT_FIT;
+  if (isWalkable) {
     view.walk = () => walkElements(target, object, arena, view);
     view.endsWithRequest = true;
     Object.assign(view, randomAccess(target, object, arena));

@@ -55,6 +55,15 @@ for (const place of ['a file', 'the PDB']) {
       assert.deepEqual(await shown('letter'), ['<0x61>', 'half=48.5']);
     });
 
+    it('shows counted characters as text, and no item whose condition is false', async () => {
+      assert.deepEqual(await shown('text'), ['"hé"', 'many=2']);
+    });
+
+    it('shows the members where an entry does not fit', async () => {
+      const { value } = await agent.call('evaluate', { expression: 'renamed' });
+      assertHas(value, { warning: /cannot be evaluated/, children: [{ name: 'length', value: 4 }] });
+    });
+
     it('names the line of an entry that the engine refuses', async () => {
       if (place === 'a file') assertHas(opened.warnings, [{ code: 'natvis', message: REFUSAL }]);
       else
