@@ -85,6 +85,8 @@ export function rustTypeName(name: string, depth = 0): string {
     return `fn(${parameters.map((parameter) => rustTypeName(parameter, depth + 1)).join(', ')})${returns}`;
   }
   if (name.endsWith('*')) return `*${rustTypeName(name.slice(0, -1).trim(), depth + 1)}`;
+  const toArray = /^(?<element>[^[]+?) \(\*\)(?<bounds>(\[\d+\])+)$/.exec(name)?.groups;
+  if (toArray) return `*${rustTypeName(toArray.element! + toArray.bounds!, depth + 1)}`;
   // As in C, the first bound is the outermost.
   const array = /^(?<element>[^[]+?) ?\[(?<count>\d+)\](?<inner>(\[\d+\])*)$/.exec(name)?.groups;
   if (array) return `[${rustTypeName(array.element! + array.inner!, depth + 1)}; ${array.count}]`;

@@ -8,6 +8,7 @@ describe("Rust's names", () => {
     'unsigned char [2][3]': '[[u8; 3]; 2]',
     'unsigned int (__cdecl*)(unsigned int,ref$<str$>)': 'fn(u32, &str) -> u32',
     'tuple$<void (*)(),u8>': '(fn(), u8)',
+    'unsigned char (*)[3]': '*[u8; 3]',
     'char * *': '**i8',
     'ref_mut$<slice2$<char> >': '&mut [char]',
     'tuple$<array$<u8,4> >': '([u8; 4],)',

@@ -70,6 +70,7 @@ const LOCALS = {
   rest: ['Iter<i32>', '[20, 30]'],
   missing: ['Error', 'Os { code: 2 }'],
   refused: ['Error', 'Kind(TimedOut)'],
+  worded: ['Box<dyn Error> (String)', '"oops"'],
   shadow: ['String', '"42"'],
   'shadow@1': ['i32', '42'],
   // It is declared on the line just before the stop.
@@ -168,6 +169,7 @@ onlyWithRust("Rust's values for an agent", () => {
     await agent.refused('evaluate', { expression: 'shapes[1].w' }, /Circle has no field w; it has 0/);
     await agent.refused('evaluate', { expression: 'none.unwrap()' }, /it is None/);
     await agent.refused('evaluate', { expression: 'text == 1' }, /String cannot be compared with i32/);
+    await agent.refused('set_value', { expression: 'some', value: 'Some(8)' }, /not built; set its fields/);
     await agent.refused('evaluate', { expression: 'cart.total()' }, /methods are not run/);
   });
 

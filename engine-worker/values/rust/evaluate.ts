@@ -142,6 +142,7 @@ export class RustEvaluator {
       case 'index':
         return this.index(expression);
       case 'call':
+        if (isPattern(expression)) refuse('a variant with data can be compared with, but not built; set its fields instead');
         return expression.callee.kind === 'member' ? this.method(expression.callee, expression.args) : undefined;
       case 'binary':
         return ['==', '!='].includes(expression.operator) ? this.equality(expression) : undefined;

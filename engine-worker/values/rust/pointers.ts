@@ -48,8 +48,15 @@ function concreteType(vtable: Datum, declared: string): CType | undefined {
   return name && !name.endsWith(declared) ? rustType(vtable, name) : undefined;
 }
 
+/** `Err("text".into())` boxes a private type of the standard library that wraps a `String`. The PDB names only its functions. */
+function stringError(vtable: Datum, declared: string): CType | undefined {
+  if (!declared.startsWith('dyn$<core::error::Error')) return undefined;
+  const { function: destructor = '' } = placeOf(vtable.target, pointerAt(vtable, vtable.integer));
+  return /::drop_in_place<alloc::.*::StringError>$/.test(destructor) ? rustType(vtable, 'alloc::string::String') : undefined;
+}
+
 function withVtable(pointer: Datum, name: string, vtable: Datum, header: number): RustView {
-  const concrete = concreteType(vtable, name);
+  const concrete = concreteType(vtable, name) ?? stringError(vtable, name);
   if (!concrete) return { line: `dyn at ${hex(pointer.integer)}`, warning: 'The PDB does not say which type this is.' };
   const slot = vtable.integer + BigInt(ALIGNMENT_SLOT * vtable.type.size);
   const alignment = header && Math.max(Number(pointerAt(vtable, slot)), alignmentOf(concrete));
