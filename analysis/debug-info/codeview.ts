@@ -16,6 +16,7 @@ export const Sym = {
   FRAMEPROC: S_FRAMEPROC,
   BLOCK32: 0x1103,
   REGISTER: 0x1106,
+  CONSTANT: 0x1107,
   BPREL32: 0x110b,
   LDATA32: 0x110c,
   GDATA32: 0x110d,
@@ -46,6 +47,8 @@ export const DATASYM32 = layout(14, { typind: u32(4), off: u32(8), seg: u16(12) 
 export const REGSYM = layout(10, { typind: u32(4), reg: u16(8) });
 export const BPRELSYM32 = layout(12, { off: i32(4), typind: u32(8) });
 export const REGREL32 = layout(14, { off: i32(4), typind: u32(8), reg: u16(12) });
+/** A number of varying size and the name follow. */
+export const CONSTSYM = layout(8, { typind: u32(4) });
 export const LOCALSYM = layout(10, { typind: u32(4), flags: u16(8) });
 export const CV_LVARFLAGS = { fIsParam: 0x1 };
 

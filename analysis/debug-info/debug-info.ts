@@ -5,7 +5,7 @@ import * as CV from './codeview';
 import { Sym } from './codeview';
 import { covers, type Global, type Range, type Routine } from './model';
 import { readRoutine, type ModuleInfo } from './routine';
-import { Types } from './types';
+import { readConstant, Types } from './types';
 
 interface Procedure {
   symbols: Buffer;
@@ -95,17 +95,24 @@ export class DebugInfo {
     return procedure.routine;
   }
 
+  private *globalRecords(kinds: number[]): Generator<Buffer, void> {
+    const bytes = this.pdb.globalSymbols();
+    for (let at = 0; at < bytes.length; at += CV.RECORD.reclen.size + CV.RECORD.reclen.read(bytes, at)) {
+      if (kinds.includes(CV.RECORD.rectyp.read(bytes, at))) yield CV.recordAt(bytes, at);
+    }
+  }
+
+  /** The bytes of each constant outside a function that has this name, in any scope. */
+  constantsNamed(ownName: string): Buffer[] {
+    const constants = parsed(() => [...this.globalRecords([Sym.CONSTANT])].filter((record) => record.includes(ownName)).map(readConstant));
+    return (constants ?? []).filter(({ name }) => name === ownName || name.endsWith(`::${ownName}`)).map(({ bytes }) => bytes);
+  }
+
   private dataSymbols(kinds: number[], offsetOf: (section: number, offset: number) => number): DataSymbol[] {
     const found: DataSymbol[] = [];
     parsed(() => {
-      const bytes = this.pdb.globalSymbols();
-      for (let at = 0; at < bytes.length; at += CV.RECORD.reclen.size + CV.RECORD.reclen.read(bytes, at)) {
-        if (!kinds.includes(CV.RECORD.rectyp.read(bytes, at))) continue;
-        found.push({
-          offset: offsetOf(CV.DATASYM32.seg.read(bytes, at), CV.DATASYM32.off.read(bytes, at)),
-          record: CV.recordAt(bytes, at),
-        });
-      }
+      for (const record of this.globalRecords(kinds))
+        found.push({ offset: offsetOf(CV.DATASYM32.seg.read(record), CV.DATASYM32.off.read(record)), record });
     });
     return found.sort((a, b) => a.offset - b.offset);
   }

@@ -5,7 +5,7 @@ import * as CV from './codeview';
 import { Sym } from './codeview';
 import { inlineRanges } from './inline-ranges';
 import { UNKNOWN_TYPE, VIRTUAL_FRAME, type Home, type Range, type Routine, type Scope, type Variable } from './model';
-import type { Types } from './types';
+import { readConstant, type Types } from './types';
 
 /** What the records of a module are read against. */
 export interface ModuleInfo {
@@ -142,6 +142,12 @@ class RoutineReader {
         const name = cString(record, CV.LOCALSYM.size);
         this.local = name ? this.declare(name, typind, (flags & CV.CV_LVARFLAGS.fIsParam) !== 0) : undefined;
         this.routine.optimized ??= (this.frameFlags & CV.FRAMEPROC_FLAGS.fOptSpeed) !== 0;
+        break;
+      }
+      // A variable that the optimiser has replaced by its value. It has no home, but still hides and is hidden by its namesakes.
+      case Sym.CONSTANT: {
+        const { name, typeIndex } = readConstant(record);
+        this.declare(name, typeIndex, false);
         break;
       }
       case Sym.REGREL32: {

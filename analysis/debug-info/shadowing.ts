@@ -5,8 +5,6 @@ import { covers, type Home, type Variable } from './model';
 export interface Namesake {
   address?: bigint;
   register?: { name: string };
-  /** It has no value here. */
-  isDead: boolean;
 }
 
 export type Declaration = Pick<Variable, 'block' | 'homes'>;
@@ -36,10 +34,10 @@ function pairUp<T extends Namesake>(found: T[], declared: Declaration[], site: b
     if (declaration) pairs.set(variable, declaration);
   }
 
-  // Those without a value all look alike, so any pairing will do.
+  // Those without a place, dead or constant, all look alike, so any pairing will do.
   const rest = found.filter((variable) => !pairs.has(variable));
   const restDeclared = unpaired();
-  const isCertain = rest.every(({ isDead }) => isDead) || restDeclared.length === 1;
+  const isCertain = rest.every(({ register }) => !register) || restDeclared.length === 1;
   if (!isCertain || rest.length > restDeclared.length) return undefined;
   rest.forEach((variable, index) => pairs.set(variable, restDeclared[index]!));
   return pairs;

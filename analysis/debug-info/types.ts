@@ -2,6 +2,7 @@
 import { cString, parsed } from '../formats/bytes';
 import type { ReadStream } from '../formats/msf';
 import {
+  CONSTSYM,
   CV_FUNCATTR,
   CV_PROP,
   Leaf,
@@ -41,8 +42,18 @@ const CV_PTR_64 = 0x0c;
 const INTRODUCING = [4, 6];
 /** CV_MTvirtual and CV_MTpurevirt. */
 const OVERRIDING = [1, 5];
-/** LF_CHAR, LF_SHORT, LF_USHORT, LF_LONG, LF_ULONG, LF_QUADWORD and LF_UQUADWORD. */
-const NUMERIC_SIZES: Record<number, number> = { 0x8000: 1, 0x8001: 2, 0x8002: 2, 0x8003: 4, 0x8004: 4, 0x8009: 8, 0x800a: 8 };
+/** LF_CHAR, LF_SHORT, LF_USHORT, LF_LONG, LF_ULONG, LF_REAL32, LF_REAL64, LF_QUADWORD and LF_UQUADWORD. */
+const NUMERIC_SIZES: Record<number, number> = {
+  0x8000: 1,
+  0x8001: 2,
+  0x8002: 2,
+  0x8003: 4,
+  0x8004: 4,
+  0x8005: 4,
+  0x8006: 8,
+  0x8009: 8,
+  0x800a: 8,
+};
 const LF_NUMERIC = 0x8000;
 const LF_PAD0 = 0xf0;
 /** A compiler defines a class's unnamed members just after the class. Judged: room for a large class's other types. */
@@ -61,7 +72,7 @@ class Cursor {
     if (leaf < LF_NUMERIC) return leaf;
     const size = NUMERIC_SIZES[leaf] ?? 0;
     // A double holds 48 bits exactly, and no size or offset needs more.
-    const value = this.bytes.readUIntLE(this.at, Math.min(size, 6));
+    const value = size && this.bytes.readUIntLE(this.at, Math.min(size, 6));
     this.at += size;
     return value;
   }
@@ -77,6 +88,16 @@ class Cursor {
     this.at += name.length + 1;
     return name;
   }
+}
+
+/** An S_CONSTANT record. `bytes` are those of its number, as the record has them. */
+export function readConstant(record: Buffer): { name: string; typeIndex: number; bytes: Buffer } {
+  const cursor = new Cursor(record, CONSTSYM.size);
+  cursor.number();
+  // A number that does not fit in the leaf follows it.
+  const afterLeaf = CONSTSYM.size + 2;
+  const bytes = record.subarray(cursor.at > afterLeaf ? afterLeaf : CONSTSYM.size, cursor.at);
+  return { name: cursor.name().toString(), typeIndex: CONSTSYM.typind.read(record), bytes };
 }
 
 interface RecordHeader {

@@ -80,6 +80,8 @@ function childOf(parent: Node, name: string, datum: Datum): Node {
 function typeName(node: Node, dynamic?: CType): string | undefined {
   const declared = node.datum.type;
   if (isRust(node)) return rustTypeName(declared.name) + (dynamic ? ` (${rustTypeName(dynamic.name)})` : '') || undefined;
+  // The engine calls them by Rust's names, in any language.
+  if (declared.name === 'i128' || declared.name === 'u128') return declared.signed ? '__int128' : 'unsigned __int128';
   if (!dynamic) return friendlyName(declared.name) || undefined;
   if (declared.kind !== 'pointer') return `${friendlyName(declared.name)} (${friendlyName(dynamic.name)})`;
   return `${friendlyName(dynamic.name)} ${declared.reference ? '&' : '*'}`;

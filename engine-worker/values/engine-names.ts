@@ -4,6 +4,7 @@ import { DEBUG_VALUE_INT64 } from '../com/constants.generated';
 import { DEBUG_VALUE } from '../com/structures';
 import type { Target } from '../target/target';
 import { Datum } from './datum';
+import { mendFloatConstant } from './float-constant';
 import { CURRENT_CONTEXT, dataModel, findDataModel, ObjectKind } from './model';
 import { loadStandardVisualizers } from './natvis-files';
 import { typesOf } from './types';
@@ -37,7 +38,7 @@ function locate(target: Target, name: string): Datum | undefined {
   const value = attempt(() => evaluateByEngine(target, name, name));
   if (value && (value.address !== undefined || value.type.reference || /^[@$]/.test(name))) return value;
   const pointer = addressOfName(target, name);
-  if (!pointer) return value;
+  if (!pointer) return value && mendFloatConstant(target, name, value);
   // The data model has no way to hand out an integer of 128 bits.
   if (!value || value.storage.problem) return pointer.pointee;
   // The address of a bit field is that of its whole word, so the value must be found there.

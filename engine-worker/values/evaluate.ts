@@ -230,6 +230,9 @@ export class Evaluator {
         return size === undefined ? undefined : this.element(owner, view, 0);
       case 'back':
         return size === undefined ? undefined : this.element(owner, view, size - 1);
+      case 'top':
+        // A heap has its top first.
+        return size === undefined ? undefined : this.element(owner, view, owner.type.name.startsWith('std::stack<') ? size - 1 : 0);
       case 'data':
       case 'c_str':
         return size ? addressOf(this.element(owner, view, 0)) : undefined;

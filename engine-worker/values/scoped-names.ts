@@ -3,6 +3,7 @@ import { enclosingScopes } from '../../analysis/expression/enclosing-scopes';
 import { attempt, query } from '../com/call';
 import type { LoadedModule } from '../target/modules';
 import { debugInfoAt } from '../target/reader';
+import { splitSymbol } from '../target/symbol-search';
 import type { Target } from '../target/target';
 import { sourceThis } from './captures';
 import { BUILT_IN, type CType } from './ctype';
@@ -23,12 +24,26 @@ export function dataNamed(target: Target, module: LoadedModule, name: string): D
   return attempt(() => new Datum(target, types.adopt(data.GetType()), { address: target.memory.fromEngine(data.GetLocation().offset) }));
 }
 
+/** `shop::Red`, of a plain `enum` in that namespace. A PDB records such an enumerator without its namespace. */
+function unscopedEnumerator(target: Target, scope: string, name: string): Datum | undefined {
+  const { modules, name: namespace } = splitSymbol(target, scope);
+  for (const module of modules.filter(({ base }) => target.symbolFiles.hasLoadedPdb(base))) {
+    const found = bindByEngine(target, `${module.alias}!${name}`);
+    if (found?.type.enumerators?.has(name) && enclosingScopes(found.type.name)[0] === namespace) return found;
+  }
+  return undefined;
+}
+
 /** `Color::Red`. */
 export function enumerator(target: Target, name: string): Datum | undefined {
   const at = name.lastIndexOf('::');
-  const type = at > 0 ? typesOf(target).find(name.slice(0, at)) : undefined;
-  const value = type?.enumerators?.get(name.slice(at + 2));
-  return type && value !== undefined ? Datum.of(target, type, value) : undefined;
+  if (at <= 0) return undefined;
+  const scope = name.slice(0, at);
+  const ownName = name.slice(at + 2);
+  const type = typesOf(target).find(scope);
+  if (!type) return unscopedEnumerator(target, scope, ownName);
+  const value = type.enumerators?.get(ownName);
+  return value === undefined ? undefined : Datum.of(target, type, value);
 }
 
 function declaredIn(target: Target, module: LoadedModule, scope: string, name: string): Datum | undefined {

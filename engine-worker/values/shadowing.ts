@@ -8,8 +8,9 @@ function byPdb<T extends Namesake>(target: Target, name: string, namesakes: T[])
   const frame = target.stacks.scope?.frame;
   const routine = frame && debugInfoAt(target, frame.site)?.routineAt(frame.site);
   if (!frame || !routine) return undefined;
-  const inlineDepth = target.stacks.levelsAt(frame.site, frame.physical.context).indexOf(frame.level);
-  const scope = scopesAt(routine, frame.site)[inlineDepth];
+  // Counted from the containing function, since an inlined one with no code, such as Rust's `black_box`, has a scope but no frame.
+  const depth = target.stacks.levelsAt(frame.site, frame.physical.context).toReversed().indexOf(frame.level);
+  const scope = scopesAt(routine, frame.site).toReversed()[depth];
   const declared = routine.variables.filter((variable) => variable.name === name && variable.scope === scope);
   return byDeclarations(namesakes, declared, frame.site);
 }

@@ -17,9 +17,11 @@ const format = z.enum(['text', 'json']).optional();
 const LONGEST_SCALAR = 40;
 const depth = s.id.max(8).optional();
 
-function inOneLine({ value, display, unavailable, total }: Value): string {
+function inOneLine({ type, value, display, unavailable, total }: Value): string {
   if (unavailable) return `<${(unavailable === 'error' && display) || unavailable}>`;
   if (display !== undefined) return display;
+  const isAddress = type?.includes('*') && /^0x[\da-f]+$/.test(String(value));
+  if (isAddress) return String(value);
   if (value !== undefined) return JSON.stringify(value);
   return total === undefined ? '' : `size=${total}`;
 }

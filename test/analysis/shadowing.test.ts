@@ -7,9 +7,9 @@ const declared = (depth, home, start = 0, end = 100) => ({
   homes: [{ ...home, ranges: ranges(start, end) }],
 });
 const onStack = (offset) => ({ register: 'rsp', offset });
-const at = (offset) => ({ label: `at ${offset}`, address: 0x1000n + BigInt(offset), isDead: false });
-const inRegister = (name) => ({ label: name, register: { name }, isDead: false });
-const dead = { label: 'dead', isDead: true };
+const at = (offset) => ({ label: `at ${offset}`, address: 0x1000n + BigInt(offset) });
+const inRegister = (name) => ({ label: name, register: { name } });
+const dead = { label: 'dead' };
 const order = (found, declarations) => innermostFirst(found, declarations, 50n)?.map(({ label }) => label);
 
 describe('variables that share a name', () => {
@@ -35,6 +35,12 @@ describe('variables that share a name', () => {
     const outer = declared(1, { register: 'rsi' });
     assert.deepEqual(order([inRegister('esi'), dead], [outer, declared(1, { register: 'rdi' }, 20, 30)]), ['dead', 'esi']);
     assert.deepEqual(order([inRegister('esi'), dead], [outer, declared(1, { register: 'rdi' }, 70, 80)]), ['esi', 'dead']);
+  });
+
+  it('hide constants that were declared before them', () => {
+    const constant = { block: { depth: 1, ranges: ranges(0, 100) }, homes: [] };
+    const found = [{ label: 'first' }, { label: 'second' }, at(8)];
+    assert.deepEqual(order(found, [constant, { ...constant }, declared(1, onStack(8))]), ['at 8', 'second', 'first']);
   });
 
   it('get no order where the engine and the PDB disagree', () => {

@@ -20,6 +20,8 @@ const EXPECTED = {
   frames: [12, '12[1/30]s'],
   moment: ['2023-11-14T22:13:20.250Z', '2023-11-14T22:13:20.250Z'],
   day: ['2023-11-14T00:00:00Z', '2023-11-14T00:00:00Z'],
+  date: ['2023-11-14', '2023-11-14'],
+  'pile.top()': [2, '2'],
   tick: [90e9, "90000000000ns since its clock's epoch"],
   path: ['C:\\logs\\木.txt', 'L"C:\\\\logs\\\\木.txt"'],
   plain: [/^0x/, /\{twice\}$/],
@@ -78,7 +80,7 @@ onlyWithClang('values of the standard library and of Windows, for an agent', () 
   it('come with their units and names', async () => {
     const { variables } = await agent.call('locals');
     assertHas(variables, [
-      { name: 'big', value: BIG },
+      { name: 'big', type: 'unsigned __int128', value: BIG },
       { name: 'missing', display: 'generic:2 (ENOENT)' },
       { name: 'pause', display: '1500ms' },
       { name: 'text', type: 'std::any (std::string)' },

@@ -8,11 +8,24 @@ const IN_CLASS = { crates: 17, '::crates': 1, level: 3, hidden: 23, built: 5, se
 
 /** In the order in which the program reaches them. */
 const STOPS = [
-  { tag: 'in loop', locals: ['crane', 'guard', 'i', 'raw', 'total'], values: { crates: 1, level: 2 } },
+  {
+    tag: 'in loop',
+    locals: ['crane', 'guard', 'i', 'raw', 'total'],
+    values: { crates: 1, level: 2, 'depot::Late': 'Late', 'depot::kRate': -3.14159 },
+  },
   { tag: 'after loop', locals: ['crane', 'total'], values: { 'crane.built': 5, 'crane.serviced': 9, 'crane.kArms': 3 } },
   {
     tag: 'member',
-    values: { ...IN_CLASS, lifts: 8, 'this->built': 5, 'Crane::built': 5, 'State::Idle': 'Idle', '((Hook*)&hook)->size': 8 },
+    values: {
+      ...IN_CLASS,
+      lifts: 8,
+      kRate: -3.14159,
+      kShare: 0.1,
+      'this->built': 5,
+      'Crane::built': 5,
+      'State::Idle': 'Idle',
+      '((Hook*)&hook)->size': 8,
+    },
   },
   {
     tag: 'lambda',

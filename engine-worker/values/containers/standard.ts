@@ -9,7 +9,7 @@ import { GNU_ITERATORS } from './gnu-iterators';
 import { inArray, iteratorView, reversed, type Cursor } from './iterators';
 import { MICROSOFT } from './microsoft';
 import { MICROSOFT_ITERATORS } from './microsoft-iterators';
-import { duration, timePoint } from './times';
+import { calendarDate, duration, timePoint } from './times';
 import { anyView, functionView } from './type-erasure';
 import { argumentOf, bitsAt, numberArgument, type View, type Visualizer } from './view';
 
@@ -78,6 +78,7 @@ const COMMON: Record<string, Visualizer> = {
   error_condition: errorCode,
   'chrono::duration': duration,
   'chrono::time_point': timePoint,
+  'chrono::year_month_day': calendarDate,
   'filesystem::path': path,
 };
 

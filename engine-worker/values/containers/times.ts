@@ -31,6 +31,13 @@ export function timePoint(datum: Datum): View | undefined {
   return { shown, methods: { time_since_epoch: sinceEpoch } };
 }
 
+export function calendarDate(datum: Datum): View | undefined {
+  const parts = [datum.find('_Year._Year', '_M_y._M_y'), datum.find('_Month._Month', '_M_m._M_m'), datum.find('_Day._Day', '_M_d._M_d')];
+  if (parts.includes(undefined)) return undefined;
+  const value = parts.map((part) => String(part!.integer).padStart(2, '0')).join('-');
+  return { shown: { value, display: value } };
+}
+
 function fileTime(datum: Datum): View | undefined {
   const low = datum.member('dwLowDateTime');
   const high = datum.member('dwHighDateTime');
