@@ -64,8 +64,8 @@ export function registerCases({ registry, context }: Product): vscode.Disposable
   }
 
   /** An agent's stop is in its tool's result. The editor's requests are answered before the target stops. */
-  function onEvent({ id, inEditor }: SessionView, event?: SessionEvent): void {
-    if (!inEditor || event?.by === 'agent') return;
+  function onEvent({ id, inEditor, kind }: SessionView, event?: SessionEvent): void {
+    if (!inEditor || kind === 'dump' || event?.by === 'agent') return;
     if (event?.type === 'stopped') registry.caseLog?.record(PERSON, { session: id, call: 'stopped', result: event.stop });
     if (event?.type === 'exited') registry.caseLog?.record(PERSON, { session: id, call: 'exited', result: { exit_code: event.exit_code } });
   }

@@ -45,8 +45,12 @@ svg { display: block; width: 100%; } rect { fill: var(--link); } rect.alarm { fi
 export const SCRIPT = `const editor = acquireVsCodeApi();
 addEventListener('click', (event) => {
   const { action, index } = event.target.closest('[data-action]')?.dataset ?? {};
-  if (action) { event.preventDefault(); editor.postMessage({ action, index: Number(index) }); }
-});
+  if (!action) return;
+  event.preventDefault();
+  // The editor has a listener of its own, which would scroll to the top for a link to "#".
+  event.stopPropagation();
+  editor.postMessage({ action, index: Number(index) });
+}, true);
 addEventListener('message', ({ data }) => document.getElementById('status')?.replaceChildren(String(data.status ?? '')));`;
 
 const allowed = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;

@@ -11,7 +11,7 @@ select { font: inherit; max-width: 220px; margin-left: 6px; padding: 2px 4px; bo
 .days { display: flex; gap: 2px; height: 110px; margin: 0 36px 26px; border-bottom: 1px solid var(--dim); }
 .days .day { position: relative; flex: 1 0 3px; display: flex; flex-direction: column; justify-content: flex-end; align-items: center;
   padding: 0; border: 0; border-radius: 0; background: none; color: var(--dim); cursor: pointer; }
-.days .day:disabled { cursor: default; } .days .day:enabled:hover, .days .day[aria-pressed=true] { background: var(--line); }
+.days .day:disabled { cursor: default; } .days .day:enabled:hover, .days .day[aria-pressed=true] { background: color-mix(in srgb, var(--text) 14%, var(--back)); }
 .days .day[aria-pressed=true] { outline: 1px solid var(--vscode-focusBorder, var(--link)); }
 .day i { width: 100%; max-width: 44px; forced-color-adjust: none; } .day .known { background: var(--link); } .day .new { background: var(--alarm); }
 .day small { position: absolute; top: 100%; margin-top: 3px; font-size: 11px; white-space: nowrap; }
@@ -116,6 +116,8 @@ addEventListener('click', (event) => {
   const day = event.target.closest('.day')?.dataset.day;
   if (action) {
     event.preventDefault();
+    // The editor has a listener of its own, which would scroll to the top for a link to "#".
+    event.stopPropagation();
     editor.postMessage({ action, index: Number(index) });
   } else if (day) {
     chosenDay = day === chosenDay ? '' : day;
@@ -125,7 +127,7 @@ addEventListener('click', (event) => {
     for (const select of selects) select.value = '';
     update();
   }
-});
+}, true);
 addEventListener('change', update);
 addEventListener('toggle', save, true);
 addEventListener('scroll', save);

@@ -43,7 +43,10 @@ function explained(_: Fields, { description }: Fields): Step | undefined {
 }
 
 function exceptionStops({ filters, filterOptions }: Fields): Step | undefined {
-  const chosen = [filters ?? [], filterOptions ?? []].flat();
+  const chosen = [
+    filters ?? [],
+    listOf(filterOptions).map(({ filterId, condition }) => [filterId, condition ?? []].flat().map(inWords).join(' ')),
+  ].flat();
   return chosen.length > 0 ? { did: `chose to stop on exceptions: ${code(chosen)}` } : undefined;
 }
 
