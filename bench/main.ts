@@ -6,6 +6,7 @@ import { sampleDump } from '../test/support/product';
 import { causes } from './causes/main';
 import { calls, dumps, hugeDump } from './dumps';
 import { history } from './history';
+import { largeTargets } from './large';
 import { pages, pauses, steps } from './live';
 import { load } from './load';
 import { usage } from './measure';
@@ -33,7 +34,7 @@ async function main(chosen) {
   console.log(
     `${cpus().length} cores, ${cpus()[0].model}, ${process.platform}, Node ${process.version}\n\n| Work | Time | Against | Ratio | Limit | Beside it |\n|---|---|---|---|---|---|`,
   );
-  for (const [name, part] of Object.entries({ dumps, hugeDump, calls, steps, load, history, pauses, pages, sizes, stacks, causes })) {
+  for (const [name, part] of Object.entries({ dumps, hugeDump, calls, steps, load, history, pauses, pages, largeTargets, sizes, stacks, causes })) {
     if (chosen.length && !chosen.includes(name)) continue;
     const agent = await startAgent();
     await sleep(2000)

@@ -1,4 +1,4 @@
-// Long runs that CI has no time for: `npm run soak`, or `npm run soak -- endings` or `clients`.
+// Long runs that CI has no time for: `npm run soak`, or `npm run soak -- endings`, `clients` or `rounds`.
 import assert from 'node:assert/strict';
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -14,6 +14,7 @@ import { usage } from './measure';
 
 const REPEATS = Number(process.env.REPEATS ?? 50);
 const CLIENTS = 8;
+const ROUNDS = Number(process.env.ROUNDS ?? 4800);
 const CALLS = Number(process.env.CALLS ?? 10_000);
 
 /** One service lives through every repeat of an ending, so whatever one leaves behind shows in the next. */
@@ -98,6 +99,25 @@ async function clients() {
   assert.ok(memory.at(-1) < 1.25 * Math.max(...memory.slice(0, 5)));
 }
 
+/** A raw command makes the worker forget what it has read, and `locals` makes it read that again. */
+async function rounds() {
+  const agent = await startAgent();
+  const memory = [];
+  try {
+    await agent.call('open_dump', { path: sampleDump });
+    const [{ worker_pid: worker }] = (await agent.call('session_status')).sessions;
+    for (let round = 1; round <= ROUNDS; round++) {
+      await agent.call('locals', { frame: 1, depth: 3 });
+      await agent.call('execute', { command: 'lm' });
+      if (round % (ROUNDS / 8) === 0) memory.push(usage(worker).megabytes);
+    }
+  } finally {
+    await agent.close();
+  }
+  console.log(`The worker's memory at each eighth of ${ROUNDS} rounds of locals and lm: ${memory.join(', ')} MB.`);
+  assert.ok(memory.at(-1) < 1.1 * Math.max(...memory.slice(0, 4)));
+}
+
 void (async () => {
-  for (const [name, part] of Object.entries({ endings, clients })) if ((process.argv[2] ?? name) === name) await part();
+  for (const [name, part] of Object.entries({ endings, clients, rounds })) if ((process.argv[2] ?? name) === name) await part();
 })();

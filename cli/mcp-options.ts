@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
-import { messageOf } from '../common/errors/error';
 import { badTextFile } from '../common/errors/files';
+import { parseJsonFile } from '../host/files/json';
 import { readText } from '../host/files/text';
 import { ACCESS_LEVELS } from '../sessions/access/actor';
 import { parseSourceMap } from './source-map';
@@ -42,12 +42,9 @@ export async function withConfig({ config, ...flags }: McpOptions & { config?: s
   if (!config) return flags;
   const text = await readText(config);
   const advice = `It is a JSON object with any of: ${Object.keys(OPTIONS.shape).join(', ')}.`;
-  let entries: [string, unknown][];
-  try {
-    entries = Object.entries(JSON.parse(text) as object);
-  } catch (error) {
-    throw badTextFile(config, undefined, messageOf(error), advice);
-  }
+  const file = parseJsonFile(config, text, advice);
+  if (typeof file !== 'object' || file === null || Array.isArray(file)) throw badTextFile(config, undefined, 'it is not an object', advice);
+  const entries = Object.entries(file);
   const { data, error } = OPTIONS.safeParse(
     Object.fromEntries(entries.map(([key, value]) => [key.replace(/[-_](\w)/g, (_, letter: string) => letter.toUpperCase()), value])),
   );

@@ -98,7 +98,8 @@ export async function diagnoseHost({ engineFolder, engineVersion }: DoctorOption
     version = await engineVersion(launcher);
   } catch (thrown) {
     const error = asFirstChanceError(thrown);
-    return diagnosis([failure('engine', error, launcher && adviceForBroken(launcher.engine)), ...caveats]);
+    const isEngineAtFault = error.code !== 'no-temporary-folder';
+    return diagnosis([failure('engine', error, launcher && isEngineAtFault ? adviceForBroken(launcher.engine) : undefined), ...caveats]);
   }
   const { folder, origin } = launcher.engine;
   const { wine } = launcher;

@@ -3,6 +3,7 @@ import { existsSync, statSync } from 'node:fs';
 import { badTextFile, newerFormat } from '../common/errors/files';
 import { remedy } from '../common/errors/remedy';
 import { badConnection } from '../common/errors/target';
+import { parseJsonFile } from './files/json';
 import { readText } from './files/text';
 import { homeFolder } from './home';
 
@@ -10,17 +11,6 @@ export const PROFILE_NAME = /^[\w-]{1,64}$/;
 const SHAPE = 'Write it as { "format": 1, "profiles": { "NAME": "net:port=50000,key=..." } }.';
 
 const NOT_FOR_OWNER_ALONE = 0o077;
-
-function parseJson(path: string, text: string): { format?: unknown; profiles?: unknown } {
-  try {
-    return (JSON.parse(text) ?? {}) as object;
-  } catch (error) {
-    // The parser's message quotes the text, which holds keys, so only the position is taken from it.
-    const position = /position (\d+)/.exec(String(error))?.[1];
-    const line = position ? text.slice(0, Number(position)).split('\n').length : undefined;
-    throw badTextFile(path, line, 'it is not valid JSON', SHAPE);
-  }
-}
 
 function isProfileMap(profiles: unknown): profiles is Record<string, string> {
   if (typeof profiles !== 'object' || profiles === null) return false;
@@ -31,9 +21,9 @@ export async function readProfiles(path = homeFolder('profiles.json')): Promise<
   if (!existsSync(path)) return new Map();
   if (process.platform !== 'win32' && statSync(path).mode & NOT_FOR_OWNER_ALONE)
     throw badTextFile(path, undefined, 'other users can read it, and it holds keys', `Run: chmod 600 "${path}"`);
-  const text = (await readText(path)).trim();
-  if (!text) return new Map();
-  const file = parseJson(path, text);
+  const text = await readText(path);
+  if (!text.trim()) return new Map();
+  const file = (parseJsonFile(path, text, SHAPE) ?? {}) as { format?: unknown; profiles?: unknown };
   const format = file.format ?? 1;
   if (typeof format !== 'number') throw badTextFile(path, undefined, 'its format is not a number', SHAPE);
   if (format !== 1) throw newerFormat(path, format);

@@ -1,5 +1,5 @@
 // What the engine does not tell about a minidump: damage, the writer's system, Breakpad's streams and PDB identities.
-import { cString, parsed, wideString, type ReadBytes } from './bytes';
+import { cString, parses, wideString, type ReadBytes } from './bytes';
 import { parseExceptionRecord, type ExceptionRecord } from './exception-record';
 import * as L from './minidump-layouts';
 import { parseCodeView, type PdbReference } from './pe';
@@ -24,6 +24,7 @@ const LARGEST_STREAM = 16 << 20;
 const LARGEST_CONTEXT = 64 << 10;
 const LARGEST_CODEVIEW = 4096;
 const LONGEST_THREAD_NAME = 256;
+const PADDED_COUNT = 8;
 
 /**
  * The comments of the dumps that we write. The format has no field for an exception's chance, and at a stop that is no exception
@@ -51,7 +52,10 @@ export interface Minidump {
   expectedSize: number;
   /** What the engine cannot do without. */
   missing: string[];
+  /** The names of the streams that are too short for what they say that they hold. */
+  damaged: string[];
   time: number;
+  moduleCount?: number;
   comment?: string;
   pid?: number;
   processStart?: number;
@@ -83,30 +87,39 @@ class DumpFile {
 }
 
 /** A stream that is a count and as many entries. Some writers pad the count to eight bytes. */
-function listIn<T>(bytes: Buffer, entry: { size: number; decodeAll(bytes: Buffer, count: number, base: number): T[] }): T[] {
+function* listIn<T>(bytes: Buffer, entry: { size: number; decodeAll(bytes: Buffer, count: number, base: number): T[] }): Generator<T> {
   const count = L.LIST_COUNT.read(bytes);
-  const isPadded = bytes.length === 8 + count * entry.size;
-  return entry.decodeAll(bytes, count, isPadded ? 8 : L.LIST_COUNT.size);
+  const start = bytes.length === PADDED_COUNT + count * entry.size ? PADDED_COUNT : L.LIST_COUNT.size;
+  const entries = entry.decodeAll(bytes, count, start);
+  yield* entries;
+  const spare = bytes.length - start - count * entry.size;
+  const isCutByUs = bytes.length === LARGEST_STREAM;
+  // A writer may reserve room for more entries than it gets, but not for some and then write none.
+  if ((spare < 0 && !isCutByUs) || (count === 0 && spare >= entry.size)) throw new RangeError('The count does not fit the stream.');
 }
 
 interface StreamParser {
   type: number;
-  /** Its name, if the engine cannot do without it. */
-  vital?: string;
+  /** Of a stream whose damage changes a report. */
+  name?: string;
+  /** The engine cannot do without it. */
+  isVital?: boolean;
   parse(bytes: Buffer, dump: Minidump, file: DumpFile): void;
 }
 
 const STREAM_PARSERS: StreamParser[] = [
   {
     type: L.SystemInfoStream,
-    vital: 'system information',
+    name: 'system information',
+    isVital: true,
     parse(bytes, dump) {
       dump.foreignSystem = FOREIGN_SYSTEMS[L.MINIDUMP_SYSTEM_INFO.PlatformId.read(bytes)];
     },
   },
   {
     type: L.ThreadListStream,
-    vital: 'thread list',
+    name: 'thread list',
+    isVital: true,
     parse(bytes, dump, file) {
       for (const { ThreadId, Stack, ThreadContext } of listIn(bytes, L.MINIDUMP_THREAD)) {
         const start = Stack.StartOfMemoryRange;
@@ -117,10 +130,12 @@ const STREAM_PARSERS: StreamParser[] = [
   },
   {
     type: L.ModuleListStream,
-    vital: 'module list',
+    name: 'module list',
+    isVital: true,
     parse(bytes, dump, file) {
       for (const { BaseOfImage, CvRecord } of listIn(bytes, L.MINIDUMP_MODULE)) {
         dump.mainModule ??= BaseOfImage;
+        dump.moduleCount = (dump.moduleCount ?? 0) + 1;
         const pdb = parseCodeView(file.contents(CvRecord, LARGEST_CODEVIEW));
         if (pdb) dump.pdbs.set(BaseOfImage, pdb);
       }
@@ -128,12 +143,14 @@ const STREAM_PARSERS: StreamParser[] = [
   },
   {
     type: L.MemoryListStream,
+    name: 'memory list',
     parse(bytes, _dump, file) {
       for (const { Memory } of listIn(bytes, L.MINIDUMP_MEMORY_DESCRIPTOR)) file.expect(Memory);
     },
   },
   {
     type: L.Memory64ListStream,
+    name: 'memory list',
     parse(bytes, _dump, file) {
       const { NumberOfMemoryRanges, BaseRva } = L.MINIDUMP_MEMORY64_LIST.decode(bytes);
       const ranges = L.MINIDUMP_MEMORY_DESCRIPTOR64.decodeAll(bytes, Number(NumberOfMemoryRanges), L.MINIDUMP_MEMORY64_LIST.size);
@@ -142,6 +159,7 @@ const STREAM_PARSERS: StreamParser[] = [
   },
   {
     type: L.ExceptionStream,
+    name: 'exception',
     parse(bytes, dump, file) {
       const { ThreadId, ExceptionRecord, ThreadContext } = L.MINIDUMP_EXCEPTION_STREAM.decode(bytes);
       const record = parseExceptionRecord(ExceptionRecord, 8);
@@ -199,6 +217,7 @@ export function parseMinidump(read: ReadBytes): Minidump | undefined {
   const dump: Minidump = {
     expectedSize: file.expectedSize,
     missing: [],
+    damaged: [],
     time: 0,
     pdbs: new Map(),
     threadNames: new Map(),
@@ -214,8 +233,9 @@ export function parseMinidump(read: ReadBytes): Minidump | undefined {
   for (const parser of STREAM_PARSERS) {
     const stream = index.streams.find(({ StreamType }) => StreamType === parser.type);
     const bytes = stream && file.contents(stream.Location, LARGEST_STREAM);
-    if (parser.vital && !bytes?.length) dump.missing.push(parser.vital);
-    if (bytes) parsed(() => parser.parse(bytes, dump, file));
+    const isWhole = !bytes || parses(() => parser.parse(bytes, dump, file));
+    if (parser.isVital && !bytes?.length) dump.missing.push(parser.name!);
+    else if (parser.name && !isWhole) dump.damaged.push(parser.name);
   }
   return { ...dump, expectedSize: file.expectedSize };
 }

@@ -1,8 +1,9 @@
 import { isAboutException } from '../../analysis/facts/unreal-words';
-import { readDumpNotes, withContextFile } from '../../analysis/formats/dump-notes';
+import { damagedStream, readDumpNotes, withContextFile } from '../../analysis/formats/dump-notes';
 import { kernelDumpSize } from '../../analysis/formats/kernel-dump';
 import { parseMinidump } from '../../analysis/formats/minidump';
 import type { UnrealContext } from '../../analysis/formats/unreal';
+import { userDumpSize } from '../../analysis/formats/user-dump';
 import { unrealStack } from '../../analysis/stack/recorded';
 import { damagedDump, foreignDump, fileError } from '../../common/errors/files';
 import { openFile } from '../../common/open-file';
@@ -12,6 +13,7 @@ import { INFINITE, reasonFor } from '../engine';
 import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
 import { findCrash } from '../triage/crash';
+import { gapWarnings } from './gaps';
 
 /** The supervisor puts the user's own name for the file in its place. */
 const FILE = '<file>';
@@ -31,7 +33,7 @@ function examine(target: Target, path: string, beside: UnrealContext | undefined
   const minidump = parseMinidump(file.read);
   target.minidump = minidump;
   if (minidump?.foreignSystem) throw foreignDump(FILE, minidump.foreignSystem);
-  const expected = minidump?.expectedSize ?? kernelDumpSize(file.read) ?? 0;
+  const expected = minidump?.expectedSize ?? kernelDumpSize(file.read) ?? userDumpSize(file.read) ?? 0;
   const damage: string[] = [];
   if (expected > file.size) {
     damage.push(`it is truncated: it has ${file.size} bytes, and refers to data up to byte ${expected}`);
@@ -45,6 +47,10 @@ function examine(target: Target, path: string, beside: UnrealContext | undefined
     target.warnings.push(...target.notes.warnings);
   }
   if (minidump?.missing.length) damage.push(`it lacks its ${minidump.missing.join(' and ')}`);
+  for (const stream of minidump?.damaged ?? []) {
+    damage.push(`its ${stream} is damaged`);
+    target.warnings.push(damagedStream(stream, 'its size does not fit what it holds'));
+  }
   return damage.length ? damage.join('; ') : undefined;
 }
 
@@ -82,17 +88,19 @@ function applyUnrealContext(target: Target): void {
   else if (crash.context) crash.recorded = unrealStack(readerOf(target), notes.unreal, crash.context);
 }
 
-/** `beside` is the crash context that lies beside the dump. */
 /** Opens a dump, an image or a trace. */
 export function openFileTarget(target: Target, path: string, damage?: string): void {
   target.symbolFiles.path.distrust([...(target.minidump?.pdbs.values() ?? [])]);
   loadFile(target, path, damage);
 }
 
+/** `beside` is the crash context that lies beside the dump. */
 export function openDump(target: Target, path: string, beside?: UnrealContext): void {
-  openFileTarget(target, path, examine(target, path, beside));
+  const damage = examine(target, path, beside);
+  openFileTarget(target, path, damage);
   if (target.isKernel) target.threads.dropAbsentProcessors();
   target.symbolFiles.reload(target.symbolFiles.gather());
+  target.warnings.push(...gapWarnings(target, damage));
   target.crash = findCrash(target);
   applyUnrealContext(target);
   target.threads.focus = target.crash?.thread ?? target.threads.focus;

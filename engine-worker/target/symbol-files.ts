@@ -10,6 +10,7 @@ import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { DEBUG_MODULE_PARAMETERS } from '../com/structures';
 import { link } from '../io/link';
+import { damagedPdbIn } from './damaged-pdb';
 import type { Memory } from './memory';
 import type { LoadedModule, Modules } from './modules';
 import { PdbFiles } from './pdb-files';
@@ -303,12 +304,15 @@ export class SymbolFiles implements Disposable {
     return this.symbolType(module) === C.DEBUG_SYMTYPE_DEFERRED;
   }
 
+  private foldersFor(module: LoadedModule): string[] {
+    return [...this.setup.folders, ...(this.target.isLive ? [dirname(module.path)] : [])];
+  }
+
   /** A PDB of this name that lies loose in a symbol folder, whichever build it is from. */
   private looseFile(module: LoadedModule, name: string): { path: string; key?: string } | undefined {
     // A colon would name a drive or a stream.
     if (name.includes(':')) return undefined;
-    const folders = [...this.setup.folders, ...(this.target.isLive ? [dirname(module.path)] : [])];
-    for (const folder of folders) {
+    for (const folder of this.foldersFor(module)) {
       const path = join(folder, name);
       const pdb = this.pdbFiles.get(path);
       if (pdb) return { path, key: pdb.key };
@@ -326,6 +330,8 @@ export class SymbolFiles implements Disposable {
       return { symbols, reason };
     }
     const name = baseName(wanted.path);
+    const damaged = damagedPdbIn(this.foldersFor(module), name, wanted.key);
+    if (damaged) return { symbols, pdb_path: damaged.path, reason: damaged.reason };
     const loose = this.looseFile(module, name);
     if (!loose) return { symbols, reason: this.fetched.get(identityOf(module)) ?? `${name} is in none of the symbol folders.` };
     if (loose.key === wanted.key) return { symbols, reason: `${name} matches, but the engine could not load it; it may be damaged.` };

@@ -13,13 +13,10 @@ import { typeByName } from './without-model';
 /** The types of one target. Values hold on to them, so they last until a module is unloaded. */
 export class Types implements Disposable {
   private readonly arena = new Arena();
+  /** By module, name and size. Unnamed and local types share those, as may one of a PDB that has been loaded in another's place. */
+  private readonly known = new Map<string, HostType[]>();
 
   constructor(private readonly target: Target) {}
-
-  /** A module may be rebuilt and loaded again at the same address. */
-  private get known(): Map<string, CType> {
-    return this.target.whileLoaded('known types', () => new Map<string, CType>());
-  }
 
   get pointerSize(): number {
     return this.target.memory.pointerSize;
@@ -28,13 +25,18 @@ export class Types implements Disposable {
   /** Takes over the reference. */
   adopt(host: IDebugHostType): CType {
     const name = attempt(() => host.GetName()) ?? '';
-    // Unnamed types share a name, and so may local ones.
-    if (/<(unnamed|anonymous|lambda)|`/.test(name)) return new HostType(this, name, this.arena.keep(host));
     using module = attempt(() => host.GetContainingModule());
     const key = `${attempt(() => module?.GetBaseLocation().offset)} ${name} ${attempt(() => host.GetSize())}`;
-    if (this.known.has(key)) host.release();
-    else this.known.set(key, new HostType(this, name, this.arena.keep(host)));
-    return this.known.get(key)!;
+    const namesakes = this.known.get(key) ?? [];
+    this.known.set(key, namesakes);
+    const same = namesakes.find((type) => attempt(() => type.host.CompareAgainst(host, 0)));
+    if (same) {
+      host.release();
+      return same;
+    }
+    const type = new HostType(this, name, this.arena.keep(host));
+    namesakes.unshift(type);
+    return type;
   }
 
   pointerTo(inner: CType, reference = false): CType {

@@ -7,7 +7,7 @@ import { systemCodeOf } from '../../common/errors/error';
 const RENAME = { tries: 50, pause: 20 };
 
 /** Windows refuses a rename while another process has either file open. */
-function renameWhenFree(from: string, to: string): void {
+export function renameWhenFree(from: string, to: string): void {
   for (let tries = 1; ; tries++) {
     try {
       return renameSync(from, to);

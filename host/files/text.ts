@@ -34,7 +34,7 @@ export async function checkEncoding(name: string | undefined): Promise<void> {
   if (!iconv.encodingExists(name)) throw unknownEncoding(name);
 }
 
-const lineAt = (text: string, index: number): number => text.slice(0, index).split(/\r\n|\n|\r/).length;
+export const lineAt = (text: string, index: number): number => text.slice(0, index).split(/\r\n|\n|\r/).length;
 
 export async function decodeText(bytes: Buffer, path: string): Promise<DecodedText> {
   const { iconv, getBOMEncoding } = await loadCodecs();

@@ -1,5 +1,6 @@
 // Operations that need something of this computer as well as the worker.
 import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { copyFile, link, rename, symlink } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
@@ -8,8 +9,10 @@ import type { Warning } from '../../reports/schema';
 import { refusedPath } from '../../common/errors/access';
 import { asFirstChanceError } from '../../common/errors/error';
 import { fileError, noSuchFile, fileExists, notADump } from '../../common/errors/files';
+import { interrupted } from '../../common/errors/session';
 import { openFile } from '../../common/open-file';
 import type { Args, SourceOrigin, TypeLayout, VisualizerProblem } from '../../protocol';
+import { renameWhenFree } from '../../host/files/atomic';
 import { removeQuietly, scratchFolder } from '../../host/scratch';
 import { forgetMisses } from '../../symbols/misses';
 import { findSource, type FoundSource } from '../../symbols/source';
@@ -73,9 +76,22 @@ export async function writeDump(
     throw refusedPath(path, 'only new .dmp files may be written');
   if (existsSync(path)) throw fileExists(path);
   if (!existsSync(dirname(path))) throw noSuchFile(dirname(path));
-  const { paths } = sessionOf(handle.session);
-  await handle.call('write_dump', { path: paths.toEngine(path), full }, { timeout: DUMP_LIMIT, ...options });
-  return { path, size: statSync(path).size };
+  const session = sessionOf(handle.session);
+  // It gets its name once it is whole. That also spares the engine a name that it cannot take.
+  const partial = join(dirname(path), `${randomBytes(6).toString('hex')}.partial`);
+  try {
+    await handle.call('write_dump', { path: session.paths.toEngine(partial), full }, { timeout: DUMP_LIMIT, ...options });
+    // The engine may finish a dump in spite of an interrupt.
+    if (options.signal?.aborted) throw interrupted();
+    if (existsSync(path)) throw fileExists(path);
+    renameWhenFree(partial, path);
+    return { path, size: statSync(path).size };
+  } catch (error) {
+    removeQuietly(partial);
+    // A worker that has not heeded the interrupt yet still has the file open.
+    void session.job?.done.then(() => removeQuietly(partial));
+    throw fileError(path, error, 'write');
+  }
 }
 
 /** For a person who has agreed to overwrite. The old file stays until the new one is whole. */

@@ -2,12 +2,14 @@
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { badCase } from '../../common/errors/access';
 import { asFirstChanceError } from '../../common/errors/error';
-import { fileError, newerFormat } from '../../common/errors/files';
+import { badTextFile, fileError, newerFormat } from '../../common/errors/files';
 import { remedy } from '../../common/errors/remedy';
 import { mapStrings } from '../../common/text';
 import { writeAtomically } from '../../host/files/atomic';
+import { parseJsonFile } from '../../host/files/json';
 import { homeFolder } from '../../host/home';
 import type { Actor } from '../access/actor';
 import { maskConnection } from '../open/connections';
@@ -99,17 +101,21 @@ export function createCase(folder: string, details: Partial<CaseInfo>): CaseInfo
   return info;
 }
 
-export function readCaseInfo(folder: string): CaseInfo {
-  const path = join(folder, 'case.json');
-  if (!existsSync(path)) throw badCase(`There is no case at ${folder}.`, remedy('start-case'));
-  let info: CaseInfo;
+/** We write UTF-8, but a case is passed around, and Notepad or PowerShell may have saved it with a byte order mark. */
+function readCaseFile(path: string): string {
   try {
-    // Someone may have edited the problem in Notepad, which can add a byte order mark, or save as UTF-16.
-    const bytes = readFileSync(path);
-    info = { ...JSON.parse(new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes)) } as CaseInfo;
+    return legacyHookDecode(readFileSync(path));
   } catch (error) {
     throw fileError(path, error);
   }
+}
+
+export function readCaseInfo(folder: string): CaseInfo {
+  const path = join(folder, 'case.json');
+  if (!existsSync(path)) throw badCase(`There is no case at ${folder}.`, remedy('start-case'));
+  const advice = 'Mend it, or start another case.';
+  const info = parseJsonFile(path, readCaseFile(path), advice) as CaseInfo | null;
+  if (typeof info?.format !== 'number') throw badTextFile(path, undefined, 'its format is not a number', advice);
   if (info.format !== 1) throw newerFormat(path, info.format);
   return info;
 }
@@ -119,7 +125,7 @@ export function readCase(folder: string): Case {
   const lines = readdirSync(folder)
     .filter((name) => /^calls-.*\.jsonl$/.test(name))
     .sort()
-    .flatMap((name) => readFileSync(join(folder, name), 'utf8').split('\n'))
+    .flatMap((name) => readCaseFile(join(folder, name)).split(/[\r\n]/))
     .map((line) => line.trim())
     .filter(Boolean);
   const records = lines.flatMap((line) => {

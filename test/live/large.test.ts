@@ -88,6 +88,11 @@ describe('a large program', () => {
         assert.deepEqual([page.cursor === undefined, page.warning], [start === 29_990, undefined]);
       }
     }
+    for (const command of ['lm', '.reload /f large.exe', 'lm']) {
+      const sum = await agent.call('evaluate', { expression: 'one.left + other.right' });
+      assertHas(sum, { value: { value: 3 } });
+      await agent.call('execute', { command });
+    }
     assertHas(await agent.call('map_get', { map_expr: 'hashed', key_expr: '7' }), { value: { value: -7 } });
   });
 });
