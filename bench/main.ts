@@ -34,7 +34,20 @@ async function main(chosen) {
   console.log(
     `${cpus().length} cores, ${cpus()[0].model}, ${process.platform}, Node ${process.version}\n\n| Work | Time | Against | Ratio | Limit | Beside it |\n|---|---|---|---|---|---|`,
   );
-  for (const [name, part] of Object.entries({ dumps, hugeDump, calls, steps, load, history, pauses, pages, largeTargets, sizes, stacks, causes })) {
+  for (const [name, part] of Object.entries({
+    dumps,
+    hugeDump,
+    calls,
+    steps,
+    load,
+    history,
+    pauses,
+    pages,
+    largeTargets,
+    sizes,
+    stacks,
+    causes,
+  })) {
     if (chosen.length && !chosen.includes(name)) continue;
     const agent = await startAgent();
     await sleep(2000)

@@ -55,7 +55,8 @@ export interface Minidump {
   /** The names of the streams that are too short for what they say that they hold. */
   damaged: string[];
   time: number;
-  moduleCount?: number;
+  /** A 64-bit dump of a 32-bit process may list its program twice. */
+  moduleBases: Set<bigint>;
   comment?: string;
   pid?: number;
   processStart?: number;
@@ -135,7 +136,7 @@ const STREAM_PARSERS: StreamParser[] = [
     parse(bytes, dump, file) {
       for (const { BaseOfImage, CvRecord } of listIn(bytes, L.MINIDUMP_MODULE)) {
         dump.mainModule ??= BaseOfImage;
-        dump.moduleCount = (dump.moduleCount ?? 0) + 1;
+        dump.moduleBases.add(BaseOfImage);
         const pdb = parseCodeView(file.contents(CvRecord, LARGEST_CODEVIEW));
         if (pdb) dump.pdbs.set(BaseOfImage, pdb);
       }
@@ -218,6 +219,7 @@ export function parseMinidump(read: ReadBytes): Minidump | undefined {
     expectedSize: file.expectedSize,
     missing: [],
     damaged: [],
+    moduleBases: new Set(),
     time: 0,
     pdbs: new Map(),
     threadNames: new Map(),

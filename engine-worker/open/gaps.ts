@@ -14,7 +14,7 @@ export function gapWarnings({ minidump, modules, threads }: Target, damage: stri
     if (what) warnings.push({ code, message: `${what}: ${damage ?? otherwise}. Copy it again, or collect a new dump.` });
   };
   const named = modules.all.filter(({ path }) => path && !path.startsWith('Unknown_Module_'));
-  warn('modules-missing', whatIsLacking('modules', named.length, minidump?.moduleCount), 'its list of them is empty or damaged');
+  warn('modules-missing', whatIsLacking('modules', named.length, minidump?.moduleBases.size), 'its list of them is empty or damaged');
   warn('threads-missing', whatIsLacking('threads', threads.all.length, minidump?.stacks.size), 'its list of them is empty or damaged');
 
   const crashed = minidump?.exception?.thread;
