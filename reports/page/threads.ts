@@ -27,7 +27,7 @@ function heading(report: TriageReport, groups: ThreadGroup[]): Html {
     items.length > IDS_SHOWN
       ? html`<details><summary>${items.slice(0, IDS_SHOWN).join(', ')} and ${items.length - IDS_SHOWN} more</summary>${items.slice(IDS_SHOWN).join(', ')}</details>`
       : items.join(', ');
-  return html`<b>${counted(count, threadNoun(report))}</b><div class="ids dim">${list(ids)}</div><div class="ids dim">${list(names)}</div>`;
+  return html`<b>${counted(count, threadNoun(report))}</b><div class="ids dim">${list(ids)}</div>${names.length > 0 && html`<div class="ids dim">Named ${list(names)}</div>`}`;
 }
 
 /** The locks that these threads wait for. Idle threads wait for other things. */
