@@ -3,6 +3,7 @@
 import { hex } from '../../common/hex';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
+import type { IDebugBreakpoint2 } from '../com/interfaces.generated';
 import type { CodePatch } from '../target/code-patches';
 import type { Target } from '../target/target';
 import { patchFor } from './patchable';
@@ -42,9 +43,17 @@ interface Placed {
   site: Site;
   patch?: CodePatch;
   inEngine: boolean;
+  /** A raw command such as `bd` has changed it, and only the engine knows what that means. */
+  isAltered?: boolean;
 }
 
 const byKey = (sites: Site[]): Map<string, Site> => new Map(sites.map((site) => [siteKey(site), site]));
+
+function isAltered(breakpoint: IDebugBreakpoint2): boolean {
+  const hasThread = attempt(() => breakpoint.GetMatchThreadId()) !== undefined;
+  const hasCommand = Boolean(attempt(() => breakpoint.GetCommandWide()));
+  return breakpoint.GetFlags() !== C.DEBUG_BREAKPOINT_ENABLED || breakpoint.GetPassCount() > 1 || hasThread || hasCommand;
+}
 
 export class EngineBreakpoints {
   private readonly placed = new Map<string, Placed>();
@@ -84,7 +93,7 @@ export class EngineBreakpoints {
   /** The same, if the engine may not know it as a breakpoint. */
   patchIdAt(process: number, address: bigint): number | undefined {
     const placed = this.placed.get(siteKey({ process, address }));
-    return placed?.patch && placed.id;
+    return placed?.patch && !placed.isAltered ? placed.id : undefined;
   }
 
   siteOf(id: number): Site | undefined {
@@ -121,8 +130,8 @@ export class EngineBreakpoints {
     for (const key of keys) {
       const site = siteFor(key);
       if (!site) continue;
-      const mayPatch = leftToEngine !== undefined && !leftToEngine.includes(site.address);
-      this.put(this.placed.get(key) ?? this.add(key, site), mayPatch);
+      const placed = this.placed.get(key) ?? this.add(key, site);
+      this.put(placed, leftToEngine !== undefined && !leftToEngine.includes(site.address) && !placed.isAltered);
     }
     this.unsettled = keys.filter((key) => passingByKey.has(key) || this.placed.get(key)?.inEngine);
   }
@@ -184,6 +193,10 @@ export class EngineBreakpoints {
     const ids = new Set(all.map((breakpoint) => breakpoint.GetId()));
     const lost = [...this.placed].filter(([, { id, inEngine }]) => inEngine && !ids.has(id));
     for (const [key] of lost) this.remove(key);
+    for (const breakpoint of all) {
+      const placed = this.placedById.get(breakpoint.GetId());
+      if (placed) placed.isAltered = isAltered(breakpoint);
+    }
     const foreign = all
       .filter((breakpoint) => !this.siteOf(breakpoint.GetId()))
       .map((breakpoint) => ({

@@ -63,6 +63,11 @@ export class Job<Op extends Operation = Operation> {
     }, this.options.timeout);
   }
 
+  /** The work has visibly got further, so its time starts again. */
+  noteProgress(): void {
+    if (!this.cancellation.signal.aborted) this.timer?.refresh();
+  }
+
   /** Downloads have limits of their own, and do not count against the job's. */
   async offTheClock<T>(work: Promise<T>): Promise<T> {
     if (!this.cancellation.signal.aborted) clearTimeout(this.timer);
