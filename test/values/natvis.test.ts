@@ -6,6 +6,7 @@ import { compile } from '../support/compiler';
 import { fixture, lineOf, sourceOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { temporary } from '../support/product';
+import { plain } from '../support/values';
 
 /** About 300 KB: larger than Microsoft's own for the standard library. */
 const FILLER = Array.from(
@@ -62,6 +63,14 @@ for (const place of ['a file', 'the PDB']) {
     it('shows the members where an entry does not fit', async () => {
       const { value } = await agent.call('evaluate', { expression: 'renamed' });
       assertHas(value, { warning: /cannot be evaluated/, children: [{ name: 'length', value: 4 }] });
+    });
+
+    it('can expand a standard map', async () => {
+      const { value } = await agent.call('evaluate', { expression: 'stock', depth: 2 });
+      assert.deepEqual(value.children.map(plain), [
+        { first: 1, second: 10 },
+        { first: 2, second: 20 },
+      ]);
     });
 
     it('names the line of an entry that the engine refuses', async () => {
