@@ -150,6 +150,13 @@ export function fitReport(report: TriageReport): TriageReport {
   const make = (count: number): TriageReport => ({
     ...base,
     frames: base.frames.slice(0, Math.max(2 * count, (base.blame?.frame ?? 0) + 1)),
+    exception: base.exception && {
+      ...base.exception,
+      inner: base.exception.inner?.slice(0, count + 2).map((inner) => ({
+        ...inner,
+        frames: inner.frames.filter(({ file }, index) => index === 0 || file).slice(0, count + 2),
+      })),
+    },
     waits: base.waits?.slice(0, Math.max(4 * count, Math.min(base.deadlock?.length ?? 0, 8))),
     thread_groups: base.thread_groups?.slice(0, count).map((group) => ({
       ...group,

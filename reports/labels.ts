@@ -1,4 +1,4 @@
-import type { ReportFrame, TriageReport } from './schema';
+import type { InnerException, ReportFrame, TriageReport } from './schema';
 
 /** Control characters and the marks that reorder text would let a dump repaint the terminal or disguise a name. */
 export function plain(text: string): string {
@@ -102,6 +102,8 @@ export function factRows(report: TriageReport): [label: string, value: string][]
   ];
   return rows.filter((row): row is [string, string] => Boolean(row[1]));
 }
+
+export const innerTitle = ({ type, message }: InnerException): string => joined(': ', `Inner exception ${type}`, message);
 
 export function stackTitle(report: TriageReport): string {
   const { thread } = report;

@@ -2,7 +2,7 @@ import { annotationRows } from './annotations';
 import { moduleRows, variableRows, variablesTitle } from './blamed-frame';
 import { causeLines, codeSpans } from './cause-text';
 import type { ReportFrame, SourceExcerpt, TriageReport } from './schema';
-import { counted, factRows, frameLabel, frameNotes, framesLeftOut, plain, sourceLabel, stackTitle, threadNoun } from './labels';
+import { counted, factRows, frameLabel, frameNotes, framesLeftOut, innerTitle, plain, sourceLabel, stackTitle, threadNoun } from './labels';
 import { briefName } from './names';
 import { waitLabel } from './waits';
 
@@ -75,6 +75,9 @@ export function renderMarkdown(report: TriageReport, source?: SourceExcerpt): st
     ...section('Source', sourceBlock(report, source)),
     ...section(variablesTitle(report), escapedTable(['Name', 'Value', 'Type'], variableRows(report.blame))),
     ...section(stackTitle(report), stack),
+    ...(report.exception?.inner ?? []).flatMap((inner) =>
+      section(innerTitle(inner), inner.frames.length ? frameTable(inner.frames) : ['It was never thrown.']),
+    ),
     ...section('Registers', escapedTable(['Name', 'Value'], Object.entries(report.registers ?? {}))),
     ...section('Annotations', escapedTable(['Key', 'Value'], annotationRows(report))),
     ...section('Waits', list((report.waits ?? []).map(waitLabel))),

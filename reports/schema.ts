@@ -67,6 +67,13 @@ export interface Warning {
   modules?: string[];
 }
 
+export interface InnerException {
+  type: string;
+  message?: string;
+  /** The first that it passed through, from the throw on. */
+  frames: ReportFrame[];
+}
+
 export interface ReportException {
   /** Absent when nothing was raised, as at a failed assert. */
   code?: Hex;
@@ -77,10 +84,12 @@ export interface ReportException {
   access?: 'read' | 'write' | 'execute';
   accessed_address?: Hex;
   detail?: string;
-  /** Of a C++ exception. */
+  /** Of a C++ or .NET exception. */
   type?: string;
   /** The program's last words: an assertion, a fatal log line, an exception's text. */
   message?: string;
+  /** .NET's inner exceptions, outermost first. */
+  inner?: InnerException[];
   parameters?: Hex[];
 }
 

@@ -8,6 +8,7 @@ import {
   frameLabel,
   frameNotes,
   framesLeftOut,
+  innerTitle,
   plain,
   registerRows,
   sourceLabel,
@@ -62,6 +63,7 @@ export function renderText(report: TriageReport): string {
     ...section('Source', report.blame?.source ? [`  ${report.blame.line}  ${report.blame.source}`] : []),
     ...section(variablesTitle(report), columns(variableRows(report.blame))),
     ...section(stackTitle(report), stack),
+    ...(report.exception?.inner ?? []).flatMap((inner) => ['', innerTitle(inner), ...frameLines(inner.frames)]),
     ...section('Registers', columns(registerRows(report))),
     ...section('Annotations', columns(annotationRows(report))),
     ...section(

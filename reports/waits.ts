@@ -6,6 +6,7 @@ const NOUNS = {
   'srw-lock': 'SRW lock',
   'std-mutex': 'std::mutex',
   mutex: 'kernel mutex',
+  monitor: '.NET lock',
   'condition-variable': 'condition variable',
   event: 'event',
   semaphore: 'semaphore',
@@ -39,7 +40,8 @@ export interface LockWait {
 }
 
 /** A thread holds it. Waiting for anything else is what idle threads do. */
-export const isLock = ({ kind }: Pick<LockWait, 'kind'>): boolean => ['critical-section', 'srw-lock', 'std-mutex', 'mutex'].includes(kind);
+export const isLock = ({ kind }: Pick<LockWait, 'kind'>): boolean =>
+  ['critical-section', 'srw-lock', 'std-mutex', 'mutex', 'monitor'].includes(kind);
 
 export const nounOf = ({ kind }: Pick<LockWait, 'kind'>): string => NOUNS[kind];
 export const withArticle = (noun: string): string => `${/^(SRW|e)/.test(noun) ? 'an' : 'a'} ${noun}`;

@@ -1,4 +1,5 @@
 // What an exception means by itself, with no look at the stack. rules.ts puts these groups in order.
+import { CLR_EXCEPTIONS } from '../dotnet/codes';
 import { hex } from '../../common/hex';
 import { shorten } from '../../common/text';
 import type { Category, ReportException } from '../../reports/schema';
@@ -115,7 +116,6 @@ export const SPECIFIC_EXCEPTIONS: ExceptionRule[] = [
   {
     name: 'managed-exception',
     apply(exception: ExceptionFacts): Verdict | undefined {
-      const CLR_EXCEPTIONS = [0xe0434352, 0xe0434f4d];
       if (!CLR_EXCEPTIONS.includes(exception.code)) return undefined;
       const what = thrownOrUnhandled(exception, '.NET exception');
       return { category: 'managed-exception', what, evidence: codeEvidence(exception.code), exception: withParameters(exception) };

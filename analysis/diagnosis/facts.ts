@@ -51,6 +51,25 @@ export interface Panic {
   line?: number;
 }
 
+export interface ManagedThrown {
+  type: string;
+  message?: string;
+  /** Those that it has passed through, from the throw on. */
+  frames: FactFrame[];
+}
+
+/** How a .NET program has failed. */
+export interface ManagedFacts {
+  kind: 'exception' | 'fail-fast' | 'assertion' | 'stack-overflow';
+  thrown?: ManagedThrown;
+  /** What FailFast was told. */
+  message?: string;
+  /** Outermost first. FailFast may be given one too. */
+  inner: ManagedThrown[];
+  /** For the address of each frame: how far its line is from its method's first. */
+  linesInMethods: Record<Hex, number | undefined>;
+}
+
 export type Access = 'read' | 'write' | 'execute';
 
 export interface ExceptionFacts {
@@ -105,6 +124,7 @@ export interface Facts {
   /** From Breakpad's assertion stream. */
   assertion?: Assertion;
   words?: LastWords;
+  managed?: ManagedFacts;
   /** The C++ exception that libstdc++ was handling when the program aborted. */
   inHand?: ExceptionInHand;
   annotations?: [key: string, value: string][];

@@ -1,6 +1,7 @@
 // The rules for a program in which nothing has failed: it is stuck, or it is well.
 import { counted, threadNoun } from '../../reports/labels';
 import { isLock, nounOf, objectLabel, ownerLabel, waitLabel, withArticle, type LockWait } from '../../reports/waits';
+import { isAboutDac } from '../dotnet/codes';
 import { findBlame } from './blame';
 import { bucketKey, callersOf, callRankOf, frameKey, soundFrames, withoutIndices } from './bucket';
 import { describeException } from './exception-rules';
@@ -144,7 +145,12 @@ export const snapshotRule: Rule<Facts, Finding> = {
     if (hasFailed(facts)) return undefined;
     const { process, kind, threadCount } = facts;
     const subject = kind === 'kernel' ? 'the kernel' : (process?.name ?? 'a process');
-    const summary = `Nothing crashed: this is a snapshot of ${subject} with ${counted(facts.machine?.processors ?? threadCount, threadNoun(facts))}.`;
+    // .NET's own crash dumps record no exception, so only its DAC can tell them from snapshots.
+    const isOpen = !facts.stoppedByDebugger && facts.warnings.some(isAboutDac);
+    const opening = isOpen
+      ? 'No native code crashed, and .NET could not be read: this may be a managed crash, or'
+      : 'Nothing crashed: this is';
+    const summary = `${opening} a snapshot of ${subject} with ${counted(facts.machine?.processors ?? threadCount, threadNoun(facts))}.`;
     // An idle service looks the same as a program whose signal was lost, so this is no verdict of a hang.
     const still = standstill(facts);
     const awaited = [...new Set(still.map((wait) => objectLabel(wait)))];

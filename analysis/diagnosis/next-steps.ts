@@ -5,6 +5,7 @@ import { briefName } from '../../reports/names';
 import type { Category } from '../../reports/schema';
 import { isLock, objectLabel } from '../../reports/waits';
 import { showsFlippedBit } from '../codes/bugchecks';
+import { isAboutDac } from '../dotnet/codes';
 import { causeAdvice } from './cause-advice';
 import type { Facts } from './facts';
 import type { Diagnosis } from './rule';
@@ -37,7 +38,14 @@ const STEPS: Partial<Record<Category, Step>> = {
     culprit && exception?.type && `Catch ${shorten(briefName(exception.type), LONGEST_NAME)}, or fix what makes ${culprit} throw it.`,
   'bad-pointer': ({ culprit, facts }) =>
     culprit && facts.exception?.operand?.isReturn && `Check what is copied into the local buffers of ${culprit}, against their sizes.`,
-  'managed-exception': () => 'Open the dump with a .NET debugger or SOS for the managed stack.',
+  'managed-exception': ({ culprit, exception, facts }) => {
+    if (!exception?.type)
+      return facts.warnings.some(isAboutDac) && 'Supply what the warning about .NET names, for the exception and its stack.';
+    if (exception.type === 'System.NullReferenceException') return culprit && `Find which reference is null in ${culprit}.`;
+    const innermost = exception.inner?.at(-1)?.type;
+    if (innermost) return `Start with the innermost exception, ${shorten(innermost, LONGEST_NAME)}, and its stack.`;
+    return culprit && `Catch ${shorten(exception.type, LONGEST_NAME)} in a caller of ${culprit}, or fix what makes it throw.`;
+  },
   'pure-call': ({ culprit }) => culprit && `Check whether the object that ${culprit} calls is being constructed or destroyed.`,
   'invalid-parameter': ({ culprit }) =>
     culprit && `Check what ${culprit} passes to the C runtime, for a null pointer or a buffer that is too small.`,

@@ -1,5 +1,6 @@
 // Whose code a frame is: the system's, the runtime's, a crash handler's, or the program's own.
 import type { ReportFrame } from '../../reports/schema';
+import { isFrameworkAssembly } from '../dotnet/names';
 import { isRustLibrary } from '../rust/names';
 import type { FactFrame } from './facts';
 import {
@@ -14,7 +15,7 @@ import {
 } from './function-names';
 
 const SYSTEM_NAMES =
-  /^(ntdll|kernel32|kernelbase|user32|win32u|gdi32(full)?|advapi32|sechost|rpcrt4|combase|ole32|oleaut32|shell32|shlwapi|comctl32|uxtheme|ws2_32|mswsock|wow64\w*|verifier|vrfcore|vfbasics|dbghelp|dbgcore|faultrep|ucrtbased?|msvcrt|msvc[rp]\d+\w*|vcruntime\d+\w*|concrt\d+d?|vcomp\d+d?|mfc\d+\w*|libstdc\+\+-6|libc\+\+|libgcc_s\S*|libwinpthread-1|clang_rt\S*|clr|coreclr|mscorwks)\.dll$/i;
+  /^(ntdll|kernel32|kernelbase|user32|win32u|gdi32(full)?|advapi32|sechost|rpcrt4|combase|ole32|oleaut32|shell32|shlwapi|comctl32|uxtheme|ws2_32|mswsock|wow64\w*|verifier|vrfcore|vfbasics|dbghelp|dbgcore|faultrep|ucrtbased?|msvcrt|msvc[rp]\d+\w*|vcruntime\d+\w*|concrt\d+d?|vcomp\d+d?|mfc\d+\w*|libstdc\+\+-6|libc\+\+|libgcc_s\S*|libwinpthread-1|clang_rt\S*|clr|coreclr|clrjit|hostfxr|hostpolicy|mscoreei?|mscorwks)\.dll$/i;
 const WINDOWS_KERNEL =
   /^(nt(oskrnl|krnl\w+)?|hal\w*|kd\w*|win32k\w*|wdf01000|wdfldr|ndis|netio|tcpip|afd|fltmgr|ntfs|refs|fastfat|classpnp|storport|stornvme|storahci|ataport|disk|partmgr|volmgr|volsnap|fvevol|acpi|pci|dxgkrnl|dxgmms\d|watchdog|ks|ksecdd|cng|ci|clfs|portcls|usbport|usbxhci|usbhub3?|ucx01000|hidclass|kbdclass|kbdhid|i8042prt|mouclass|verifierext|pshed|crashdmp|intelppm|amdppm|wof|rdbss|mrxsmb\d*|mup|vmbus|vmbkmcl|msrpc|npfs|msfs|mountmgr|volume|volmgrx|rdyboost|iorate|exfat|fileinfo|luafv|wcifs|bindflt|cldflt|nsiproxy|tdx|fwpkclnt|wfplwfs|pacer|nwifi|vwififlt|usbccgp|hidusb|hidparse|mouhid|hdaudbus|wmilib|wpprecorder)\.(exe|dll|sys)$/i;
 
@@ -26,6 +27,7 @@ export function isSystemModule(name: string, path: string, kernel: boolean): boo
   // Graphics and printer drivers live under Windows too, but they are their makers' code.
   return (
     SYSTEM_NAMES.test(name) ||
+    isFrameworkAssembly(name) ||
     (/[\\/](windows|winnt)[\\/](system32|syswow64|sysarm32|winsxs)[\\/]/i.test(path) &&
       /\.(dll|drv)$/i.test(name) &&
       !/[\\/](DriverStore|spool)[\\/]/i.test(path))

@@ -16,6 +16,7 @@ import { ENDING_CALLS, findCall, isRethrowCall, REASON_CALLS, TERMINATE_CALLS, t
 import { blockedRule, deadlockRule, snapshotRule } from './hangs';
 import { heapFaultRule } from './heap-faults';
 import { exceptionInHandRule, lastWordsRule } from './last-words';
+import { managedRule } from './managed';
 import { panicFinding } from './panics';
 import { firstAnswer, type Diagnosis, type Finding, type Rule, type Verdict } from './rule';
 
@@ -87,6 +88,7 @@ export const RULES: Rule<Facts, Finding>[] = [
   breakpadAssertionRule,
 
   // The program says why it ended. These facts are gathered only where they agree with the way that it did.
+  managedRule,
   byException(PANIC_RULE, panicFinding),
   lastWordsRule,
   exceptionInHandRule,

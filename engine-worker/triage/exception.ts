@@ -5,8 +5,10 @@ import type { Context } from '../../analysis/stack/context';
 import type { ReportException } from '../../reports/schema';
 import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
+import { managedStop } from './managed';
 
 /** An exception as a stop reports it. With `brief`, nothing is looked up: opening a dump must not wait for symbols. */
 export function exceptionStop(target: Target, record: ExceptionRecord, context: Context | undefined, brief = false): ReportException {
-  return describeException(brief ? recordFacts(record, target.memory.pointerSize) : exceptionFacts(readerOf(target), record, context));
+  if (brief) return describeException(recordFacts(record, target.memory.pointerSize));
+  return { ...describeException(exceptionFacts(readerOf(target), record, context)), ...managedStop(target, record) };
 }

@@ -4,7 +4,6 @@ import { isBreakIn } from '../../analysis/diagnosis/exceptions';
 import type { FactFrame, Facts, ThreadFacts } from '../../analysis/diagnosis/facts';
 import { hasFailed } from '../../analysis/diagnosis/has-failed';
 import { callRanks } from '../../analysis/facts/call-ranks';
-import { underlyingCrash } from '../../analysis/facts/crash';
 import { exceptionFacts } from '../../analysis/facts/exception';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
@@ -18,9 +17,12 @@ import { processOf, systemVersion } from '../target/summary';
 import type { Target } from '../target/target';
 import { framesOf, wholeStack } from '../target/whole-stack';
 import { bugcheckFacts } from './bugcheck';
+import { crashOnStack } from './crash';
 import { faultFacts } from './fault';
 import { withLastWords } from './last-words';
 import { machineFacts } from './machine';
+import { withManaged } from './managed';
+import { failedManagedThread } from './managed-crash';
 import { waitFacts } from './waits';
 import { warningsAbout } from './warnings';
 
@@ -56,7 +58,7 @@ function describeFrames(target: Target, frames: Frame[], skipped = 0): FactFrame
     ...target.stacks.describe(frames[index]!),
     ...(skipped + index !== position && { index: skipped + index }),
     recursion,
-    system: target.modules.at(frames[index]!.site)?.system ?? false,
+    system: target.stacks.isSystem(frames[index]!),
   }));
 }
 
@@ -85,7 +87,7 @@ function beneathHandler(target: Target, { record, stack: [top] }: Subject): Subj
   // A stop in the program's own code is one that the user asked for, even in a handler.
   if (!record && !(top && target.modules.at(top.site)?.system)) return undefined;
   const stopped = target.threads.current.id;
-  const crash = underlyingCrash(readerOf(target), { thread: stopped, record });
+  const crash = crashOnStack(target, { thread: stopped, record });
   if (crash?.context) {
     const { ip, sp } = crash.context;
     target.threads.select(crash.thread);
@@ -113,6 +115,10 @@ function subjectOf(target: Target, firstChance: boolean | undefined): Subject {
 export function gatherFacts(target: Target, options: { allThreads?: boolean; firstChance?: boolean }): Facts {
   const { minidump, modules, threads } = target;
   const bugcheck = bugcheckFacts(target);
+  // This is asked again after opening, since the DAC may have come later.
+  const known = target.crash?.record ?? target.stoppedAt?.exception;
+  const failed = !known || isBreakIn(known) ? failedManagedThread(target) : undefined;
+  if (failed) threads.select(failed);
   const { record, outer, firstChance, stoppedByDebugger, stack, skipped } = subjectOf(target, options.firstChance);
   const thread = threads.current;
   const mayBeHang = !target.isKernel && !minidump?.assertion && (!record || isBreakIn(record));
@@ -140,8 +146,8 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
     bugcheck,
     warnings: [...warningsAbout(target, stack), ...depthWarnings(target), ...(kernel?.warnings ?? [])],
   };
-  const withWords = withLastWords(target, facts, stack);
-  const hasSpoken = withWords.words !== undefined || withWords.inHand !== undefined;
+  const withWords = withManaged(target, withLastWords(target, facts, stack), stack, record);
+  const hasSpoken = withWords.managed !== undefined || withWords.words !== undefined || withWords.inHand !== undefined;
   const isWaiting = mayBeHang && !hasSpoken;
   // These come last, because they make each thread the current one in turn.
   const whole = {

@@ -6,6 +6,7 @@ import type { Target } from '../target/target';
 import type { ThreadRef } from '../target/threads';
 import { framesForAnalysis } from './fault';
 import { readHandle } from './handles';
+import { withManagedWaits } from './managed-waits';
 
 /** By each thread's first `depth` frames. It makes each the current one in turn. */
 export function waitFacts(target: Target, examined: ThreadRef[], depth: number): LockWait[] {
@@ -20,8 +21,13 @@ export function waitFacts(target: Target, examined: ThreadRef[], depth: number):
         const frames = stacks.walked(depth);
         return { id, frames: framesForAnalysis(target, frames, (index) => stacks.registersAt(frames.slice(0, index + 1))) };
       });
-    return findWaits(readerOf(target), threadStacks, (handle) =>
+    const native = findWaits(readerOf(target), threadStacks, (handle) =>
       target.whileStopped(`handle ${processId} ${handle}`, () => readHandle(target, handle)),
+    );
+    return withManagedWaits(
+      target,
+      threadStacks.map(({ id }) => id),
+      native,
     );
   });
 }

@@ -57,10 +57,11 @@ function stackWarnings({ memory }: Target, [first, second]: Frame[]): Warning[] 
 }
 
 export function warningsAbout(target: Target, stack: Frame[]): Warning[] {
+  const native = stack.filter(({ physical }) => !physical.method);
   return [
     ...target.warnings,
-    ...symbolWarnings(target, stack),
-    ...imageWarnings(target, stack),
+    ...symbolWarnings(target, native),
+    ...imageWarnings(target, native),
     ...registerWarnings(target, stack),
     ...stackWarnings(target, stack),
   ];

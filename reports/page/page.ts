@@ -4,7 +4,7 @@ import type { SourceExcerpt, TriageReport, Warning } from '../schema';
 import { annotationRows } from '../annotations';
 import { variableRows, variablesTitle } from '../blamed-frame';
 import { causeLines } from '../cause-text';
-import { counted, factRows, frameLabel, frameNotes, framesLeftOut, registerRows, stackTitle } from '../labels';
+import { counted, factRows, frameLabel, frameNotes, framesLeftOut, innerTitle, registerRows, stackTitle } from '../labels';
 import { briefName } from '../names';
 import { waitLabel } from '../waits';
 import { documentOf, documentWith, SCRIPT } from './document';
@@ -92,6 +92,16 @@ function stackSection(report: TriageReport, interactive: boolean | undefined): H
   return section(stackTitle(report), html`${unfold}${table(rows, 'code')}`);
 }
 
+function innerSections({ exception }: TriageReport): (Html | undefined)[] {
+  return (exception?.inner ?? []).map((inner) => {
+    const rows = inner.frames.map(
+      (frame) => html`<tr class="${frame.file ? '' : 'dim'}"><td>${foldedName(frameLabel(frame))}</td>
+<td class="tight" title="${frame.file}">${frame.file && `${baseName(frame.file)}:${frame.line}`}</td></tr>`,
+    );
+    return section(html`<span class="name">${innerTitle(inner)}</span>`, table(rows, 'code') || html`It was never thrown.`);
+  });
+}
+
 function modulesSection({ modules = [] }: TriageReport): Html | false {
   const rows = modules.map(
     ({ name, base, version, symbols }) =>
@@ -116,6 +126,7 @@ ${section('Waits', bullets((report.waits ?? []).map(waitLabel)))}
 ${section('Next steps', bullets(report.next_steps))}
 ${variablesSection(report)}
 ${stackSection(report, options.interactive)}
+${innerSections(report)}
 ${section('Warnings', bullets(warnings.map(({ message }) => message)))}
 ${section('Facts', labelledRows(others.map(([label, value]) => [label, label === 'Blame' ? foldedName(value) : value])))}
 ${section('Registers', table(registers, 'code'))}

@@ -98,6 +98,11 @@ const CASES = {
   arithmetic: ['arithmetic', inWork(raised(0xc0000095)), inWork(raised(0xc000008e))],
 
   'cpp-exception': ['out-of-memory', inWork(thrown('std::bad_array_new_length', 'std::bad_alloc')), inWork(UNKNOWN)],
+  'managed-failure': [
+    'managed-exception',
+    inWork(undefined, { managed: { kind: 'exception', thrown: { type: 'System.Exception', frames: [] }, inner: [], linesInMethods: {} } }),
+    inWork(raised(0xe0434352)),
+  ],
   'managed-exception': ['managed-exception', inWork(raised(0xe0434352)), inWork(thrown('System::Exception'))],
   'fast-fail': ['fast-fail', via('_purecall', raised(0xc0000409, 3)), inWork(raised(0xc0000409, 7))],
   'verifier-stop': ['verifier-stop', inWork(raised(0xc0000421, 0x13)), inWork(raised(0xc0000420))],
