@@ -1,7 +1,9 @@
 // All that analysis/ knows of a target. The worker answers from the engine; a test answers from a few made-up bytes.
 import type { Field } from '../common/layout';
 import type { Architecture, Trust } from '../reports/schema';
+import type { UnwindRules } from './breakpad/sym-file';
 import type { Global, Routine } from './debug-info/model';
+import type { GeneratedFunction } from './formats/function-tables';
 import type { Procedure } from './formats/pdb';
 import type { Image } from './formats/pe';
 import { CONTEXTS, pointerIn, type Context } from './stack/context';
@@ -36,6 +38,8 @@ export interface PhysicalFrame {
   trust: Trust;
   /** The engine's own record of the frame, where its unwinder found it. */
   record?: Buffer;
+  /** What the program's own crash log calls it. */
+  logged?: Place;
 }
 
 export interface MemoryReader {
@@ -71,7 +75,7 @@ export interface TargetReader extends MemoryReader {
   placeOf(address: bigint): Place;
   /** `app!parse+0x12`, else `app+0x429e`. */
   symbolAt(address: bigint): string | undefined;
-  /** From the PDB. */
+  /** From the PDB, or else from a Breakpad symbol file, which has only its start and size. */
   functionAt(address: bigint): FunctionExtent | undefined;
   /** The start of the function that holds `address`, from the PDB or else from unwind data. */
   functionStart(address: bigint): bigint | undefined;
@@ -90,6 +94,12 @@ export interface TargetReader extends MemoryReader {
   // Unwinding
   /** There is real unwind data for this code. */
   canUnwind(address: bigint): boolean;
+  /** From a Breakpad symbol file. */
+  unwindRulesAt(address: bigint): UnwindRules | undefined;
+  /** From the same: the bytes of arguments that were pushed for an x86 function. */
+  parameterSizeAt(address: bigint): number | undefined;
+  /** From the function tables that a dump holds for code in no module. */
+  generatedFunctionAt(address: bigint): GeneratedFunction | undefined;
   /** The engine's walk from `context`, which is its first entry. */
   unwind(context: Context, count: number): PhysicalFrame[];
 

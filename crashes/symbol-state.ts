@@ -5,6 +5,7 @@ import { UNREAL_FILE } from '../analysis/formats/unreal';
 import type { TaskOptions } from '../common/progress';
 import type { Launcher } from '../host/launcher';
 import type { SoughtFile } from '../protocol';
+import { unityLogsIn } from '../sessions/open/unity-logs';
 import { searchIn, type Search } from '../symbols/crowded';
 import { isSafe, pathInStore } from '../symbols/layout';
 import { SymbolPlaces, type SymbolSettings } from '../symbols/places';
@@ -106,7 +107,10 @@ export class SymbolState {
   private async fingerprintOf(dump: string, copies: Copy[][]): Promise<string> {
     const context = join(dirname(dump), UNREAL_FILE);
     const all = [...copies, await copyAt(existsSync(context) ? context : undefined)];
-    return digest(JSON.stringify([this.places.servers, all.map((found) => [...new Set(found.map((copy) => copy.digest))].sort())]));
+    const digests = all.map((found) => [...new Set(found.map((copy) => copy.digest))].sort());
+    // Only a log's stacks count, so that one that keeps growing does not empty the cache.
+    const stacks = (await unityLogsIn([dirname(dump)])).filter((log) => log.stacks.length > 0);
+    return digest(JSON.stringify([this.places.servers, digests, stacks]));
   }
 
   /** For a triage that began at `began`. `undefined` if a file came too late for it, so that its result is already behind. */

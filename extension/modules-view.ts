@@ -9,7 +9,7 @@ const SYMBOL_ICONS: Partial<Record<Module['symbols'], string>> = { pdb: 'pass', 
 function moduleItem({ name, base, version, symbols, reason, pdb_path: pdb, image_path: image }: Module): vscode.TreeItem {
   return {
     label: name,
-    description: reason ?? (symbols === 'pdb' ? 'Symbols loaded' : 'Not needed yet'),
+    description: reason ?? (symbols === 'pdb' || symbols === 'sym' ? 'Symbols loaded' : 'Not needed yet'),
     tooltip: [image, `${base} ${version ?? ''}`, pdb, reason].filter(Boolean).join('\n'),
     iconPath: new vscode.ThemeIcon(SYMBOL_ICONS[symbols] ?? 'circle-outline'),
   };

@@ -23,7 +23,7 @@ export interface Module {
   size: number;
   image_path?: string;
   version?: string;
-  symbols: 'pdb' | 'exports' | 'none' | 'deferred' | 'mismatched';
+  symbols: 'pdb' | 'sym' | 'exports' | 'none' | 'deferred' | 'mismatched';
   pdb_path?: string;
   /** Why there is no PDB. */
   reason?: string;
@@ -66,7 +66,8 @@ export interface StackFrame extends ReportFrame {
 
 /** An image or a PDB that the engine may have looked for. */
 export interface SoughtFile {
-  kind: 'dac' | 'image' | 'pdb';
+  /** `sym`, a Breakpad symbol file, has its PDB's name and key. */
+  kind: 'dac' | 'image' | 'pdb' | 'sym';
   name: string;
   key: string;
   /** `asked-for`: it is lacking, although the servers were asked. */

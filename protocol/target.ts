@@ -1,3 +1,4 @@
+import type { UnityLog } from '../analysis/formats/unity-log';
 import type { UnrealContext } from '../analysis/formats/unreal';
 import type { Architecture, Warning } from '../reports/schema';
 import type { Hex } from '../common/hex';
@@ -37,11 +38,12 @@ export interface LaunchSpec {
 export type PauseMode = 'frozen' | 'per_query';
 
 export type TargetSpec =
-  /** `unreal` is the crash context that lies beside a dump. */
+  /** `unreal` and `unity` are the crash context and the logs that lie beside a dump. */
   | {
       kind: 'dump' | 'image' | 'trace';
       path: string;
       unreal?: UnrealContext;
+      unity?: UnityLog[];
       /** It is a moment of another worker's history. */ moment?: MomentFacts;
     }
   | ({ kind: 'launch' } & LaunchSpec)
@@ -92,6 +94,8 @@ export interface FilesFound {
   /** Where the image and the DAC lie, for managed code. */
   image?: string;
   dac?: string;
+  /** Where a Breakpad symbol file lies, if there is no PDB. */
+  sym?: string;
   /** Folders to add to the symbol path. */
   folders?: string[];
   /** Why the PDB is missing. */

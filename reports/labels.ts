@@ -20,6 +20,7 @@ export function sourceLabel(place: { file?: string; line?: number }): string | u
 export function frameNotes(frame: ReportFrame): string[] {
   const notes: string[] = [];
   if (frame.inline) notes.push('inline');
+  if (frame.runtime === 'jit') notes.push('jit');
   if (frame.trust === 'scan' || frame.trust === 'frame-pointer') notes.push(frame.trust);
   if (frame.unloaded) notes.push('unloaded');
   if (frame.recursion) {

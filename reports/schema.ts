@@ -155,7 +155,7 @@ export interface ReportModule {
   base: Hex;
   size: number;
   version?: string;
-  symbols?: 'pdb' | 'exports' | 'none' | 'deferred' | 'mismatched';
+  symbols?: 'pdb' | 'sym' | 'exports' | 'none' | 'deferred' | 'mismatched';
 }
 
 /** The result of `triage`. A field that is not known is absent. */

@@ -96,7 +96,8 @@ async function entryOf(folder: string, name: string): Promise<string | undefined
 export async function searchIn(folders: string[]): Promise<Search> {
   const all = await Promise.all(folders.map(listingOf));
   return async (file) => {
-    for (const place of all.flatMap(({ places }) => places.get(file.name.toLowerCase()) ?? [])) {
+    const names = [file.name, ...(file.folder ? [file.folder] : [])];
+    for (const place of all.flatMap(({ places }) => names.flatMap((name) => places.get(name.toLowerCase()) ?? []))) {
       const keyed = await entryOf(place, file.key);
       const path = keyed ? await entryOf(keyed, file.name) : place;
       if (path && (await stat(path).catch(() => undefined))?.isFile() && file.check(path) === 'right') return path;

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 export interface StoreEntry {
   name: string;
   key: string;
+  /** The folder's name, where that is not the file's: Breakpad keeps app.sym in app.pdb/KEY. */
+  folder?: string;
 }
 
 /** A store is two-tier when its root has a file of this name. */
@@ -15,7 +17,8 @@ export const ENTRY_FOLDER = /\.(pdb|dbg|exe|dll|sys)$/i;
 const ENTRIES_SAMPLED = 100;
 
 /** The name and the key come from a dump, and must not lead out of the store. */
-export function isSafe({ name, key }: StoreEntry): boolean {
+export function isSafe({ name, key, folder }: StoreEntry): boolean {
+  if (folder !== undefined && !isSafe({ name: folder, key })) return false;
   // eslint-disable-next-line no-control-regex
   const isFileName = /^[^\\/:*?"<>|\0-\x1f]{1,200}$/.test(name);
   const isSpecial = /^\.\.|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(name);
@@ -23,8 +26,8 @@ export function isSafe({ name, key }: StoreEntry): boolean {
 }
 
 /** The folders from a store's root down to the one that holds the file. */
-export function foldersOf({ name, key }: StoreEntry, twoTier: boolean): string[] {
-  return twoTier ? [name.slice(0, 2), name, key] : [name, key];
+export function foldersOf({ name, key, folder = name }: StoreEntry, twoTier: boolean): string[] {
+  return twoTier ? [folder.slice(0, 2), folder, key] : [folder, key];
 }
 
 const isTwoTier = (store: string): boolean => existsSync(join(store, TWO_TIER_MARK));

@@ -186,6 +186,7 @@ export class SymbolPlaces implements Disposable {
     let signIn: string | undefined;
     for (const source of this.sources) {
       const { location, cache } = source;
+      if (file.kind === 'sym' && location === MICROSOFT_SERVER) continue;
       if (this.microsoftByDefault && location === MICROSOFT_SERVER && !offline) this.settings.onDefaultServer?.(DEFAULT_SERVER_NOTICE);
       const subject = `${location} ${cache} ${file.name} ${file.key} ${offline}`;
       const fetched = await downloads.run(subject, task, (shared) => fetchFromStore(source, file, shared, offline));
@@ -234,15 +235,16 @@ export class SymbolPlaces implements Disposable {
     if (module.isManaged) return this.findManagedFiles(module, launcher, task);
     const { toEngine } = launcher.paths;
     const folders: string[] = [];
-    const { image, pdb } = await getFilesOf(module, async (file) => {
+    const { image, pdb, sym } = await getFilesOf(module, async (file) => {
       const found = await this.find(file, module, search, launcher, task);
-      const folder = found.path && this.reveal(file, found.path);
+      const folder = found.path && file.kind !== 'sym' && this.reveal(file, found.path);
       if (folder) folders.push(toEngine(folder));
       return found;
     });
     return {
-      arrived: Boolean(image?.path ?? pdb?.path),
+      arrived: Boolean(image?.path ?? pdb?.path ?? sym?.path),
       pdb: pdb?.path && toEngine(pdb.path),
+      sym: sym?.path && toEngine(sym.path),
       folders,
       reason: pdb?.reason,
       signIn: pdb?.signIn ?? image?.signIn,

@@ -106,6 +106,8 @@ class Download implements Disposable {
     const assumed = knownAsTwoTier(location);
     const found = await this.get([...foldersOf(this.file, assumed), name]);
     if (found) return found;
+    // Breakpad's stores have no other forms.
+    if (this.file.kind === 'sym') return isShare(location) ? this.get([name]) : undefined;
     const twoTier = await isTwoTier(location, this.signal);
     const folders = foldersOf(this.file, twoTier);
     return (

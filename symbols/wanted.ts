@@ -1,4 +1,6 @@
 // The files that a module needs, and how each is recognised.
+import { symName } from '../analysis/breakpad/names';
+import { symKey } from '../analysis/breakpad/sym-index';
 import { LARGEST_PORTABLE_PDB, PORTABLE_AGE, PortablePdb } from '../analysis/dotnet/portable-pdb';
 import { MSF_MAGIC, SuperBlock } from '../analysis/formats/msf';
 import { Pdb } from '../analysis/formats/pdb';
@@ -12,7 +14,7 @@ import type { StoreEntry } from './layout';
 export type Verdict = 'right' | 'wrong' | 'cut short';
 
 export interface WantedFile extends StoreEntry {
-  kind: 'image' | 'pdb';
+  kind: 'image' | 'pdb' | 'sym';
   /** Whether the file at `path` is the one that the key names, and all of it. */
   check(path: string): Verdict;
 }
@@ -44,9 +46,13 @@ function checkPdb(file: OpenFile, key: string): Verdict {
   return Pdb.open(file.read)?.key?.slice(0, GUID_DIGITS) === key.slice(0, GUID_DIGITS) ? 'right' : 'wrong';
 }
 
+const checkSym = (file: OpenFile, key: string): Verdict => (symKey(file.read) === key.toUpperCase() ? 'right' : 'wrong');
+
+/** A Breakpad symbol file is asked for by its PDB's name and key. */
 export function wantedFile(kind: WantedFile['kind'], { name, key }: StoreEntry): WantedFile {
-  const check = kind === 'pdb' ? checkPdb : checkImage;
-  return { kind, name, key, check: (path) => reading(path, (file) => check(file, key)) ?? 'wrong' };
+  const check = { image: checkImage, pdb: checkPdb, sym: checkSym }[kind];
+  const entry = kind === 'sym' ? { name: symName(name), key, folder: name } : { name, key };
+  return { kind, ...entry, check: (path) => reading(path, (file) => check(file, key)) ?? 'wrong' };
 }
 
 function pdbNamedBy(imagePath: string | undefined): StoreEntry | undefined {
@@ -55,14 +61,15 @@ function pdbNamedBy(imagePath: string | undefined): StoreEntry | undefined {
   return reference && { name: baseName(reference.path), key: reference.key };
 }
 
-/** Runs `get` for the image and the PDB, where the module lacks them. */
+/** Runs `get` for the image and the PDB, where the module lacks them; and where no PDB is to be had, for a Breakpad symbol file. */
 export async function getFilesOf<Got extends { path?: string }>(
   module: ModuleIdentity,
   get: (file: WantedFile) => Promise<Got>,
-): Promise<{ image?: Got; pdb?: Got }> {
+): Promise<{ image?: Got; pdb?: Got; sym?: Got }> {
   const image = module.needsImage ? get(wantedFile('image', { name: module.image, key: module.imageKey })) : undefined;
   // In a small kernel dump only the image names the PDB.
   const entry = module.pdb ?? pdbNamedBy((await image)?.path);
   const pdb = entry && !module.hasPdb ? await get(wantedFile('pdb', entry)) : undefined;
-  return { image: await image, pdb };
+  const sym = entry && pdb && !pdb.path ? await get(wantedFile('sym', entry)) : undefined;
+  return { image: await image, pdb, sym };
 }

@@ -9,6 +9,7 @@ import type { Client, Feature } from '../client';
 
 const STATUS = {
   pdb: 'Symbols loaded.',
+  sym: 'Breakpad symbols loaded.',
   deferred: 'Not needed yet.',
   exports: 'Exports only.',
   none: 'No symbols.',

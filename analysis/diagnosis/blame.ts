@@ -3,7 +3,8 @@ import type { Blame } from '../../reports/schema';
 import type { FactFrame } from './facts';
 import { isOwn } from './ownership';
 
-export const doubtAbout = ({ trust }: FactFrame): string => (trust === 'scan' ? ' It was found by scanning the stack.' : '');
+export const doubtAbout = ({ trust }: FactFrame): string =>
+  trust === 'scan' ? ' It was found by scanning the stack, so it may be a leftover.' : '';
 export const reachedUnloaded = ({ module }: FactFrame): string => `Code of ${module} was reached after it had been unloaded.`;
 
 export function blameOn(frames: FactFrame[], index: number, reason: string): Blame {
@@ -30,6 +31,17 @@ export function deepestRecursion(frames: FactFrame[]): Recursion | undefined {
   return deepest;
 }
 
+/** Frames may be missing or false between a guessed frame and its neighbours, so no call is claimed below a guess. */
+function whyBlamed(frames: FactFrame[], index: number): string {
+  const above = frames[index - 1]!;
+  const isCertain = frames.slice(0, index + 1).every(({ trust }) => trust !== 'scan');
+  const innermost = 'It is the innermost frame outside the system, the runtime and crash handlers';
+  if (above.module ?? above.runtime) return isCertain ? `${innermost}; it called ${frameLabel(above)}.` : `${innermost}.`;
+  return isCertain
+    ? `It called ${above.address}, which is in no module.`
+    : `It is the first frame below ${above.address}, which is in no module.`;
+}
+
 /** The innermost frame of the program's own code, from `from` down. */
 export function findBlame(frames: FactFrame[], from = 0, canBeBlamed = isOwn): Blame | undefined {
   const index = frames.findIndex((frame, at) => at >= from && canBeBlamed(frame));
@@ -42,9 +54,5 @@ export function findBlame(frames: FactFrame[], from = 0, canBeBlamed = isOwn): B
   if (frame.unloaded) return blameOn(frames, index, reachedUnloaded(frame));
   // That the top frame is blamed needs no explaining.
   if (index === 0) return blameOn(frames, 0, '');
-  const above = frames[index - 1]!;
-  const reason = above.module
-    ? `It is the innermost frame outside the system, the runtime and crash handlers; it called ${frameLabel(above)}.`
-    : `It called ${above.address}, which is in no module.`;
-  return blameOn(frames, index, reason + doubtAbout(frame));
+  return blameOn(frames, index, whyBlamed(frames, index) + doubtAbout(frame));
 }

@@ -76,7 +76,7 @@ export function isNamedLikeHandler(frame: Named): boolean {
 
 /** Written by the program's authors, their own crash handlers included. */
 export const isProgram = (frame: FactFrame): boolean =>
-  frame.module !== undefined && !frame.system && !isRuntime(frame) && !isCrashReporter(frame);
+  (frame.module ?? frame.runtime) !== undefined && !frame.system && !isRuntime(frame) && !isCrashReporter(frame);
 
 /** The program, without its crash handlers. */
 export const isOwn = (frame: FactFrame): boolean => isProgram(frame) && !isNamedLikeHandler(frame);

@@ -1,6 +1,7 @@
 // What the engine does not tell about a minidump: damage, the writer's system, Breakpad's streams and PDB identities.
 import { cString, parses, wideString, type ReadBytes } from './bytes';
 import { parseExceptionRecord, type ExceptionRecord } from './exception-record';
+import { FunctionTables, FunctionTableStream } from './function-tables';
 import * as L from './minidump-layouts';
 import { parseCodeView, type PdbReference } from './pe';
 
@@ -66,6 +67,7 @@ export interface Minidump {
   requestingThread?: number;
   /** The base of the first module, which is the program. */
   mainModule?: bigint;
+  functionTables?: FunctionTables;
   pdbs: Map<bigint, PdbReference>;
   threadNames: Map<number, string>;
   stacks: Map<number, { start: bigint; end: bigint }>;
@@ -177,6 +179,12 @@ const STREAM_PARSERS: StreamParser[] = [
     type: L.CommentStreamW,
     parse(bytes, dump) {
       dump.comment = wideString(bytes);
+    },
+  },
+  {
+    type: FunctionTableStream,
+    parse(bytes, dump) {
+      dump.functionTables = new FunctionTables(bytes);
     },
   },
   {

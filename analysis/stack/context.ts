@@ -134,6 +134,13 @@ export class Context {
     return new Map(Object.entries(this.layout.registers).map(([name, field]) => [name, field.read(this.bytes)]));
   }
 
+  /** Names that are not those of general registers are ignored. */
+  withGeneral(values: Map<string, bigint>): Context {
+    const bytes = Buffer.from(this.bytes);
+    for (const [name, field] of Object.entries(this.layout.registers)) if (values.has(name)) field.write(bytes, values.get(name)!);
+    return new Context(this.arch, bytes);
+  }
+
   with(changes: { ip?: bigint; sp?: bigint; fp?: bigint }): Context {
     const bytes = Buffer.from(this.bytes);
     for (const name of ['ip', 'sp', 'fp'] as const) {

@@ -1,10 +1,10 @@
 // A stack that the program's own crash reporter recorded. It had every image's unwind data, which we may lack.
 import type { UnrealContext, UnrealFrame } from '../formats/unreal';
-import { pointerSizeOf, type PhysicalFrame, type TargetReader } from '../target-reader';
+import { pointerSizeOf, type PhysicalFrame, type Place, type TargetReader } from '../target-reader';
 import type { Context } from './context';
 
 /** A choice: the default size of a whole stack. */
-const DEEPEST_SEARCH = 1 << 20;
+export const DEEPEST_SEARCH = 1 << 20;
 /** Unreal records no more. */
 const MOST_UNREAL_FRAMES = 100;
 
@@ -17,6 +17,8 @@ export interface RecordedStack {
   gap: number;
   /** The first frame that does more than report the failure. */
   culprit?: bigint;
+  /** The names that it gives, by address. */
+  places?: Map<bigint, Place>;
 }
 
 function addressOf(reader: TargetReader, { module, base, offset }: UnrealFrame): bigint | undefined {
@@ -26,7 +28,7 @@ function addressOf(reader: TargetReader, { module, base, offset }: UnrealFrame):
 }
 
 /** Where each of `addresses` lies in `stack`, each above the one before; `undefined` for one that is not there. */
-function slotsOf(stack: Buffer, size: number, addresses: bigint[]): (number | undefined)[] {
+export function slotsOf(stack: Buffer, size: number, addresses: bigint[]): (number | undefined)[] {
   let from = 0;
   return addresses.map((address) => {
     const wanted = Buffer.alloc(8);
@@ -74,11 +76,13 @@ function framesBelow(reader: TargetReader, callee: Context, callers: bigint[]): 
   });
 }
 
+type WalkFrom = (start: PhysicalFrame) => Generator<PhysicalFrame, void>;
+
 /** Follows our own walk for as long as it is exact, since its frames have their registers. The recorded ones replace the rest. */
-export function* correctedWalk(
+function* corrected(
   reader: TargetReader,
-  walkFrom: (start: Context) => Iterable<PhysicalFrame>,
-  start: Context,
+  walkFrom: WalkFrom,
+  start: PhysicalFrame,
   { callers, gap, isCut }: RecordedStack,
 ): Generator<PhysicalFrame, void> {
   let last = start;
@@ -89,13 +93,28 @@ export function* correctedWalk(
     const fillsGap = matched === 0 && depth < gap && !callers.includes(frame.context.ip);
     if (!isExact && !fillsGap) break;
     if (depth > 0) matched = Math.max(matched, callers.indexOf(frame.context.ip, matched) + 1);
-    last = frame.context;
+    last = frame;
     depth++;
     yield frame;
   }
-  const rest = framesBelow(reader, last, callers.slice(matched));
+  const rest = framesBelow(reader, last.context, callers.slice(matched));
   yield* rest;
   if (!isCut) return;
-  const [_same, ...deeper] = walkFrom(rest.at(-1)?.context ?? last);
+  const deeper = walkFrom(rest.at(-1) ?? last);
+  // Its first frame has been given already.
+  deeper.next();
   yield* deeper;
+}
+
+/** Our own walk, with the frames and the names that were recorded. */
+export function* correctedWalk(
+  reader: TargetReader,
+  walkFrom: WalkFrom,
+  start: PhysicalFrame,
+  recorded: RecordedStack,
+): Generator<PhysicalFrame, void> {
+  for (const frame of corrected(reader, walkFrom, start, recorded)) {
+    frame.logged = recorded.places?.get(frame.context.ip);
+    yield frame;
+  }
 }

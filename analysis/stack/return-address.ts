@@ -1,8 +1,9 @@
-import { pointerSizeOf, type TargetReader } from '../target-reader';
+import { pointerSizeOf, type CodeModule, type TargetReader } from '../target-reader';
+import { isKernelAddress } from './trap-frames';
 
 /**
  * What is known about a value that might be a return address.
- * `call`: the bytes before it are a call. `function`: it lies inside a known function. `module`: it lies in a module.
+ * `call`: the bytes before it are a call. `function`: it lies inside a known function, which may be generated code. `module`: it lies in a module.
  */
 export type Evidence = { kind: 'call'; target?: bigint } | { kind: 'function' | 'module' };
 
@@ -51,6 +52,12 @@ function arm64Call(address: bigint, instruction: number): Evidence | undefined {
   return (instruction & BLR_MASK) >>> 0 === BLR ? { kind: 'call' } : undefined;
 }
 
+/** The kernel turns a driver's indirect calls into direct ones, to stubs in the page that follows its image. */
+function isRetpoline(module: CodeModule | undefined, target: bigint): boolean {
+  const end = module && module.base + BigInt(module.size);
+  return end !== undefined && isKernelAddress('x64', end) && target >= end && target < end + PAGE;
+}
+
 /** `code` ends at `address`. */
 function callBefore(reader: TargetReader, address: bigint, code: Buffer): Evidence | undefined {
   // Thumb's calls are not decoded, so any code passes.
@@ -60,6 +67,7 @@ function callBefore(reader: TargetReader, address: bigint, code: Buffer): Eviden
 
   const target = BigInt.asUintN(8 * pointerSizeOf(reader), address + BigInt(code.readInt32LE(lastWord)));
   if (code[lastWord - 1] === CALL_RELATIVE && (reader.moduleAt(target) || reader.isExecutable(target))) return { kind: 'call', target };
+  if (code[lastWord - 1] === CALL_RELATIVE && isRetpoline(reader.moduleAt(address), target)) return { kind: 'call' };
   for (let length = SHORTEST_CALL; length < code.length; length++) {
     const [opcode, modrm = 0, sib = 0] = code.subarray(-length);
     if (opcode === CALL_INDIRECT && ((modrm >> 3) & 7) === CALL_INDIRECT_REG && indirectLength(modrm, sib) === length)
@@ -96,7 +104,7 @@ export function examine(reader: TargetReader, address: bigint): Evidence | undef
 
   const code = codeBefore(reader, address);
   if (code) return callBefore(reader, address, code);
-  if (!module) return undefined;
+  if (!module) return reader.generatedFunctionAt(address - 1n) && { kind: 'function' };
 
   // With no code to look at: a call cannot lie in a prologue, and the start of a function is a pointer to it.
   const inside = reader.functionAt(address - 1n);

@@ -2,6 +2,7 @@ import type { PhysicalFrame, TargetReader } from '../target-reader';
 import type { Context } from './context';
 import { Recovery } from './recover';
 import { isGeneratedCode } from './return-address';
+import type { StackSurvey } from './scan/survey';
 
 // Choices. A step needs only the top of a stack, and an overflow all of it, so the engine is asked for more each time.
 const FIRST_BATCH = 16;
@@ -60,17 +61,22 @@ function isInCode(reader: TargetReader, ip: bigint): boolean {
  * A thread's true frames, innermost first, found as they are asked for. The engine unwinds wherever it has the data;
  * elsewhere one frame is recovered, and the engine is tried again from there.
  */
-export function* walkStack(reader: TargetReader, start: Context, stackEnd?: bigint): Generator<PhysicalFrame, void> {
-  const recovery = new Recovery(reader, stackEnd);
+export function* walkStack(
+  reader: TargetReader,
+  start: PhysicalFrame,
+  stackEnd: bigint | undefined,
+  survey: () => StackSurvey,
+): Generator<PhysicalFrame, void> {
+  const recovery = new Recovery(reader, stackEnd, survey);
   const unwinder = new Unwinder(reader);
 
-  function callerOf(frame: PhysicalFrame): PhysicalFrame | undefined {
+  function callerOf(frame: PhysicalFrame, callee: PhysicalFrame | undefined): PhysicalFrame | undefined {
     const { context } = frame;
     const interrupted = frame.trust === 'context';
     let caller: PhysicalFrame | undefined;
     if (interrupted && !isInCode(reader, context.ip)) {
       caller = recovery.callerOfBadCall(context);
-    } else if (reader.canUnwind(context.ip)) {
+    } else if (!reader.generatedFunctionAt(context.ip) && reader.canUnwind(context.ip)) {
       const unwound = unwinder.callerOf(frame);
       // Unwind data is exact at a call, so this is the true end of the stack. x86 has only the PDB's hints.
       if (!unwound && !interrupted && reader.arch !== 'x86') return undefined;
@@ -78,8 +84,13 @@ export function* walkStack(reader: TargetReader, start: Context, stackEnd?: bigi
     }
     if (caller) return caller;
     unwinder.restart();
-    return recovery.caller(context, interrupted);
+    return recovery.caller(frame, callee);
   }
 
-  for (let frame: PhysicalFrame | undefined = { context: start, trust: 'context' }; frame; frame = callerOf(frame)) yield frame;
+  let callee: PhysicalFrame | undefined;
+  let frame: PhysicalFrame | undefined = start;
+  while (frame) {
+    yield frame;
+    [callee, frame] = [frame, callerOf(frame, callee)];
+  }
 }

@@ -2,9 +2,11 @@ import { isAboutException } from '../../analysis/facts/unreal-words';
 import { damagedStream, readDumpNotes, withContextFile } from '../../analysis/formats/dump-notes';
 import { kernelDumpSize } from '../../analysis/formats/kernel-dump';
 import { parseMinidump } from '../../analysis/formats/minidump';
+import type { UnityLog } from '../../analysis/formats/unity-log';
 import type { UnrealContext } from '../../analysis/formats/unreal';
 import { userDumpSize } from '../../analysis/formats/user-dump';
 import { unrealStack } from '../../analysis/stack/recorded';
+import { isUnityProgram, unityStack } from '../../analysis/stack/unity';
 import { damagedDump, foreignDump, fileError } from '../../common/errors/files';
 import { openFile } from '../../common/open-file';
 import { attempt, ComError } from '../com/call';
@@ -88,14 +90,28 @@ function applyUnrealContext(target: Target): void {
   else if (crash.context) crash.recorded = unrealStack(readerOf(target), notes.unreal, crash.context);
 }
 
+/** Other programs have logs of the same names, so only a Unity program's are worth a warning. */
+function applyUnityLogs(target: Target, logs: UnityLog[]): void {
+  const { crash, warnings } = target;
+  if (logs.length === 0 || !crash?.context) return;
+  const reader = readerOf(target);
+  target.unityLogs = logs;
+  crash.recorded ??= unityStack(reader, logs, { id: crash.thread, crashed: true }, crash.context);
+  if (crash.recorded || !isUnityProgram(reader)) return;
+  for (const { problem } of logs) if (problem) warnings.push({ code: 'damaged-context', message: problem });
+  const other = logs.find(({ stacks }) => stacks.length > 0);
+  if (other)
+    warnings.push({ code: 'context-mismatched', message: `The stack in ${other.name} does not agree with the dump, and was not used.` });
+}
+
 /** Opens a dump, an image or a trace. */
 export function openFileTarget(target: Target, path: string, damage?: string): void {
   target.symbolFiles.path.distrust([...(target.minidump?.pdbs.values() ?? [])]);
   loadFile(target, path, damage);
 }
 
-/** `beside` is the crash context that lies beside the dump. */
-export function openDump(target: Target, path: string, beside?: UnrealContext): void {
+/** `beside` and `logs` are the crash context and the logs that lie beside the dump. */
+export function openDump(target: Target, path: string, beside?: UnrealContext, logs: UnityLog[] = []): void {
   const damage = examine(target, path, beside);
   openFileTarget(target, path, damage);
   if (target.isKernel) target.threads.dropAbsentProcessors();
@@ -103,6 +119,7 @@ export function openDump(target: Target, path: string, beside?: UnrealContext): 
   target.warnings.push(...gapWarnings(target, damage));
   target.crash = findCrash(target);
   applyUnrealContext(target);
+  applyUnityLogs(target, logs);
   target.threads.focus = target.crash?.thread ?? target.threads.focus;
   target.changed();
 }

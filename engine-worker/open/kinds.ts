@@ -44,7 +44,7 @@ export function openByKind(slot: Slot, spec: TargetSpec, newTarget: (traits: Tra
   switch (spec.kind) {
     case 'dump':
       if (spec.moment) return openMoment(newTarget(RECORDED), spec.path, spec.moment);
-      return openDump(newTarget(RECORDED), spec.path, spec.unreal);
+      return openDump(newTarget(RECORDED), spec.path, spec.unreal, spec.unity);
     case 'image':
       return openFileTarget(newTarget(IMAGE), spec.path);
     case 'trace': {

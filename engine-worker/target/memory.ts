@@ -115,8 +115,9 @@ export class Memory {
 
   /** `undefined` where the target does not say. */
   isExecutable(address: bigint): boolean | undefined {
-    const { engine, minidump } = this.target;
-    if (minidump && !minidump.hasRegions) return undefined;
+    const { engine, minidump, isKernel } = this.target;
+    // With no list of regions, the engine calls whatever memory it can read plain data. A kernel has no such list.
+    if (isKernel || (minidump && !minidump.hasRegions)) return undefined;
     const bytes = MEMORY_BASIC_INFORMATION64.encode();
     if (attempt(() => engine.data.QueryVirtual(this.toEngine(address), bytes)) === undefined) return undefined;
     const { BaseAddress, RegionSize, Protect } = MEMORY_BASIC_INFORMATION64.decode(bytes);

@@ -1,4 +1,4 @@
-// The PDBs that we read ourselves. Windows lets no linker replace a file that is open, so each is open only while it is being read.
+// The symbol files that we read ourselves. Windows lets no linker replace a file that is open, so each is open only while it is being read.
 import { statSync } from 'node:fs';
 import { Pdb } from '../../analysis/formats/pdb';
 import { openFile, type OpenFile } from '../../common/open-file';
@@ -8,7 +8,7 @@ export class PdbFiles {
   private readonly open = new Map<string, OpenFile>();
 
   /** A file that has gone reads as empty. */
-  private read(path: string, offset: number, size: number): Buffer {
+  read(path: string, offset: number, size: number): Buffer {
     try {
       const file = this.open.get(path) ?? openFile(path);
       this.open.set(path, file);
@@ -34,7 +34,7 @@ export class PdbFiles {
   }
 }
 
-function versionOf(path: string): string | undefined {
+export function versionOf(path: string): string | undefined {
   try {
     const stats = statSync(path);
     return stats.isFile() ? `${stats.size} ${stats.mtimeMs}` : undefined;

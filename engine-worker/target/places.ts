@@ -1,4 +1,5 @@
 // Names and source lines for code addresses.
+import type { SymFile } from '../../analysis/breakpad/sym-file';
 import { isRuntime } from '../../analysis/diagnosis/ownership';
 import { demangleFunction } from '../../analysis/expression/demangle';
 import type { Place } from '../../analysis/target-reader';
@@ -58,9 +59,26 @@ function lineOf({ engine: { symbols } }: TargetWithSymbols, offset: bigint, inli
   return file && !HIDDEN_LINES.includes(line) ? { file, line } : undefined;
 }
 
-/** `inline` is an inline frame context, which picks one of the functions that share the address. */
+/** Asks the Breakpad symbol file of the module that holds `address`, if it has one. */
+export function fromSym<T>(
+  { modules, symbolFiles }: TargetWithSymbols,
+  address: bigint,
+  ask: (sym: SymFile, rva: number) => T,
+): T | undefined {
+  const module = modules.at(address);
+  const sym = module && symbolFiles.sym(module);
+  return sym && ask(sym, Number(address - module.base));
+}
+
+/** From the innermost inlined function out. */
+export const symPlacesAt = (target: TargetWithSymbols, address: bigint): Place[] =>
+  target.whileLoaded(`sym places ${address}`, () => fromSym(target, address, (sym, rva) => sym.placesAt(rva)) ?? []);
+
+/** `inline` picks one of the functions that share the address: an inline frame context, or an index into `symPlacesAt`. */
 export function placeOf(target: TargetWithSymbols, address: bigint, inline?: number): Place {
   return target.whileLoaded(`place ${address} ${inline}`, () => {
+    const inSym = symPlacesAt(target, address).at(inline ?? -1);
+    if (inSym) return inSym;
     const module = target.modules.at(address);
     const symbols = module && target.symbolFiles.load(module);
     if (!module || symbols === 'none') return {};

@@ -1,13 +1,14 @@
 // The engine's answers to what analysis/ asks about a target.
 import { DebugInfo } from '../../analysis/debug-info/debug-info';
 import { scopesAt } from '../../analysis/debug-info/model';
+import type { GeneratedFunction } from '../../analysis/formats/function-tables';
 import { Context } from '../../analysis/stack/context';
 import type { FunctionExtent, PhysicalFrame, Place, TargetReader } from '../../analysis/target-reader';
 import { layout, u32 } from '../../common/layout';
 import { attempt, textIn } from '../com/call';
 import { link } from '../io/link';
 import { fromEngine } from '../win32/load-engine';
-import { placeOf, symbolAt } from './places';
+import { fromSym, placeOf, symbolAt } from './places';
 import type { Threads } from './threads';
 import { DEBUG_STACK_FRAME_EX, engineWalk, isInlineRecord } from './unwinder';
 import type { TargetWithSymbols } from './with-symbols';
@@ -41,6 +42,13 @@ export function functionAt({ modules, symbolFiles }: TargetWithSymbols, address:
   const module = modules.at(address);
   const procedure = module && symbolFiles.pdb(module)?.procedureAt(Number(address - module.base));
   return procedure && { ...procedure, start: module.base + BigInt(procedure.rva) };
+}
+
+function symFunctionAt(target: TargetWithSymbols, address: bigint): FunctionExtent | undefined {
+  return fromSym(target, address, (sym, rva) => {
+    const found = sym.functionAt(rva);
+    return found && { start: address - BigInt(rva - found.rva), size: found.size, bodyStart: 0 };
+  });
 }
 
 export function debugInfoAt(target: TargetWithSymbols, address: bigint): DebugInfo | undefined {
@@ -79,10 +87,22 @@ export function unwindEntryStart(target: ReaderNeeds, address: bigint): bigint |
   return entry && module && module.base + BigInt(RUNTIME_FUNCTION.BeginAddress.read(entry));
 }
 
-function isExecutable({ modules, memory, symbolFiles }: ReaderNeeds, address: bigint): boolean | undefined {
+function generatedFunctionAt({ arch, minidump }: TargetWithSymbols, address: bigint): GeneratedFunction | undefined {
+  return arch === 'x64' ? minidump?.functionTables?.functionAt(address) : undefined;
+}
+
+/** It is in no module, and has unwind data of its own, as a just-in-time compiler registers it. */
+export function isJitCode(target: ReaderNeeds, address: bigint): boolean {
+  if (target.modules.at(address) || target.arch === 'x86' || target.isKernel) return false;
+  return (generatedFunctionAt(target, address) ?? functionEntry(target, address)) !== undefined;
+}
+
+function isExecutable(target: ReaderNeeds, address: bigint): boolean | undefined {
+  const { modules, memory, symbolFiles } = target;
   const module = modules.at(address);
+  if (!module && generatedFunctionAt(target, address)) return true;
   const sections = module && (symbolFiles.pdb(module)?.sections ?? symbolFiles.image(module)?.sections);
-  if (!module || !sections?.length) return memory.isExecutable(address);
+  if (!module || !sections?.length) return memory.isExecutable(address) ?? fromSym(target, address, (sym, rva) => sym.isCode(rva));
   const rva = Number(address - module.base);
   return sections.some((section) => section.executable && rva >= section.rva && rva < section.rva + section.size);
 }
@@ -148,7 +168,7 @@ export function readerOf(target: ReaderNeeds): TargetReader {
     },
     placeOf: (address) => placeOf(target, address),
     symbolAt: (address) => symbolAt(target, address),
-    functionAt: (address) => functionAt(target, address),
+    functionAt: (address) => functionAt(target, address) ?? symFunctionAt(target, address),
     functionStart: (address) => functionStart(target, address),
     undecorateType,
 
@@ -158,6 +178,9 @@ export function readerOf(target: ReaderNeeds): TargetReader {
     placesAt: (address) => placesAt(target, address),
 
     canUnwind: (address) => canUnwind(target, address),
+    unwindRulesAt: (address) => target.whileLoaded(`rules ${address}`, () => fromSym(target, address, (sym, rva) => sym.rulesAt(rva))),
+    parameterSizeAt: (address) => fromSym(target, address, (sym, rva) => sym.parameterSizeAt(rva)),
+    generatedFunctionAt: (address) => generatedFunctionAt(target, address),
     unwind: (context, count) => unwind(target, context, count),
 
     checkCancelled: () => link.checkCancelled(),

@@ -26,6 +26,8 @@ function filesOf({ symbolFiles }: Target, module: LoadedModule): SoughtFile[] {
       beside_image_path: ifLocal(win32.join(win32.dirname(module.path), name)),
       state: symbolFiles.hasLoadedPdb(module.base) ? 'had' : lacking,
     });
+    if (!symbolFiles.hasLoadedPdb(module.base))
+      files.push({ kind: 'sym', name, key: pdb.key, state: symbolFiles.sym(module) ? 'had' : lacking });
   }
   return files;
 }

@@ -1,8 +1,11 @@
 import type { MixedFrame } from '../../analysis/dotnet/mixed-walk';
 import type { Crash } from '../../analysis/facts/crash';
+import type { UnityLog } from '../../analysis/formats/unity-log';
 import type { Context } from '../../analysis/stack/context';
 import { KnownRegisters, scrambled, type Unwinding } from '../../analysis/stack/known-registers';
 import { correctedWalk } from '../../analysis/stack/recorded';
+import { StackSurvey } from '../../analysis/stack/scan/survey';
+import { unityStack } from '../../analysis/stack/unity';
 import { walkStack } from '../../analysis/stack/walk';
 import type { PhysicalFrame } from '../../analysis/target-reader';
 import { noSuchFrame } from '../../common/errors/target';
@@ -13,8 +16,8 @@ import { clrOf, type ClrNeeds } from './clr/clr';
 import { managedFrame, managedPlace, type ManagedPlace } from './clr/methods';
 import { walkWithClr } from './clr/walk';
 import { leavesFramePointerAlone, siteForVariables } from './compiled-code';
-import { frameAt, placeOf, type Place } from './places';
-import { functionAt, readerOf } from './reader';
+import { frameAt, placeOf, symPlacesAt, type Place } from './places';
+import { functionAt, isJitCode, readerOf } from './reader';
 import { DEBUG_STACK_FRAME_EX, engineWalk, isInlineRecord } from './unwinder';
 
 export interface Frame {
@@ -32,6 +35,7 @@ export interface Frame {
 
 interface StacksNeeds extends ClrNeeds {
   readonly crash?: Crash;
+  readonly unityLogs?: UnityLog[];
   /** How many inline frames at the top of a thread's stack are not shown. */
   hiddenFrames(thread: number): number;
 }
@@ -50,6 +54,8 @@ const MOST_FETCH_ROUNDS = 6;
 const DEEPEST_TRAP = 16;
 /** Far more functions than compilers inline into each other. */
 const DEEPEST_INLINING = 200;
+/** A choice: how much of a stack is surveyed when its end is not known. */
+const STACK_WITHOUT_END = 64n << 10n;
 
 /** Every thread's stack, walked as far as it has been asked for. Triage, `backtrace` and the editor all read these. */
 export class Stacks {
@@ -66,7 +72,7 @@ export class Stacks {
     const { target } = this;
     return target.whileLoaded(`levels ${site}`, () => {
       const module = target.modules.at(site);
-      if (!module || target.symbolFiles.load(module) !== 'pdb') return [undefined];
+      if (!module || target.symbolFiles.load(module) !== 'pdb') return [...symPlacesAt(target, site).slice(0, -1).keys(), undefined];
       // Most addresses have no inline frames, and each further frame costs an unwind.
       for (let room = 2; ; room *= 8) {
         const records = engineWalk(target, near.with({ ip: site }), room).map(({ record }) => record);
@@ -79,21 +85,33 @@ export class Stacks {
     });
   }
 
+  private walkFrom(frame: PhysicalFrame, stackEnd = this.target.threads.stackEnd(frame.context.sp)): Generator<PhysicalFrame, void> {
+    return walkStack(readerOf(this.target), frame, stackEnd, () => this.survey(frame.context.sp, stackEnd));
+  }
+
   /** In a .NET process, the runtime lists its own frames, and ours are those between. */
   private mixedFrames(start: Context): Iterable<MixedFrame> | undefined {
     const clr = clrOf(this.target);
     if (!clr) return undefined;
-    const reader = readerOf(this.target);
     const stackEnd = this.target.threads.stackEnd(start.sp);
-    return walkWithClr(clr, start, (from, end) => walkStack(reader, from.context, end ?? stackEnd));
+    return walkWithClr(clr, start, (from, end) => this.walkFrom(from, end ?? stackEnd));
   }
 
   private physicalFrames(start: Context): Iterable<PhysicalFrame> {
+    const { unityLogs, threads } = this.target;
     const reader = readerOf(this.target);
-    const stackEnd = this.target.threads.stackEnd(start.sp);
-    const walkFrom = (context: Context): Iterable<PhysicalFrame> => walkStack(reader, context, stackEnd);
-    const recorded = this.ownCrash?.recorded;
-    return recorded ? correctedWalk(reader, walkFrom, start, recorded) : walkFrom(start);
+    const recorded =
+      this.ownCrash?.recorded ?? (unityLogs && unityStack(reader, unityLogs, { id: threads.current.id, crashed: false }, start));
+    const top: PhysicalFrame = { context: start, trust: 'context' };
+    return recorded ? correctedWalk(reader, (frame) => this.walkFrom(frame), top, recorded) : this.walkFrom(top);
+  }
+
+  /** Of every thread's stack in a minidump. Elsewhere that would take a change of thread for each, so it is of this one. */
+  private survey(sp: bigint, end = sp + STACK_WITHOUT_END): StackSurvey {
+    const { target } = this;
+    const saved = [...(target.minidump?.stacks.values() ?? [])];
+    const isSaved = saved.some((stack) => sp >= stack.start && sp < stack.end);
+    return target.whileStopped(`survey ${isSaved || sp}`, () => new StackSurvey(readerOf(target), isSaved ? saved : [{ start: sp, end }]));
   }
 
   private *frames(walk: Iterable<MixedFrame>, hidden: number): Generator<Frame, void> {
@@ -184,7 +202,7 @@ export class Stacks {
 
   /** The frames below a caller's, for a walk that has leapt there. They are not kept. */
   *callersOf(context: Context): Generator<Frame, void> {
-    const walk = walkStack(readerOf(this.target), context, this.target.threads.stackEnd(context.sp));
+    const walk = this.walkFrom({ context, trust: 'context' });
     for (const frame of this.frames(this.mixedFrames(context) ?? walk, 0)) if (frame.isCaller) yield frame;
   }
 
@@ -221,13 +239,17 @@ export class Stacks {
   }
 
   place(frame: Frame): Place {
-    return this.managedPlace(frame) ?? placeOf(this.target, frame.site, frame.level);
+    const place = this.managedPlace(frame) ?? placeOf(this.target, frame.site, frame.level);
+    return place.function ? place : (frame.physical.logged ?? place);
   }
 
   describe(frame: Frame): ReportFrame {
+    const { target } = this;
+    const { context, trust, logged } = frame.physical;
     const managed = this.managedPlace(frame);
-    if (managed) return { ...managedFrame(frame.physical.context.ip, managed), trust: frame.physical.trust };
-    return { ...frameAt(this.target, frame.physical.context.ip, this.place(frame)), inline: frame.inline, trust: frame.physical.trust };
+    if (managed) return { ...managedFrame(context.ip, managed), trust };
+    const isJit = logged ? !target.modules.at(frame.site) : isJitCode(target, frame.site);
+    return { ...frameAt(target, context.ip, this.place(frame)), inline: frame.inline, trust, ...(isJit && { runtime: 'jit' }) };
   }
 
   private unwindingOf(callee: Frame, caller: Frame): Unwinding {

@@ -1,6 +1,7 @@
 // Which PDB and image each module has, and why not.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { SymFile } from '../../analysis/breakpad/sym-file';
 import type { Pdb } from '../../analysis/formats/pdb';
 import { Directory, parseImage, type Image, type PdbReference } from '../../analysis/formats/pe';
 import { hex } from '../../common/hex';
@@ -15,6 +16,7 @@ import type { Memory } from './memory';
 import type { LoadedModule, Modules } from './modules';
 import { PdbFiles } from './pdb-files';
 import type { TargetState } from './state';
+import { lookUpSym, type SymLookup } from './sym-files';
 import { isOnLocalDisk, SymbolPath } from './symbol-path';
 
 /** Longer than the supervisor lets one download take: it is for a supervisor that has gone quiet. */
@@ -42,6 +44,8 @@ export class SymbolFiles implements Disposable {
   private readonly pdbFiles = new PdbFiles();
   /** Where each module's PDB really lies, when the engine has it through a link. */
   private readonly origins = new Map<bigint, string>();
+  /** The Breakpad symbol files that the supervisor has found. */
+  private readonly symPaths = new Map<string, string>();
   readonly path: SymbolPath;
 
   constructor(private readonly target: TargetState & { readonly memory: Memory; readonly modules: Modules }) {
@@ -61,6 +65,7 @@ export class SymbolFiles implements Disposable {
     this.setup = setup;
     this.fetched.clear();
     this.lookedUp.clear();
+    this.symPaths.clear();
     this.triedRecorded.clear();
     this.path.set(setup);
   }
@@ -167,6 +172,7 @@ export class SymbolFiles implements Disposable {
     const found = new Map(modules.map((module) => [module, answer?.[hex(module.base)] ?? { arrived: false }]));
     this.path.add([...found.values()].flatMap(({ folders = [] }) => folders));
     for (const [{ base }, { pdb }] of found) if (pdb) this.origins.set(base, pdb);
+    for (const [module, { sym }] of found) if (sym) this.symPaths.set(identityOf(module), sym);
     return found;
   }
 
@@ -290,6 +296,27 @@ export class SymbolFiles implements Disposable {
     return path ? this.target.whileLoaded(`parsed ${path}`, () => this.pdbFiles.get(path)) : undefined;
   }
 
+  private symLookup(module: LoadedModule): SymLookup {
+    return this.target.whileLoaded(`sym ${module.base}`, () => {
+      const lacksPdb = !module.unloaded && !this.isFilteredOut(module) && this.load(module) !== 'pdb';
+      const pdb = lacksPdb ? this.reference(module) : undefined;
+      if (!pdb) return {};
+      const { folders, crowded } = this.setup;
+      const small = folders.filter((folder) => !crowded?.folders.includes(folder) && isOnLocalDisk(folder));
+      return lookUpSym(
+        pdb,
+        this.symPaths.get(identityOf(module)),
+        small,
+        (path) => (offset, size) => this.pdbFiles.read(path, offset, size),
+      );
+    });
+  }
+
+  /** The Breakpad symbol file of a module that has no PDB. */
+  sym(module: LoadedModule): SymFile | undefined {
+    return this.symLookup(module).file;
+  }
+
   /** Asks the engine, and makes it load nothing. */
   hasLoadedPdb(base: bigint): boolean {
     return PDB_TYPES.includes(this.symbolType({ base }));
@@ -324,6 +351,8 @@ export class SymbolFiles implements Disposable {
     if (this.isFilteredOut(module)) return { symbols: 'none', reason: 'The module filter excludes it.' };
     const symbols = this.load(module);
     if (symbols === 'pdb') return { symbols, pdb_path: this.pdbPath(module) };
+    const { status } = this.symLookup(module);
+    if (status) return status;
     const wanted = this.reference(module);
     if (!wanted) {
       const reason = this.image(module) ? 'The image was built without a PDB.' : 'The image is missing, and only it names the PDB.';

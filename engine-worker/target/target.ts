@@ -2,6 +2,7 @@ import type { Crash } from '../../analysis/facts/crash';
 import type { DumpNotes } from '../../analysis/formats/dump-notes';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import type { Minidump } from '../../analysis/formats/minidump';
+import type { UnityLog } from '../../analysis/formats/unity-log';
 import type { Stop } from '../../protocol';
 import type { Architecture, Warning } from '../../reports/schema';
 import { MACHINES } from '../../analysis/stack/context';
@@ -34,6 +35,7 @@ export class Target implements Disposable {
   present = true;
   minidump?: Minidump;
   notes?: DumpNotes;
+  unityLogs?: UnityLog[];
   crash?: Crash;
   /** While a target that can run is stopped. */
   stoppedAt?: { thread: number; hiddenFrames: number; exception?: ExceptionRecord; frame?: number };
@@ -145,6 +147,7 @@ export class Target implements Disposable {
     this.crash = undefined;
     this.minidump = undefined;
     this.notes = undefined;
+    this.unityLogs = undefined;
     this.process = undefined;
     this.threads.focus = undefined;
     this.threads.sole = undefined;

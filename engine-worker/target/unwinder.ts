@@ -24,7 +24,7 @@ export function isInlineRecord(record: Buffer): boolean {
 }
 
 /** The engine's own walk, inline frames included. */
-export function engineWalk(target: TargetWithSymbols, start: Context, count: number): Required<PhysicalFrame>[] {
+export function engineWalk(target: TargetWithSymbols, start: Context, count: number): (PhysicalFrame & { record: Buffer })[] {
   const { size } = CONTEXTS[start.arch];
   const records = Buffer.alloc(count * DEBUG_STACK_FRAME_EX.size);
   const contexts = Buffer.alloc(count * size);

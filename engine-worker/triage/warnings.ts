@@ -20,10 +20,11 @@ function symbolWarnings({ modules, symbolFiles, arch }: Target, frames: Frame[])
   const states = [...involved].flatMap((module) => (module && !module.unloaded ? [{ module, ...symbolFiles.status(module) }] : []));
   const mismatched = states.filter(({ symbols }) => symbols === 'mismatched');
   const missing = states
-    .filter(({ symbols }) => symbols !== 'pdb' && symbols !== 'mismatched')
+    .filter(({ symbols }) => symbols !== 'pdb' && symbols !== 'sym' && symbols !== 'mismatched')
     .sort((a, b) => Number(a.module.system) - Number(b.module.system));
   // x86 images have no unwind data.
-  const bare = arch === 'x86' ? [] : states.filter(({ module }) => !symbolFiles.hasUnwindData(module));
+  const bare =
+    arch === 'x86' ? [] : states.filter(({ module }) => !symbolFiles.hasUnwindData(module) && !symbolFiles.sym(module)?.hasUnwindRules);
   return [
     ...about('symbols-mismatched', mismatched, (names) => `The symbols for ${names} do not match. ${mismatched[0]?.reason}`),
     ...about('symbols-missing', missing, (names) => `No symbols for ${names}. ${missing[0]?.reason}`),
@@ -56,6 +57,14 @@ function stackWarnings({ memory }: Target, [first, second]: Frame[]): Warning[] 
   return [{ code: 'stack-missing', message: "The thread's stack is not in the dump, so its callers cannot be found." }];
 }
 
+/** Even exact unwinding is only as good as the frame that it starts from. The system's frames at a thread's start are not worth it. */
+function uncertaintyWarnings({ modules, isKernel }: Target, frames: Frame[]): Warning[] {
+  const first = frames.findIndex(({ physical }) => physical.trust === 'scan');
+  if (first < 0 || (!isKernel && frames.slice(first).every(({ site }) => modules.at(site)?.system))) return [];
+  const message = `The stack is uncertain from frame ${first} down: it was found by scanning, so callers may be missing, and some frames may be leftovers of earlier calls.`;
+  return [{ code: 'stack-uncertain', message }];
+}
+
 export function warningsAbout(target: Target, stack: Frame[]): Warning[] {
   const native = stack.filter(({ physical }) => !physical.method);
   return [
@@ -64,5 +73,6 @@ export function warningsAbout(target: Target, stack: Frame[]): Warning[] {
     ...imageWarnings(target, native),
     ...registerWarnings(target, stack),
     ...stackWarnings(target, stack),
+    ...uncertaintyWarnings(target, stack),
   ];
 }

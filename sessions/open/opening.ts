@@ -19,6 +19,7 @@ import type { RegistryOptions } from '../options';
 import type { WorkerSource } from '../worker/worker';
 import { parseKernelConnection, parseRemoteConnection } from './connections';
 import { crashContextIn } from './crash-context';
+import { unityLogsIn } from './unity-logs';
 import { fileTarget } from './file-target';
 import { launchTarget } from './launch-target';
 import type { LaunchRequest, OpenRequest, TargetRequest } from './request';
@@ -67,12 +68,13 @@ async function fileParts({ path, expect, input: prepared }: Extract<TargetReques
   // The file may be a mended copy, which lies alone.
   const folders = [dirname(input.file), ...input.symbolFolders];
   const beside = input.format === 'user-dump' ? await crashContextIn(folders) : { warnings: [] };
+  const unity = input.format === 'user-dump' ? await unityLogsIn(folders) : undefined;
   return {
     kind,
     label: resolve(path),
     folders: input.symbolFolders,
     warnings: [...input.warnings, ...beside.warnings],
-    spec: (paths) => ({ kind, path: paths.toEngine(input.file), unreal: beside.context }),
+    spec: (paths) => ({ kind, path: paths.toEngine(input.file), unreal: beside.context, unity }),
     [Symbol.dispose]: () => input[Symbol.dispose](),
   };
 }

@@ -2,10 +2,11 @@ import assert from 'node:assert/strict';
 import { CONTEXTS } from '../../analysis/stack/context';
 import { foldRecursion } from '../../analysis/stack/fold';
 import { examine } from '../../analysis/stack/return-address';
-import { walkStack } from '../../analysis/stack/walk';
 import { hex } from '../../common/hex';
+import { MONO_UNWIND_INFO } from '../support/games';
 import { MadeUpTarget } from '../support/made-up-target';
 import { exceptionRecord } from '../support/minidump';
+import { callersOf } from '../support/stacks';
 
 const APP = 0x400000n;
 const NTDLL = 0x70000000n;
@@ -36,10 +37,7 @@ function addCall(target, returnAddress, callee) {
   target.memory(returnAddress - 5n, call);
 }
 
-const walk = (target, registers = {}) =>
-  [...walkStack(target, target.context({ ip: LEAF + 0x11n, sp: SP, ...registers }))]
-    .slice(1)
-    .map(({ context, trust }) => `${hex(context.ip)} ${trust}`);
+const walk = (target, registers = {}, others = []) => callersOf(target, { ip: LEAF + 0x11n, sp: SP, ...registers }, others);
 const found = (trust, ...addresses) => addresses.map((address) => `${hex(address)} ${trust}`);
 
 describe('stack recovery', () => {
@@ -75,13 +73,56 @@ describe('stack recovery', () => {
 
   it('with no files, passes over pointers to functions and to data, and slots that no call could have filled', () => {
     const data = APP + 0xc008n;
-    assert.deepEqual(walk(program('x64', { 0x8: OTHER, 0x18: data, 0x20: IN_OTHER, 0x28: IN_MIDDLE })), found('scan', IN_MIDDLE));
+    assert.deepEqual(walk(program('x64', { 0x8: data, 0x20: IN_OTHER, 0x38: IN_MIDDLE, 0x238: OTHER })), found('scan', IN_MIDDLE));
   });
 
-  it("takes the system's address for a leftover when the program's next frame is close behind it", () => {
+  it("takes a lone address of the system's for a leftover, and a chain of them for a callback", () => {
     const inSystem = NTDLL + 0x5005n;
     assert.deepEqual(walk(program('x64', { 0x8: inSystem, 0x48: IN_MAIN })), found('scan', IN_MAIN));
-    assert.deepEqual(walk(program('x64', { 0x8: inSystem, 0x248: IN_MAIN })), found('scan', inSystem, IN_MAIN));
+    const chain = [inSystem, inSystem + 0x100n, inSystem + 0x200n];
+    assert.deepEqual(
+      walk(program('x64', { 0x8: chain[0], 0x48: chain[1], 0x88: chain[2], 0xc8: IN_MAIN })),
+      found('scan', ...chain, IN_MAIN),
+    );
+  });
+
+  it('gives a return address the frame size that it has on other threads', () => {
+    const slots = { 0x8: IN_MIDDLE, 0x38: IN_OTHER, 0x98: IN_MAIN };
+    assert.deepEqual(walk(program('x64', slots)), found('scan', IN_MIDDLE, IN_OTHER, IN_MAIN));
+    const others = [0x300000n, 0x400000_0000n].map((start) => ({ start, end: start + 0x100n }));
+    const target = program('x64', slots);
+    for (const { start } of others)
+      target
+        .memory(start, Buffer.alloc(0x100))
+        .pointers(start + 0x18n, [IN_MIDDLE])
+        .pointers(start + 0xa8n, [IN_MAIN]);
+    assert.deepEqual(walk(target, {}, others), found('scan', IN_MIDDLE, IN_MAIN));
+  });
+
+  it('steps over the leftovers in a frame whose security cookie shows its extent', () => {
+    const cookie = 0x2b99_2ddf_a232n;
+    const slots = { 0x8: IN_MIDDLE, 0x88: IN_OTHER + 0x100n, 0x108: IN_MAIN, 0x208: IN_OTHER };
+    const cookies = { 0xf0: cookie ^ (SP + 0x10n), 0x1f0: cookie ^ (SP + 0x110n) };
+    const large = (values) => new MadeUpTarget('x64').module('app.exe', APP, 0x100000).memory(SP, program('x64', values).read(SP, 0x1000));
+    assert.equal(walk(large(slots)).length, 4);
+    assert.deepEqual(walk(large({ ...slots, ...cookies })), found('scan', IN_MIDDLE, IN_MAIN, IN_OTHER));
+  });
+
+  it('keeps every turn of a runaway recursion, however large its frames', () => {
+    const turns = 700;
+    const target = new MadeUpTarget('x64').module('app.exe', APP, 0x10000).memory(SP, Buffer.alloc(0x500 * turns));
+    for (let turn = 0; turn < turns; turn++) target.pointers(SP + BigInt(0x500 * turn + 8), [IN_MIDDLE]);
+    assert.deepEqual(walk(target), found('scan', ...Array(turns).fill(IN_MIDDLE)));
+  });
+
+  it('finds the rbp of generated code where a native function saved it', () => {
+    const JIT = 0x1e0_0000_0000n;
+    const slots = { 0x20: SP + 0x100n, 0x28: JIT + 0x25n, 0x78: IN_OTHER, 0x100: SP + 0x200n, 0x108: JIT + 0x45n, 0x208: IN_MAIN };
+    const target = program('x64', slots).memory(JIT + 0x100n, MONO_UNWIND_INFO);
+    const isGenerated = (address) => address >= JIT && address < JIT + 0x80n;
+    target.generatedFunctionAt = (address) => (isGenerated(address) ? { start: JIT, base: JIT, unwindInfo: JIT + 0x100n } : undefined);
+    target.isExecutable = (address) => isGenerated(address) || undefined;
+    assert.deepEqual(walk(target), [...found('scan', JIT + 0x25n), ...found('frame-pointer', JIT + 0x45n), ...found('unwind', IN_MAIN)]);
   });
 
   it('finds who called a null pointer', () => {
@@ -131,6 +172,12 @@ describe('a return address', () => {
     for (const call of calls) assert.deepEqual(after('x64', call), { kind: 'call' }, call);
     for (const other of ['ffe0', 'ff2500100000', 'ffd090', 'c3', 'e800000050']) assert.equal(after('x86', other), undefined, other);
     assert.deepEqual(after('x64', 'e8e0ffffff'), { kind: 'call', target: MIDDLE });
+  });
+
+  it("follows a driver's call of the retpoline stubs past its image", () => {
+    const driver = 0xffff_f800_0000_0000n;
+    const target = new MadeUpTarget().module('my.sys', driver, 0x3000).memory(driver + 0x2000n, '909090 e898120000');
+    assert.deepEqual(examine(target, driver + 0x2008n), { kind: 'call' });
   });
 
   it('follows BL or BLR on ARM64', () => {

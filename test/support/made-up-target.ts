@@ -140,6 +140,18 @@ export class MadeUpTarget implements TargetReader {
     return false;
   }
 
+  unwindRulesAt(_address) {
+    return undefined;
+  }
+
+  parameterSizeAt(_address) {
+    return undefined;
+  }
+
+  generatedFunctionAt(_address) {
+    return undefined;
+  }
+
   unwind(_context, _count) {
     return [];
   }

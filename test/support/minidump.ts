@@ -2,6 +2,7 @@
 import { alignUp } from '../../analysis/formats/bytes';
 import { EXCEPTION_RECORD } from '../../analysis/formats/exception-record';
 import * as L from '../../analysis/formats/minidump-layouts';
+import { CV_INFO_PDB70 } from '../../analysis/formats/pe';
 import { MadeUpTarget } from './made-up-target';
 
 const PROCESSOR_ARCHITECTURE = { x86: 0, arm: 5, x64: 9, arm64: 12 };
@@ -23,6 +24,17 @@ export function exceptionRecord({ code, address, parameters = [] }, pointerSize 
   return bytes;
 }
 
+function codeView({ name, key }) {
+  const Signature = Buffer.from(key.slice(0, 32), 'hex');
+  // A GUID's first three fields are little-endian.
+  Signature.subarray(0, 4).swap32();
+  Signature.subarray(4, 8).swap16();
+  return Buffer.concat([
+    CV_INFO_PDB70.encode({ CvSignature: 'RSDS', Signature, Age: parseInt(key.slice(32), 16) }),
+    Buffer.from(`${name}\0`),
+  ]);
+}
+
 function list(entries) {
   const count = Buffer.alloc(L.LIST_COUNT.size);
   L.LIST_COUNT.write(count, entries.length);
@@ -31,7 +43,7 @@ function list(entries) {
 
 /**
  * - `threads`: `{ id, registers, stack, name? }`, where `stack` is the bytes from `registers.sp` up.
- * - `modules`: `{ path, base, size }`, the program first.
+ * - `modules`: `{ path, base, size, pdb? }`, the program first. `pdb` is `{ name, key }`.
  * - `exception`: `{ thread, code, address, parameters, registers? }`.
  * - `memory`: `[address, bytes]`.
  * - `streams`: further streams, as bytes by type.
@@ -75,8 +87,14 @@ export function minidump({
     [L.ThreadListStream]: list(threads.map(() => L.MINIDUMP_THREAD.encode())),
     [L.MemoryListStream]: list(blocks.map(() => L.MINIDUMP_MEMORY_DESCRIPTOR.encode())),
     [L.ModuleListStream]: list(
-      modules.map(({ path, base, size }) =>
-        L.MINIDUMP_MODULE.encode({ BaseOfImage: base, SizeOfImage: size, TimeDateStamp: 1, ModuleNameRva: addString(path) }),
+      modules.map(({ path, base, size, pdb }) =>
+        L.MINIDUMP_MODULE.encode({
+          BaseOfImage: base,
+          SizeOfImage: size,
+          TimeDateStamp: 1,
+          ModuleNameRva: addString(path),
+          CvRecord: pdb && add(codeView(pdb)),
+        }),
       ),
     ),
     [L.ThreadNamesStream]: list(
