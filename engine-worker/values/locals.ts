@@ -7,7 +7,7 @@ import { isUnoptimized } from '../target/compiled-code';
 import { isLostRegister, registerNames, registerValue, type RegisterName } from '../target/registers';
 import type { Target } from '../target/target';
 import { opaqueType, type CType } from './ctype';
-import { asUnavailable, Datum, lostRegister, notKept } from './datum';
+import { asUnavailable, Datum, lostRegister, notKept, Unavailable } from './datum';
 import { bindByEngine } from './engine-names';
 import { bindLocal } from './local-homes';
 import { innermostFirst } from './shadowing';
@@ -169,6 +169,8 @@ class VariableReader {
     const isLost = this.needsLostRegister(variable);
     const value = isLost ? undefined : this.valueOf(variable);
     if (value) return value;
+    // As with the 16 bytes of MinGW's `long double`.
+    if (!this.typeName(variable)) throw new Unavailable('error', 'the engine cannot read its type');
     // The members of `this` are in scope even when its value is gone.
     const type = (variable.name === 'this' && this.typeByName(variable)) || opaqueType(this.typeName(variable));
     return new Datum(this.target, type, { problem: isLost ? lostRegister() : notKept() });
