@@ -1,4 +1,6 @@
 // What the worker does differently under Wine. live/wine.ts has the part that concerns a running target, and wine-xml.ts natvis.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import koffi from 'koffi';
 import { parseImage } from '../analysis/formats/pe';
 import { parseImports } from '../analysis/formats/pe-imports';
@@ -6,6 +8,7 @@ import { layout, u64 } from '../common/layout';
 import { readPointer } from './com/call';
 import type { Wake } from './io/shared';
 import { closeHandle, imported, INVALID_HANDLE, kernel32, library, moduleHandle, openProcess, type Handle } from './win32/library';
+import { engineFolder } from './win32/load-engine';
 import { convertingXmlInput } from './wine-xml';
 
 const procedure = kernel32<Handle>('void *GetProcAddress(void *, str)');
@@ -138,6 +141,18 @@ export function prepareEngine(): Disposable | undefined {
   prefixImport(slots.get('MapViewOfFile'), '83fa047505ba01000000');
   // As it starts, the engine polls a helper thread every 100 ms. That becomes 2: mov ecx, 2
   return prefixImport(slots.get('Sleep'), 'b902000000');
+}
+
+/**
+ * As it opens a file, the engine asks four times whether each folder of its extension path is on a network, and Wine asks another
+ * process each time: a third of a small dump's opening. An engine that has no extensions gets a path of one folder meanwhile.
+ */
+export function withShortExtensionPath(command: (text: string) => string): Disposable | undefined {
+  if (!underWine() || existsSync(join(engineFolder, 'winext'))) return undefined;
+  const usual = /: (.+)/.exec(command('.extpath'))?.[1];
+  if (!usual) return undefined;
+  command(`.extpath ${engineFolder}`);
+  return { [Symbol.dispose]: () => void command(`.extpath ${usual}`) };
 }
 
 /** On the I/O thread. False if the process has gone. */

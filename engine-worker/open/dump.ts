@@ -15,6 +15,7 @@ import { INFINITE, reasonFor } from '../engine';
 import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
 import { findCrash } from '../triage/crash';
+import { withShortExtensionPath } from '../wine';
 import { gapWarnings } from './gaps';
 
 /** The supervisor puts the user's own name for the file in its place. */
@@ -64,6 +65,7 @@ function complaintsIn(output: string): string {
 /** `damage` is what is known to be wrong with the file. */
 export function loadFile(target: Target, path: string, damage?: string): void {
   const { client, control } = target.engine;
+  using _path = withShortExtensionPath((text) => target.engine.command(text));
   try {
     target.engine.quiet(true);
     client.OpenDumpFileWide(path, 0n);
