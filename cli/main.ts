@@ -117,7 +117,7 @@ command(program, 'mcp', 'serve MCP, on stdio by default', async () => (await imp
   .addOption(sourceMap())
   .option('--source-host <host>', 'let Source Link download from this host; may be repeated', collect)
   .option('--max-sessions <count>', 'how many sessions may be open (default: 4)', positive)
-  .option('--history-megabytes <count>', "memory for one program's history (default: 512)", positive)
+  .option('--history-megabytes <count>', "memory for one program's history, up to 2000 (default: 512)", positive)
   .option('--history-milliseconds <count>', 'time for copying one moment of it (default: 3000)', positive)
   .option('--join', "serve a running editor window's sessions")
   .option('--config <file>', 'read these options from a JSON file');

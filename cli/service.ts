@@ -1,4 +1,5 @@
 import { badArgument } from '../common/errors/session';
+import { badArgument } from '../common/errors/session';
 import { readText } from '../host/files/text';
 import { Registry } from '../sessions/registry';
 import { createPool } from './pool';
@@ -15,9 +16,14 @@ export interface RegistryFlags {
   historyMilliseconds?: number;
 }
 
+/** A moment is shown as a minidump, whose offsets have 32 bits. The editor's setting has the same maximum. */
+const MOST_HISTORY_MEGABYTES = 2000;
+
 /** `brief` is for a command that ends soon, and so needs no spare worker. */
 export function createRegistry(flags: RegistryFlags, brief = false): Registry {
   const { symbols = [], sourceHost = [], maxSessions, natvis = [], historyMegabytes, historyMilliseconds } = flags;
+  if (historyMegabytes && historyMegabytes > MOST_HISTORY_MEGABYTES)
+    throw badArgument(`--history-megabytes is ${historyMegabytes}.`, `The most is ${MOST_HISTORY_MEGABYTES}.`);
   const sourceMap = parseSourceMap(flags.sourceMap);
   const pool = createPool();
   const onDefaultServer = noticeOnce();

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { startAgent, useAgent } from '../support/agent';
 import { lineOf } from '../support/fixtures';
-import { cliJson, temporary } from '../support/product';
+import { cli, cliJson, temporary } from '../support/product';
 import { startService } from '../support/service';
 import { at, historyProgram } from './program';
 
@@ -114,6 +114,11 @@ describe('history, for an agent', () => {
     } finally {
       service.stop();
     }
+  });
+
+  it('refuses a budget that no moment could be shown in', async () => {
+    const { status, stderr } = await cli(['mcp', '--history-megabytes', '5000']);
+    assert.deepEqual([status, stderr.trim()], [2, 'firstchance: --history-megabytes is 5000. The most is 2000.']);
   });
 
   it('turns itself off, once, for a process that is over the budget', async () => {
