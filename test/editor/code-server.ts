@@ -55,7 +55,9 @@ export async function withCodeServer({ profile, workspace, extension, tests, env
       ['extensionDevelopmentPath', `vscode-remote://${host}${extension}`],
       ['extensionTestsPath', `vscode-remote://${host}${tests}`],
     ];
-    await page.goto(`http://${host}/?${new URLSearchParams({ folder: workspace, payload: JSON.stringify(payload) })}`);
+    await page.goto(`http://${host}/?${new URLSearchParams({ folder: workspace, payload: JSON.stringify(payload) })}`, {
+      timeout: 120_000,
+    });
     return await use(page);
   } finally {
     await browser.close();

@@ -28,8 +28,8 @@ async function locate(page, selector) {
   return undefined;
 }
 
-/** What the suite asks of the browser: the text of a page in the editor, a click in one, or a picture. */
-async function serve(page, { text, click, picture }) {
+/** What the suite asks of the browser: the text of a page in the editor, how far it is scrolled, a click in one, or a picture. */
+async function serve(page, { text, click, picture, scroll }) {
   const find = (selector) => until(() => locate(page, selector), selector);
   const pictures = process.env.FIRSTCHANCE_TEST_PICTURES;
   if (picture && pictures) {
@@ -38,6 +38,7 @@ async function serve(page, { text, click, picture }) {
     await page.screenshot({ path: join(pictures, `${picture}.png`) });
   }
   if (click) await (await find(click)).click();
+  if (scroll) return (await find(scroll)).evaluate(() => scrollY);
   return text ? (await find(text)).textContent() : '';
 }
 

@@ -99,6 +99,29 @@ it('groups a folder', async () => {
   });
 });
 
+it(
+  "keeps the folder page's place while one of its dumps is open, and records both in a case",
+  async () => {
+    const folder = mkdtempSync(join(exchange, 'dumps'));
+    copyFileSync(inWorkspace('inventory.pdb'), join(folder, 'inventory.pdb'));
+    // Enough for the list to scroll.
+    for (let index = 0; index < 30; index++) copyFileSync(inWorkspace('inventory.dmp'), join(folder, `${index}.dmp`));
+    await commands.executeCommand('workbench.action.closeAllEditors');
+    await commands.executeCommand('firstchance.recordCase', join(exchange, 'ticket'));
+    assert.match(await ask({ text: '.statusbar-item:has-text("Recording case")' }), /ticket/);
+    await commands.executeCommand('firstchance.triageFolder', vscode.Uri.file(folder));
+    await ask({ click: '.bucket summary:has-text("30 dumps")' });
+    await ask({ click: '.bucket li:last-child a' });
+    await ask({ text: 'h1:has-text("is null")' });
+    await commands.executeCommand('workbench.action.closeActiveEditor');
+    assert.ok((await ask({ scroll: '#buckets' })) > 0);
+    await commands.executeCommand('firstchance.stopRecordingCase');
+    assert.match(window.activeTextEditor.document.getText(), /## Verdicts\n\n.*: 30 dumps in 1 bucket.\n.*9.dmp`: `item` is null/);
+    await commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+  },
+  true,
+);
+
 it("shares the person's dump with the agent and the terminal, until the console retires its handle", async () => {
   await start({ dumpPath: inWorkspace('inventory.dmp') });
   await arrowAt(26);
