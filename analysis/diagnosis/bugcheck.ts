@@ -52,8 +52,8 @@ export const bugcheckRule: Rule<Facts, Finding> = {
     const sound = soundFrames(frames);
     const blamed = frames[blame?.frame ?? -1];
     // Of a frame that is only a guess, the driver's name is kept: without it, all drivers would share a bucket.
-    const place =
-      blamed && !sound.includes(blamed) ? (culprit?.system === false ? culprit : { module: blamed.module }) : (blamed ?? culprit ?? {});
+    const driver = culprit?.system === false ? culprit : { module: blamed?.module };
+    const place = blamed && !sound.includes(blamed) ? driver : (blamed ?? culprit ?? {});
     const bucket = bucketKey(
       ['bugcheck', hex(code & BUGCHECK_CODE_MASK), frameKey(place)],
       [hasSubtype ? described.parameters[0] : undefined, ...(blame ? [] : sound.slice(0, FRAMES_IN_BUCKET).map(frameKey))],
