@@ -1,11 +1,11 @@
 // Serves very many small reads from a few large ones. Each read of a live process is a system call.
 import type { MemoryReader } from '../../analysis/target-reader';
 
-/** Reading this much costs little more than reading a pointer. */
-const BLOCK_SIZE = 0x4000;
+/** Windows allocates memory at multiples of this, so a block seldom starts with pages that cannot be read. */
+const BLOCK_SIZE = 0x10000;
 const BLOCK_MASK = BigInt(BLOCK_SIZE - 1);
 /** 128 MB. */
-const MOST_BLOCKS = 8192;
+const MOST_BLOCKS = 2048;
 
 /** Its reads give `undefined` where the block around the address does not have all of the bytes. */
 export class MemoryBlocks {
