@@ -26,9 +26,11 @@ const MOST_SOURCE_FILES = 20_000;
 
 /** A choice: deeper than nearly every stack that is no recursion, and soon unwound. */
 const MOST_UNWOUND_FOR_A_TOTAL = 300;
+/** Measured: reading all of a live stack of 100,000 frames made its first page take three times as long. */
+const MOST_COUNTED_LIVE = 2000;
 
 function depthOf(target: Target): number | undefined {
-  const { depth, isWhole } = wholeStack(target, MOST_UNWOUND_FOR_A_TOTAL);
+  const { depth, isWhole } = wholeStack(target, MOST_UNWOUND_FOR_A_TOTAL, target.isLive ? MOST_COUNTED_LIVE : undefined);
   return isWhole ? depth : undefined;
 }
 

@@ -22,7 +22,7 @@ export interface WholeStack {
   isWhole: boolean;
 }
 
-function walk(target: Target, mostUnwound: number): WholeStack {
+function walk(target: Target, mostUnwound: number, mostCounted: number): WholeStack {
   const { stacks } = target;
   const stretches: Stretch[] = [];
   let depth = 0;
@@ -36,7 +36,7 @@ function walk(target: Target, mostUnwound: number): WholeStack {
 
   for (let nextLeap = FRAMES_BETWEEN_LEAPS; ;) {
     const { value: frame } = rest.next();
-    if (!frame || unwound >= mostUnwound || depth >= DEEPEST_COUNTED) {
+    if (!frame || unwound >= mostUnwound || depth >= mostCounted) {
       add({ frames, times: 1 });
       return { stretches, depth, isWhole: !frame };
     }
@@ -47,7 +47,7 @@ function walk(target: Target, mostUnwound: number): WholeStack {
     nextLeap = 2 * frames.length;
     const physical = frames.filter(({ inline }) => !inline);
     const contexts = physical.map(({ physical: { context } }) => context);
-    const leap = leapOverRecursion(readerOf(target), contexts, DEEPEST_COUNTED - depth);
+    const leap = leapOverRecursion(readerOf(target), contexts, mostCounted - depth);
     if (!leap) continue;
     add({ frames, times: 1 });
     add({ frames: frames.slice(frames.indexOf(physical.at(-leap.frames - 1)!) + 1), times: leap.turns });
@@ -57,10 +57,10 @@ function walk(target: Target, mostUnwound: number): WholeStack {
   }
 }
 
-/** The current thread's. It gives up after unwinding `mostUnwound` frames; those of a regular recursion are only counted. */
-export function wholeStack(target: Target, mostUnwound: number): WholeStack {
-  const key = `whole stack ${target.threads.current.id} ${mostUnwound}`;
-  const get = (): WholeStack => target.whileStopped(key, () => walk(target, mostUnwound));
+/** The current thread's. It gives up after unwinding `mostUnwound` frames; those of a regular recursion are only counted, up to `mostCounted`. */
+export function wholeStack(target: Target, mostUnwound: number, mostCounted = DEEPEST_COUNTED): WholeStack {
+  const key = `whole stack ${target.threads.current.id} ${mostUnwound} ${mostCounted}`;
+  const get = (): WholeStack => target.whileStopped(key, () => walk(target, mostUnwound, mostCounted));
   target.stacks.fetchingSymbols(() => get().stretches.flatMap(({ frames }) => frames));
   return get();
 }

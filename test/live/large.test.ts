@@ -58,7 +58,8 @@ describe('a large program', () => {
     await agent.call('launch', large('frames', 100_000));
     await agent.call('go');
     const { total, cursor } = await agent.call('backtrace');
-    assertHas(await agent.call('backtrace', { cursor }), { total });
+    assert.equal(total, undefined);
+    assertHas(await agent.call('backtrace', { cursor }), { first_frame: 40, frames: [{ function: 'descend' }] });
     const { frames, frame_count, warnings } = await agent.call('triage');
     assert.deepEqual(
       frames.slice(0, 3).map((frame) => [frame.function, frame.index, frame.recursion?.times]),
@@ -68,7 +69,7 @@ describe('a large program', () => {
         ['recurse', 100_000, undefined],
       ],
     );
-    assert.deepEqual([frame_count, frames.at(-1).index + 1], [total, total]);
+    assert.equal(frame_count, frames.at(-1).index + 1);
     assert.ok(!warnings.some(({ code }) => code === 'stack-cut'));
   });
 
