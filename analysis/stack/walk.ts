@@ -1,5 +1,6 @@
 import type { PhysicalFrame, TargetReader } from '../target-reader';
 import type { Context } from './context';
+import { Layer, layerOf } from './guesses';
 import { Recovery } from './recover';
 import { isGeneratedCode } from './return-address';
 import type { StackSurvey } from './scan/survey';
@@ -70,6 +71,10 @@ export function* walkStack(
   const recovery = new Recovery(reader, stackEnd, survey);
   const unwinder = new Unwinder(reader);
 
+  let isBelowGuess = false;
+  /** Leftovers unwind to nothing too. Only ntdll, where threads start, is then believed to be the end. */
+  const mayBeLeftover = ({ ip }: Context): boolean => isBelowGuess && layerOf(reader.moduleAt(ip)) !== Layer.ntdll;
+
   function callerOf(frame: PhysicalFrame, callee: PhysicalFrame | undefined): PhysicalFrame | undefined {
     const { context } = frame;
     const interrupted = frame.trust === 'context';
@@ -79,7 +84,7 @@ export function* walkStack(
     } else if (!reader.generatedFunctionAt(context.ip) && reader.canUnwind(context.ip)) {
       const unwound = unwinder.callerOf(frame);
       // Unwind data is exact at a call, so this is the true end of the stack. x86 has only the PDB's hints.
-      if (!unwound && !interrupted && reader.arch !== 'x86') return undefined;
+      if (!unwound && !interrupted && reader.arch !== 'x86' && !mayBeLeftover(context)) return undefined;
       caller = unwound && believed(reader, recovery, context, unwound);
     }
     if (caller) return caller;
@@ -91,6 +96,7 @@ export function* walkStack(
   let frame: PhysicalFrame | undefined = start;
   while (frame) {
     yield frame;
+    isBelowGuess ||= frame.trust === 'scan';
     [callee, frame] = [frame, callerOf(frame, callee)];
   }
 }

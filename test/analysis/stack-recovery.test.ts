@@ -152,6 +152,12 @@ describe('stack recovery', () => {
     assert.deepEqual(walk(program('x64', { 0x28: IN_MAIN }), { sp: SP - 0x1800n }), found('scan', IN_MAIN));
   });
 
+  it('does not end at a guessed frame that unwinds to nothing', () => {
+    const target = program('x64', { 0x8: IN_MIDDLE, 0x38: IN_MAIN });
+    target.canUnwind = (address) => address === IN_MIDDLE;
+    assert.deepEqual(walk(target), found('scan', IN_MIDDLE, IN_MAIN));
+  });
+
   it('believes the engine only while it leads to code', () => {
     const target = program('x64', { 0x78: IN_MAIN });
     const frame = (ip, offset) => ({ trust: 'unwind', context: target.context({ ip, sp: SP + offset }) });

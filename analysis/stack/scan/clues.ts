@@ -21,9 +21,25 @@ export interface Candidate {
   fromFramePointer?: bigint;
 }
 
+type Grades = [limit: number, clue: Clue][];
+
+const DISTANCES: Grades = [
+  [0x1000, 'within 4 KiB'],
+  [0x10000, 'within 64 KiB'],
+  [0x100000, 'within 1 MiB'],
+  [Infinity, 'in the same module'],
+];
+const FRAME_SIZES: Grades = [
+  [0x30, 'smallest frame'],
+  [0x60, 'small frame'],
+  [0x100, 'medium frame'],
+  [0x400, 'large frame'],
+  [Infinity, 'huge frame'],
+];
+
 /** The clue of the first limit that `value` does not exceed. */
-function graded(value: number, grades: [limit: number, clue: Clue][]): Clue[] {
-  const grade = grades.find(([limit]) => value <= limit);
+function graded(value: number, grades: Grades): Clue[] {
+  const grade = grades.find((candidate) => value <= candidate[0]);
   return grade ? [grade[1]] : [];
 }
 
@@ -48,7 +64,22 @@ const REDISTRIBUTABLE = /^(msvc[rp]|vcruntime|mfc|concrt|vcomp)\d{2,3}/i;
 
 const isInKernel = ({ base }: CodeModule): boolean => isKernelAddress('x64', base);
 
+/** For a call from one module to another. */
+function crossingClue(callee: CodeModule, caller: CodeModule): Clue {
+  // Drivers and the kernel call each other freely.
+  if (isInKernel(caller)) return 'program calls another module';
+  if (!caller.system) return callee.system ? 'program calls system' : 'program calls another module';
+  if (REDISTRIBUTABLE.test(callee.name) && !REDISTRIBUTABLE.test(caller.name) && layerOf(caller) === Layer.system) return 'system calls up';
+  if (layerOf(callee) === Layer.system && layerOf(caller) === Layer.system) return 'system calls across';
+  if (callee.system) return mayCall(caller, callee) ? 'system calls down' : 'system calls up';
+  if (layerOf(caller) === Layer.kernel32) return 'thread starts';
+  if (C_RUNTIME.test(caller.name)) return 'C runtime calls back';
+  return callsBack(caller) ? 'system calls back' : 'system calls program';
+}
+
 export class Clues {
+  /** By callee, then by caller. */
+  private readonly crossings = new Map<CodeModule, Map<CodeModule, Clue>>();
   /** The lowest slot that holds each value. */
   private readonly firstSlots = new Map<bigint, bigint>();
   private readonly cookieSlots = new Map<bigint, bigint[]>();
@@ -128,23 +159,12 @@ export class Clues {
     if (callee.base === caller.base) {
       const distance = Math.abs(Number(to - from));
       if (distance === 0) return ['within 4 KiB', 'calls itself'];
-      return graded(distance, [
-        [0x1000, 'within 4 KiB'],
-        [0x10000, 'within 64 KiB'],
-        [0x100000, 'within 1 MiB'],
-        [Infinity, 'in the same module'],
-      ]);
+      return graded(distance, DISTANCES);
     }
-    // Drivers and the kernel call each other freely.
-    if (isInKernel(caller)) return ['program calls another module'];
-    if (!caller.system) return [callee.system ? 'program calls system' : 'program calls another module'];
-    if (REDISTRIBUTABLE.test(callee.name) && !REDISTRIBUTABLE.test(caller.name) && layerOf(caller) === Layer.system)
-      return ['system calls up'];
-    if (layerOf(callee) === Layer.system && layerOf(caller) === Layer.system) return ['system calls across'];
-    if (callee.system) return [mayCall(caller, callee) ? 'system calls down' : 'system calls up'];
-    if (layerOf(caller) === Layer.kernel32) return ['thread starts'];
-    if (C_RUNTIME.test(caller.name)) return ['C runtime calls back'];
-    return [callsBack(caller) ? 'system calls back' : 'system calls program'];
+    const known = this.crossings.get(callee) ?? new Map<CodeModule, Clue>();
+    this.crossings.set(callee, known);
+    if (!known.has(caller)) known.set(caller, crossingClue(callee, caller));
+    return [known.get(caller)!];
   }
 
   /** A function saves its caller's rbp by a push, or in its home space. */
@@ -162,14 +182,8 @@ export class Clues {
     let mostSupport = 0;
     return (caller) => {
       const { slot } = caller;
-      const size = slot - callee.slot;
-      const clues = graded(Number(size), [
-        [0x30, 'smallest frame'],
-        [0x60, 'small frame'],
-        [0x100, 'medium frame'],
-        [0x400, 'large frame'],
-        [Infinity, 'huge frame'],
-      ]);
+      const size = Number(slot - callee.slot);
+      const clues = graded(size, FRAME_SIZES);
       if (cookies.length)
         clues.push(
           cookies.some((cookie) => slot > cookie && slot <= cookie + ABOVE_COOKIE) ? 'ends above its cookie' : 'misses its cookie',
@@ -194,7 +208,7 @@ export class Clues {
     // One return address has one frame size. Where a size fits wherever else the address lies, it is none that fits nowhere else.
     const others = callee.module ? this.survey().otherSlotsOf(callee.address, callee.slot) : [];
     if (others.length < FEWEST_WITNESSES) return callers;
-    const support = callers.map(({ slot }) => this.survey().countWithCallerAt(others, slot - callee.slot));
+    const support = callers.map(({ slot }) => this.survey().countWithCallerAt(others, Number(slot - callee.slot)));
     return support.includes(others.length) ? callers.filter((_, index) => support[index]! > 0) : callers;
   }
 
@@ -204,7 +218,7 @@ export class Clues {
     const isSized = typeof callerSlot === 'bigint';
     const sizeClues = isSized || fromFramePointer !== undefined ? undefined : this.sizeClues(callee);
     return (caller) => {
-      const clues = [...this.ofModules(callee, caller), ...(sizeClues?.(caller) ?? [])];
+      const clues = this.ofModules(callee, caller).concat(sizeClues?.(caller) ?? []);
       if (fromFramePointer !== undefined) {
         if (this.stack.slot(callee.slot - 8n) === caller.slot - fromFramePointer) clues.push('rbp was pushed first');
         else if (!this.isSavedFramePointer(callee, caller.slot)) clues.push('rbp was not saved');

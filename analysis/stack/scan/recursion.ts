@@ -5,7 +5,7 @@ import type { Clue } from './weights';
 
 const SHORTEST_RUN = 3;
 /** A choice: leftovers seldom survive for so many turns in a row. */
-const RUNAWAY_RUN = 24;
+export const RUNAWAY_RUN = 24;
 
 /** The lengths of the runs of equally spaced slots. */
 function runsIn(slots: bigint[]): number[] {

@@ -7,6 +7,7 @@ import { frameShape } from '../unwind-info';
 import { isX64ReturnSlot, X64_STACK_ALIGNMENT } from '../x64';
 import { chooseFrames, type Scan } from './choose';
 import { Clues, type Candidate } from './clues';
+import { RUNAWAY_RUN } from './recursion';
 import type { StackSurvey } from './survey';
 
 /** A choice: the largest frame that a scan gets past. */
@@ -38,6 +39,8 @@ export interface Scanned {
 export class Scanner {
   /** What the last scan chose: each frame's caller by the frame's stack pointer, and where it stopped. */
   private chosen = new Map<bigint, Scanned | undefined>();
+  /** For each address, the frame size that was last chosen for it, and how many times in a row. */
+  private readonly sizes = new Map<bigint, { size: bigint; times: number }>();
 
   constructor(
     private readonly reader: TargetReader,
@@ -97,15 +100,28 @@ export class Scanner {
     return { candidates, start, endsAt, stop, clues, isInCode: (address) => reader.isExecutable(address) === true };
   }
 
+  /** An overflow has tens of thousands of frames. Once their sizes are known, they need no weighing. */
+  private inRunawayRecursion({ ip, sp }: Context): Scanned | undefined {
+    const known = this.sizes.get(ip);
+    if (!known || known.times < RUNAWAY_RUN) return undefined;
+    const slot = sp - 8n + known.size;
+    return this.knowledge.examine(this.stack.slot(slot)) && { slot };
+  }
+
   /** `start` is the first slot that can hold the frame's return address. */
   callerOf(context: Context, start: bigint): Scanned | undefined {
     if (this.chosen.has(context.sp)) return this.chosen.get(context.sp);
+    const recursive = this.inRunawayRecursion(context);
+    if (recursive) return recursive;
     const scan = this.gather(context, start);
     const { candidates, clues, endsAt, stop } = scan;
     let callee = candidates[0]!;
     this.chosen = new Map();
     for (const caller of chooseFrames(scan, clues)) {
       this.chosen.set(callee.slot + 8n, { slot: caller.slot, byFramePointer: clues.isSavedFramePointer(callee, caller.slot) });
+      const size = caller.slot - callee.slot;
+      const last = this.sizes.get(callee.address);
+      this.sizes.set(callee.address, { size, times: last?.size === size ? last.times + 1 : 1 });
       callee = caller;
     }
     if (endsAt === 'stack') this.chosen.set(callee.slot + 8n, stop === undefined ? undefined : { slot: stop });

@@ -24,10 +24,13 @@ export const MOST_LEFTOVERS = 48;
 /** The system never maps the first 64 KiB. */
 const LOWEST_ADDRESS = 0x10000n;
 
+/** Slots are looked up very often, and numbers make much faster keys. An address's upper bits only repeat its 48th. */
+const positionOf = (slot: bigint): number => Number(BigInt.asUintN(48, slot));
+
 export class StackSurvey {
   /** The slots that a call could have filled, and the address in a module that each holds. */
-  private readonly returnSlots = new Map<bigint, bigint>();
-  private readonly slotsByAddress = new Map<bigint, bigint[]>();
+  private readonly returnSlots = new Map<number, bigint>();
+  private readonly slotsByAddress = new Map<bigint, number[]>();
   /** Addresses that were seen where no call could have put them. */
   private readonly strays = new Set<bigint>();
   readonly cookies = new Cookies();
@@ -63,10 +66,10 @@ export class StackSurvey {
         continue;
       }
       sightings.push({ slot, module });
-      this.returnSlots.set(slot, address);
+      this.returnSlots.set(positionOf(slot), address);
       const slots = this.slotsByAddress.get(address) ?? [];
       this.slotsByAddress.set(address, slots);
-      if (slots.length < MOST_SIGHTINGS_COMPARED) slots.push(slot);
+      if (slots.length < MOST_SIGHTINGS_COMPARED) slots.push(positionOf(slot));
     }
   }
 
@@ -75,16 +78,16 @@ export class StackSurvey {
   }
 
   /** Where else `address` lies, as a return address would. */
-  otherSlotsOf(address: bigint, slot: bigint): bigint[] {
-    return (this.slotsByAddress.get(address) ?? []).filter((other) => other !== slot);
+  otherSlotsOf(address: bigint, slot: bigint): number[] {
+    return (this.slotsByAddress.get(address) ?? []).filter((other) => other !== positionOf(slot));
   }
 
-  hasCallerAt(slots: bigint[], distance: bigint, caller: bigint): boolean {
+  hasCallerAt(slots: number[], distance: number, caller: bigint): boolean {
     return slots.some((slot) => this.returnSlots.get(slot + distance) === caller);
   }
 
   /** One return address has one frame size. How many of `slots` have a possible caller at that distance. */
-  countWithCallerAt(slots: bigint[], distance: bigint): number {
+  countWithCallerAt(slots: number[], distance: number): number {
     return slots.filter((slot) => this.returnSlots.has(slot + distance)).length;
   }
 }
