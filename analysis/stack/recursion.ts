@@ -58,9 +58,10 @@ function countTurns(reader: TargetReader, start: bigint, model: Buffer, slots: n
     const bytes = reader.read(start + BigInt(turns * stride), Math.ceil(BYTES_PER_READ / stride) * stride);
     if (bytes.length < stride) return turns;
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    for (let at = 0; at + stride <= bytes.length; at += stride, turns++) {
+    for (let at = 0; at + stride <= bytes.length; at += stride) {
       if (turns >= most) return turns;
       for (let word = 0; word < words.length; word++) if (view.getInt32(at + words[word]!, true) !== expected[word]) return turns;
+      turns++;
     }
   }
 }
