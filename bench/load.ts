@@ -11,7 +11,7 @@ const THROWS = 1000;
 const STEPS = 60;
 const NEVER = 'round < 0';
 /** Longer than any part takes. */
-const LIMIT_SECONDS = 600;
+const LIMIT_SECONDS = 1200;
 
 /** The functions of others.h. */
 const others = (count) => Array.from({ length: count }, (_, index) => `other${100 + index}`);
@@ -36,12 +36,15 @@ const ours =
 async function hits(agent) {
   const args = ['hits', HITS];
   const never = { expression: 'hot', condition: NEVER };
-  const [passCount, alone, among] = await inTurns(ROUNDS, [
+  const [passCount, alone, among, stepped] = await inTurns(ROUNDS, [
     bare(args, `bp busy!hot 0n${HITS + 1}`),
     ours(agent, args, [never]),
     ours(agent, args, [never, ...others(500).map((expression) => ({ expression }))]),
+    // At its first instruction, which is no move and so has to be stepped.
+    ours(agent, args, [{ expression: 'busy!hot+0', condition: 'total == -1' }]),
   ]);
   row('a false condition, per hit', alone, passCount, "the engine's own pass count", 1.5);
+  row('the same where the instruction is stepped', stepped, passCount, "the engine's own pass count");
   row('the same with 500 other breakpoints', among, alone, 'with none', 1.5);
 }
 
@@ -64,7 +67,7 @@ async function exceptions(agent) {
 
 async function threads(agent) {
   const args = ['threads', 400];
-  row('starting 400 threads, per thread', ...(await inTurns(1, [ours(agent, args), bare(args, 'bc *')])), 'the bare engine', 1.5);
+  row('starting 400 threads, per thread', await ours(agent, args)(), await bare(args, 'bc *')(), 'the bare engine', 1.5);
 }
 
 /** Gives `work` the id of a process with that many idle threads. */
@@ -79,11 +82,16 @@ async function withCrowd(count, work) {
   }
 }
 
+async function attach(agent, pid) {
+  const { isError, content } = await agent.raw('attach_process', { pid }, { timeout: LIMIT_SECONDS * 1000 });
+  assert.ok(!isError, content[0].text);
+}
+
 /** The times to attach, and to write a small dump if `dumps`: ours, then the bare engine's. */
 async function attachAndDump(agent, count, dumps) {
   const path = () => join(temporary(), 'crowd.dmp');
   const measured = await withCrowd(count, async (pid) => {
-    const attaching = await timed(() => agent.call('attach_process', { pid }));
+    const attaching = await timed(() => attach(agent, pid));
     const dumping = dumps ? await timed(() => agent.call('write_dump', { path: path() })) : 0;
     await agent.call('end_session');
     return [attaching, dumping];
@@ -92,18 +100,19 @@ async function attachAndDump(agent, count, dumps) {
 }
 
 async function dumping(agent) {
-  const [[attach, dump], [bareAttach, bareDump]] = await attachAndDump(agent, 500, true);
-  row('attaching to 500 threads', attach, bareAttach, 'the bare engine', 1.5);
+  const [[attached, dump], [bareAttach, bareDump]] = await attachAndDump(agent, 500, true);
+  row('attaching to 500 threads', attached, bareAttach, 'the bare engine', 1.5);
   row('dumping 500 threads', dump, bareDump, 'the bare engine', 1.5);
 }
 
 async function attaching(agent) {
-  const [[attach], [bareAttach]] = await attachAndDump(agent, 2000, false);
-  row('attaching to 2,000 threads', attach, bareAttach, 'the bare engine', 1.5);
+  const [[attached], [bareAttach]] = await attachAndDump(agent, 2000, false);
+  row('attaching to 2,000 threads', attached, bareAttach, 'the bare engine', 1.5);
 }
 
 export async function load(agent, chosen) {
-  const parts = Object.entries({ hits, stepsAmongBreakpoints, exceptions, threads, dumping, attaching });
-  const named = parts.filter(([name]) => chosen.includes(name));
-  for (const [, part] of named.length > 0 ? named : parts) await part(agent);
+  const usual = { hits, stepsAmongBreakpoints, exceptions, threads, dumping };
+  // Under Wine, `attaching` alone takes minutes, so it runs only when it is named.
+  const named = Object.entries({ ...usual, attaching }).filter(([name]) => chosen.includes(name));
+  for (const [, part] of named.length > 0 ? named : Object.entries(usual)) await part(agent);
 }

@@ -9,6 +9,7 @@ import { attempt, textIn } from '../com/call';
 import { link } from '../io/link';
 import { fromEngine } from '../win32/load-engine';
 import { fromSym, placeOf, symbolAt } from './places';
+import { unwindRemembering } from './remembered-callers';
 import type { Threads } from './threads';
 import { DEBUG_STACK_FRAME_EX, engineWalk, isInlineRecord } from './unwinder';
 import type { TargetWithSymbols } from './with-symbols';
@@ -181,7 +182,7 @@ export function readerOf(target: ReaderNeeds): TargetReader {
     unwindRulesAt: (address) => target.whileLoaded(`rules ${address}`, () => fromSym(target, address, (sym, rva) => sym.rulesAt(rva))),
     parameterSizeAt: (address) => fromSym(target, address, (sym, rva) => sym.parameterSizeAt(rva)),
     generatedFunctionAt: (address) => generatedFunctionAt(target, address),
-    unwind: (context, count) => unwind(target, context, count),
+    unwind: (context, count) => unwindRemembering(target, (from, most) => unwind(target, from, most), context, count),
 
     checkCancelled: () => link.checkCancelled(),
   };
