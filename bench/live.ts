@@ -27,7 +27,7 @@ export async function steps() {
     execFileSync('clang-19', ['-g', '-fuse-ld=lld', join(__dirname, 'stepping.cpp'), '-o', forLinux]);
     note = `lldb-dap, natively on Linux: ${((await stepping(['lldb-dap-19'], forLinux)) / base).toFixed(2)}`;
   }
-  row('step + refresh', ours, base, 'floor', 2, note);
+  row('step + refresh', ours, base, 'floor', 1.2, note);
 }
 
 /** The median time that the target itself was kept from running, over the pauses between the two times that `disturb` returns. */
