@@ -67,3 +67,22 @@ for (const optimize of [0, 2]) {
     });
   });
 }
+
+describe('the callers that are kept from one stop to the next', () => {
+  const agent = useAgent();
+
+  it('give way when a return address far down the stack is overwritten', async () => {
+    await agent.call('launch', { program: fixture('hits', { optimize: 0 }) });
+    await agent.call('set_breakpoint', { expression: 'mix' });
+    await agent.call('go');
+    const addresses = async () => (await agent.call('backtrace')).frames.map(({ address }) => address);
+    const before = await addresses();
+    await agent.call('step_over');
+    assert.deepEqual((await addresses()).slice(1), before.slice(1));
+
+    const { value } = await agent.call('evaluate', { expression: '@rsp', frame: 3 });
+    await agent.call('write_memory', { address: String(BigInt(value.value) - 8n), data: '00'.repeat(8) });
+    assert.deepEqual((await addresses()).slice(1, 3), before.slice(1, 3));
+    assert.notEqual((await addresses())[3], before[3]);
+  });
+});
