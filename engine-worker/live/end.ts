@@ -62,11 +62,13 @@ function runUntilQuiet(target: Target, pump: Pump): void {
   while (runPastBreakpoints(target, pump, arrivalsEnd, deadline)) {
     clearTrapFlags(target);
     reportExceptions(target, false);
-    if (Date.now() >= deadline) break;
+    const isLate = Date.now() >= deadline;
+    // However late it is, an exception that is pending must reach the program.
+    if (isLate && !pump.passException) break;
     pump.goWithoutBreakpoints();
     // Unlike a break-in, this leaves the process running. After it, the engine can do nothing but detach.
     if ((attempt(() => target.engine.control.WaitForEvent(0, QUIET_MS)) ?? S_FALSE) === S_FALSE) return;
-    if (!takeEvent(pump)) break;
+    if (!takeEvent(pump) || isLate) break;
   }
   pump.engineBreakpoints.clear();
 }
