@@ -9,6 +9,7 @@ import { history } from './history';
 import { largeTargets } from './large';
 import { pages, pauses, steps } from './live';
 import { load } from './load';
+import { managedHeap } from './managed-heap';
 import { usage } from './measure';
 import { stacks } from './stacks';
 
@@ -43,6 +44,7 @@ async function main(chosen) {
     history,
     pauses,
     pages,
+    managedHeap,
     largeTargets,
     sizes,
     stacks,

@@ -3,6 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { buildDotnetFixture, DOTNET_VERSIONS, hasDotnet } from './dotnet.mjs';
 import { installRust } from './rust.mjs';
 
 export const root = join(dirname(fileURLToPath(import.meta.url)), '..');
@@ -79,6 +80,7 @@ export async function prepare(purpose) {
   if (status !== 0) process.exit(status ?? 3);
   if (purpose === 'test' && process.platform === 'linux') installCodeServer();
   if (purpose === 'test' && process.platform === 'linux' && onPath('micromamba')) installRust();
+  if (purpose === 'test' && hasDotnet()) DOTNET_VERSIONS.forEach((version) => buildDotnetFixture(version));
 }
 
 /** Without it, the editor suite downloads desktop VS Code. */

@@ -33,7 +33,7 @@ export const dacSlots = {
     '436f00f2-b42a-4b9f-870c-e73db66ae930',
     'IUnknown',
     'GetThreadStoreData:3:p GetAppDomainList:5:u,p,U GetAssemblyList:9:q,u,p,U GetModule:12:q,OIXCLRDataModule GetModuleData:13:q,p ' +
-      'TraverseModuleMap:14:u,q,p,p GetAssemblyModuleList:15:q,u,p,U GetThreadData:17:q,p GetThreadFromThinlockID:18:u,Q ' +
+      'TraverseModuleMap:14:u,q,p,p GetAssemblyModuleList:15:q,u,p,U GetThreadData:17:q,p ' +
       'GetMethodDescData:20:q,q,p,u,p,p GetMethodDescPtrFromIP:21:q,Q GetMethodDescName:22:q,u,p,U GetMethodDescPtrFromFrame:23:q,Q ' +
       'GetCodeHeaderData:26:q,p ' +
       'GetObjectData:33:q,p GetMethodTableName:36:q,u,p,U GetMethodTableData:37:q,p GetMethodTableFieldData:39:q,p ' +
@@ -46,7 +46,7 @@ export const dacSlots = {
   ISOSDacInterface8: [
     'c12f35a9-e55c-4520-a894-b3dc5165dfce',
     'IUnknown',
-    'GetNumberGenerations:3:U GetGenerationTable:4:u,p,U GetGenerationTableSvr:6:q,u,p,U',
+    'GetGenerationTable:4:u,p,U GetGenerationTableSvr:6:q,u,p,U',
   ],
   ISOSDacInterface12: ['1b93bacc-8ca4-432d-943a-3e6e7ec0b0a3', 'IUnknown', 'GetGlobalAllocationContext:3:Q,Q'],
   ISOSDacInterface14: ['9aa22aca-6dc6-4a0c-b4e0-70d2416b9837', 'IUnknown', 'GetStaticBaseAddress:3:q,Q,Q'],
@@ -68,7 +68,6 @@ export interface ISOSDacInterface extends ComObject {
   TraverseModuleMap(type: number, module: bigint, callback: Pointer, token: Pointer): number;
   GetAssemblyModuleList(assembly: bigint, count: number, values: Buffer): number;
   GetThreadData(thread: bigint, data: Buffer): number;
-  GetThreadFromThinlockID(id: number): bigint;
   GetMethodDescData(method: bigint, ip: bigint, data: Buffer, rejitCount: 0, rejitData: null, rejitNeeded: null): number;
   GetMethodDescPtrFromIP(ip: bigint): bigint;
   GetMethodDescName(method: bigint, count: number, name: Buffer): number;
@@ -132,7 +131,6 @@ export interface DacInterfaces {
   ISOSDacInterface: ISOSDacInterface;
   ISOSDacInterface2: ComObject & { GetObjectExceptionData(object: bigint, data: Buffer): number };
   ISOSDacInterface8: ComObject & {
-    GetNumberGenerations(): number;
     GetGenerationTable(count: number, table: Buffer): number;
     GetGenerationTableSvr(heap: bigint, count: number, table: Buffer): number;
   };

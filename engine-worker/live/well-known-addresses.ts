@@ -3,6 +3,7 @@ import { BREAKPOINT } from '../../analysis/diagnosis/exceptions';
 import { isAssertFunction } from '../../analysis/facts/assert-call';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { attempt } from '../com/call';
+import { runsDotnet } from '../target/clr/runtime-module';
 import type { LoadedModule } from '../target/modules';
 import { isOwnCode } from '../target/places';
 import type { Target } from '../target/target';
@@ -16,6 +17,8 @@ const WIDE_ASSERTS = ['wassert', '_wassert'];
 const ASSERTS = [...WIDE_ASSERTS, 'assert', '_assert'];
 /** `jmp [address]`, with which a stub passes a call on to a DLL. */
 const IMPORT_STUB = 'ff25';
+/** The upper half of an HRESULT that is one of .NET's errors. */
+const DOTNET_ERROR = 0x8013n;
 const FOUR_GIGABYTES = 1n << 32n;
 /** DbgUiRemoteBreakin is under 0x60 bytes long in Windows and in Wine. Without symbols, only its start is known. */
 const BREAK_IN_ROUTINE_SIZE = 0x80n;
@@ -65,6 +68,17 @@ export class WellKnownAddresses {
     return this.exported('msvcrt', 'abort');
   }
 
+  /** After a fatal error or FailFast, .NET may end its process with no exception. */
+  private get terminate(): bigint | undefined {
+    return runsDotnet(this.target) ? this.exported('kernelbase', 'TerminateProcess') : undefined;
+  }
+
+  /** At TerminateProcess, whose second argument is the exit code. */
+  private isDotnetFailure(): boolean {
+    const { general } = this.target.threads.context();
+    return BigInt.asUintN(32, general.get('rdx') ?? general.get('x1') ?? 0n) >> 16n === DOTNET_ERROR;
+  }
+
   /** A failed assert may end the process with no exception, or wait in a dialog. The program has its own copy if it is linked statically. */
   private get asserts(): bigint[] {
     const { modules, memory } = this.target;
@@ -99,12 +113,13 @@ export class WellKnownAddresses {
   sites(users: Site[]): Site[] {
     const process = this.target.threads.current.process.id;
     const entry = !this.reachedEntry && users.some(({ watch }) => watch) ? this.entry : undefined;
-    return [this.abort, ...this.asserts, entry].filter((address) => address !== undefined).map((address) => ({ process, address }));
+    return [this.abort, this.terminate, ...this.asserts, entry].filter((address) => address !== undefined).map((address) => ({ process, address }));
   }
 
-  reached(address: bigint): 'abort' | 'assert' | undefined {
+  reached(address: bigint): 'abort' | 'assert' | 'failFast' | undefined {
     if (address === this.entry) this.reachedEntry = true;
     if (address === this.abort) return 'abort';
+    if (address === this.terminate && this.isDotnetFailure()) return 'failFast';
     return this.asserts.includes(address) && !this.isCalledByAssert() ? 'assert' : undefined;
   }
 

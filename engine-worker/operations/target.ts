@@ -108,6 +108,8 @@ export const targetHandlers: Handlers<TargetOperations> = {
     const named = name === undefined ? undefined : target.modules.named(name);
     if (name !== undefined && !named) throw noSuchModule(name);
     target.symbolFiles.configure(symbols);
+    // A DAC or a portable PDB that was missed is then looked for again.
+    target.symbolsChanged();
     const gathered = target.symbolFiles.gather();
     const lacking = target.modules.all.filter(
       (module) =>

@@ -21,6 +21,7 @@ const DISPATCHER = /^System\.Runtime\.(EH|StackFrameIterator|ExceptionServices\.
 const FAIL_FAST = 'System.Environment.FailFast';
 const ASSERT = /^System\.Diagnostics\.(DebugProvider|Debug|TraceInternal|DefaultTraceListener)\.Fail/;
 const LONGEST_MESSAGE = 1000;
+const FAULT_TYPES = /^System\.(NullReference|DivideByZero|Overflow)Exception$/;
 const NULL_AREA = 0x10000n;
 /** STATUS_INTEGER_DIVIDE_BY_ZERO and STATUS_INTEGER_OVERFLOW. */
 const ARITHMETIC_FAULTS = [0xc0000094, 0xc0000095];
@@ -90,7 +91,10 @@ export function failureOn(clr: Clr, thread: number, record: ExceptionRecord | un
 export function isCaughtByClr(target: Target, { thread, record, context }: Crash): boolean {
   const isNull = record?.code === ACCESS_VIOLATION && (record.parameters[1] ?? NULL_AREA) < NULL_AREA;
   const clr = isNull || ARITHMETIC_FAULTS.includes(record?.code ?? 0) ? clrOf(target) : undefined;
-  return clr !== undefined && context !== undefined && methodAt(clr, context.ip) !== undefined && !unhandledOn(clr, thread);
+  if (!clr || !context) return false;
+  // The runtime raises the fault again, so the record may be that of its call to RaiseException.
+  const isRaisedAgain = /^kernelbase\./i.test(target.modules.at(context.ip)?.name ?? '') && FAULT_TYPES.test(lastThrown(clr, thread)?.type ?? '');
+  return (isRaisedAgain || methodAt(clr, context.ip) !== undefined) && !unhandledOn(clr, thread);
 }
 
 /** For a target that records no exception: the thread that is ending the process. */

@@ -55,7 +55,9 @@ function fieldOfNearest(clr: Clr, references: StackReference[], type: string, fi
 
 function awaitedLock(clr: Clr, references: StackReference[]): Awaited | undefined {
   const [object, owner] = fieldOfNearest(clr, references, 'System.Threading.Lock', '_owningThreadId') ?? [];
-  return object === undefined ? undefined : { kind: 'monitor', object, ...ownedBy(clr, owner) };
+  // Which of a thread's two ids it holds depends on the version.
+  const thread = clr.threads.find(({ osThreadId }) => osThreadId === owner) ?? clr.threads.find(({ corThreadId }) => corThreadId === owner);
+  return object === undefined ? undefined : { kind: 'monitor', object, ...ownedBy(clr, thread?.osThreadId) };
 }
 
 function awaitedThread(clr: Clr, references: StackReference[]): Awaited | undefined {

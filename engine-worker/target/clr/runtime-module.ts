@@ -20,6 +20,7 @@ const MACHINES: Partial<Record<Architecture, number>> = { x64: 0x8664, arm64: 0x
 /** A single-file program has the runtime linked in, and exports this to name its DAC. From runtimeinfo.h. */
 const RuntimeInfo = layout(72, { Signature: chars(0, 18), dacTimestamp: u32(49), dacSize: u32(53) });
 const SINGLE_FILE_PDB = 'singlefilehost.pdb';
+const HOST_PDBS = ['apphost.pdb', 'dotnet.pdb'];
 
 export function runtimeModule(target: TargetWithSymbols): LoadedModule | undefined {
   const { modules, symbolFiles, minidump, isKernel, isImage, isLive } = target;
@@ -30,6 +31,12 @@ export function runtimeModule(target: TargetWithSymbols): LoadedModule | undefin
     const pdb = main && (isLive ? symbolFiles.reference(main) : minidump?.pdbs.get(main.base));
     return runtimes.find(Boolean) ?? (pdb && baseName(pdb.path) === SINGLE_FILE_PDB ? main : undefined);
   });
+}
+
+/** The process has .NET, or its program is one of the hosts that will load it. */
+export function runsDotnet(target: TargetWithSymbols): boolean {
+  const { main } = target.modules;
+  return runtimeModule(target) !== undefined || HOST_PDBS.includes(baseName((main && target.symbolFiles.reference(main)?.path) ?? ''));
 }
 
 function singleFileDacKey({ engine, memory, symbolFiles }: TargetWithSymbols, program: LoadedModule): string | undefined {

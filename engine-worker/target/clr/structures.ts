@@ -1,7 +1,7 @@
 // What the DAC fills in, from dacprivate.h and sospriv.idl. An address has 64 bits in them, whatever the target.
 import { array, layout, u16, u32, u64 } from '../../../common/layout';
 
-export const DacpThreadStoreData = layout(56, { threadCount: u32(0), firstThread: u64(24) });
+export const DacpThreadStoreData = layout(56, { firstThread: u64(24) });
 export const DacpThreadData = layout(104, {
   corThreadId: u32(0),
   osThreadId: u32(4),
@@ -10,24 +10,17 @@ export const DacpThreadData = layout(104, {
   lastThrownObjectHandle: u64(88),
   nextThread: u64(96),
 });
-export const DacpModuleData = layout(160, { PEAssembly: u64(8), ilBase: u64(16), metadataStart: u64(24), bIsReflection: u32(48) });
+export const DacpModuleData = layout(160, { PEAssembly: u64(8), ilBase: u64(16), metadataStart: u64(24) });
 export const DacpMethodDescData = layout(152, { bIsDynamic: u32(4), ModulePtr: u64(48), MDToken: u32(56) });
-export const DacpCodeHeaderData = layout(56, { JITType: u32(8), MethodDescPtr: u64(16), MethodStart: u64(24) });
-export const DacpUsefulGlobalsData = layout(40, { StringMethodTable: u64(8), ExceptionMethodTable: u64(24), FreeMethodTable: u64(32) });
+export const DacpCodeHeaderData = layout(56, { MethodStart: u64(24) });
+export const DacpUsefulGlobalsData = layout(40, { StringMethodTable: u64(8) });
 export const DacpObjectData = layout(96, {
-  MethodTable: u64(0),
-  ObjectType: u32(8),
-  Size: u64(16),
   ElementTypeHandle: u64(24),
   ElementType: u32(32),
   dwNumComponents: u64(40),
   dwComponentSize: u64(48),
   ArrayDataPtr: u64(56),
 });
-/** DacpObjectType. */
-export const OBJ_STRING = 0;
-export const OBJ_FREE = 1;
-export const OBJ_ARRAY = 3;
 export const DacpExceptionObjectData = layout(56, { Message: u64(0), InnerException: u64(8), StackTrace: u64(16), HResult: u32(48) });
 export const DacpMethodTableData = layout(72, {
   bIsFree: u32(0),
@@ -54,7 +47,6 @@ export const DacpDomainLocalModuleData = layout(48, { pGCStaticDataStart: u64(32
 export const DacpSyncBlockData = layout(72, {
   Object: u64(0),
   bFree: u32(8),
-  MonitorHeld: u32(28),
   HoldingThread: u64(40),
   SyncBlockCount: u32(64),
 });

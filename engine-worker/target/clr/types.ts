@@ -4,7 +4,7 @@ import { fieldName, typeName } from '../../../analysis/dotnet/names';
 import { attempt, POINTER_SIZE, query } from '../../com/call';
 import type { DacInterfaces } from '../../com/dac-interfaces';
 import type { Clr } from './clr';
-import { DacpFieldDescData, DacpMethodTableData, DacpMethodTableFieldData } from './structures';
+import { DacpFieldDescData, DacpMethodTableData, DacpMethodTableFieldData, DacpUsefulGlobalsData } from './structures';
 
 export interface ManagedType {
   methodTable: bigint;
@@ -36,6 +36,9 @@ export interface ManagedField {
 const DEEPEST_INHERITANCE = 100;
 const MOST_ENUM_MEMBERS = 4096;
 
+const stringType = (clr: Clr): bigint | undefined =>
+  clr.cached('string type', () => clr.dac.struct(DacpUsefulGlobalsData, (data) => clr.dac.sos.GetUsefulGlobals(data))?.StringMethodTable);
+
 export function typeOf(clr: Clr, methodTable: bigint): ManagedType | undefined {
   const { dac } = clr;
   return clr.cached(`type ${methodTable}`, () => {
@@ -45,7 +48,8 @@ export function typeOf(clr: Clr, methodTable: bigint): ManagedType | undefined {
     return {
       methodTable,
       name: name ? typeName(name) : `<type 0x${methodTable.toString(16)}>`,
-      baseSize: data.BaseSize,
+      // The DAC leaves out a string's terminator.
+      baseSize: data.BaseSize + (methodTable === stringType(clr) ? data.ComponentSize : 0),
       componentSize: data.ComponentSize,
       containsPointers: data.bContainsPointers !== 0,
       isFree: data.bIsFree !== 0,
