@@ -10,8 +10,8 @@ export interface ManagedFrame {
   isInterrupted: boolean;
   /** Its caller, if that is native code and known exactly. */
   nativeCaller?: Context;
-  /** It has called native code: this method, if the source names one, or else a helper of the runtime's. */
-  callee?: { method?: bigint };
+  /** It has called native code: a method, or a helper of the runtime's such as the one that throws. */
+  callee?: { method?: bigint; isHelper: boolean };
 }
 
 export interface Walkers {

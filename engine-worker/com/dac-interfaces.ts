@@ -43,11 +43,7 @@ export const dacSlots = {
       'GetHandleEnum:61:OISOSHandleEnum GetUsefulGlobals:70:p GetStackReferences:79:u,OISOSStackRefEnum',
   ],
   ISOSDacInterface2: ['a16026ec-96f4-40ba-87fb-5575986fb7af', 'IUnknown', 'GetObjectExceptionData:3:q,p'],
-  ISOSDacInterface8: [
-    'c12f35a9-e55c-4520-a894-b3dc5165dfce',
-    'IUnknown',
-    'GetGenerationTable:4:u,p,U GetGenerationTableSvr:6:q,u,p,U',
-  ],
+  ISOSDacInterface8: ['c12f35a9-e55c-4520-a894-b3dc5165dfce', 'IUnknown', 'GetGenerationTable:4:u,p,U GetGenerationTableSvr:6:q,u,p,U'],
   ISOSDacInterface12: ['1b93bacc-8ca4-432d-943a-3e6e7ec0b0a3', 'IUnknown', 'GetGlobalAllocationContext:3:Q,Q'],
   ISOSDacInterface14: ['9aa22aca-6dc6-4a0c-b4e0-70d2416b9837', 'IUnknown', 'GetStaticBaseAddress:3:q,Q,Q'],
   ISOSHandleEnum: ['3e269830-4a2b-4301-8ee2-d6805b29b2fa', 'IUnknown', 'Next:6:u,p,U'],

@@ -39,7 +39,11 @@ export interface StopContext {
 
 type ExceptionEvent = Extract<LastEvent, { type: 'exception' }>;
 
-const ENDINGS = { failFast: '.NET is ending the program at once', abort: 'abort() was called; for C++, an exception may not have been caught', assert: 'An assertion failed' };
+const ENDINGS = {
+  failFast: '.NET is ending the program at once',
+  abort: 'abort() was called; for C++, an exception may not have been caught',
+  assert: 'An assertion failed',
+};
 
 /** Tells of an exception that the target goes on from. */
 function reportPassed({ code, address }: ExceptionRecord, thread: number): void {

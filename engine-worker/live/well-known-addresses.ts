@@ -113,7 +113,9 @@ export class WellKnownAddresses {
   sites(users: Site[]): Site[] {
     const process = this.target.threads.current.process.id;
     const entry = !this.reachedEntry && users.some(({ watch }) => watch) ? this.entry : undefined;
-    return [this.abort, this.terminate, ...this.asserts, entry].filter((address) => address !== undefined).map((address) => ({ process, address }));
+    return [this.abort, this.terminate, ...this.asserts, entry]
+      .filter((address) => address !== undefined)
+      .map((address) => ({ process, address }));
   }
 
   reached(address: bigint): 'abort' | 'assert' | 'failFast' | undefined {

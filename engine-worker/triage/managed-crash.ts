@@ -63,7 +63,7 @@ function unhandledOn(clr: Clr, thread: number): ExceptionObject | undefined {
   const passed = exception.trace.map(({ method }) => method).filter((method) => !isStubMethod(clr, method));
   if (passed.at(-1) !== frames.at(-1)?.method) return undefined;
   // A throw is a call to a helper of the runtime's. A catch or finally block runs above it, as a frame of its method.
-  const thrower = frames.findIndex(({ callee }) => callee && !callee.method);
+  const thrower = frames.findIndex(({ callee }) => callee?.isHelper);
   return thrower >= 0 && !frames.slice(0, thrower).some(({ method }) => passed.includes(method)) ? exception : undefined;
 }
 
@@ -93,7 +93,8 @@ export function isCaughtByClr(target: Target, { thread, record, context }: Crash
   const clr = isNull || ARITHMETIC_FAULTS.includes(record?.code ?? 0) ? clrOf(target) : undefined;
   if (!clr || !context) return false;
   // The runtime raises the fault again, so the record may be that of its call to RaiseException.
-  const isRaisedAgain = /^kernelbase\./i.test(target.modules.at(context.ip)?.name ?? '') && FAULT_TYPES.test(lastThrown(clr, thread)?.type ?? '');
+  const isRaisedAgain =
+    /^kernelbase\./i.test(target.modules.at(context.ip)?.name ?? '') && FAULT_TYPES.test(lastThrown(clr, thread)?.type ?? '');
   return (isRaisedAgain || methodAt(clr, context.ip) !== undefined) && !unhandledOn(clr, thread);
 }
 

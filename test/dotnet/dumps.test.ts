@@ -20,7 +20,13 @@ function removeExceptionStream(dump) {
   const head = Buffer.alloc(4096);
   readSync(file, head, 0, head.length, 0);
   const entries = Array.from({ length: head.readUInt32LE(8) }, (_, index) => head.readUInt32LE(12) + 12 * index);
-  writeSync(file, Buffer.alloc(12), 0, 12, entries.find((at) => head.readUInt32LE(at) === EXCEPTION_STREAM));
+  writeSync(
+    file,
+    Buffer.alloc(12),
+    0,
+    12,
+    entries.find((at) => head.readUInt32LE(at) === EXCEPTION_STREAM),
+  );
   closeSync(file);
 }
 
@@ -49,7 +55,10 @@ onlyWithDotnet('a .NET dump', () => {
       removeExceptionStream(dump);
       const report = await cliJson(['triage', dump, '--symbols', shopFolder(version)]);
       assertHas(report, explained);
-      assertHas(report.exception.inner[0].frames.find(({ file }) => file), { function: 'Shop.Orders.Parse', line: shopLine('parse'), runtime: 'clr' });
+      assertHas(
+        report.exception.inner[0].frames.find(({ file }) => file),
+        { function: 'Shop.Orders.Parse', line: shopLine('parse'), runtime: 'clr' },
+      );
       buckets.add(report.bucket);
     }
     assert.equal(buckets.size, 1);
@@ -68,7 +77,10 @@ onlyWithDotnet('a .NET dump', () => {
     await agent.call('open_dump', { path: dump });
     const native = await agent.call('triage');
     assertHas(native, { category: 'managed-exception', exception: { type: undefined } });
-    assert.deepEqual(dacWarnings(native).map(({ code }) => code), ['dac-missing']);
+    assert.deepEqual(
+      dacWarnings(native).map(({ code }) => code),
+      ['dac-missing'],
+    );
     await agent.refused('managed_heap', {}, /mscordaccore\.dll, version 10\./);
     await agent.call('set_symbol_path', { path: withDac(temporary()) });
     assertHas(await agent.call('triage'), explained);
@@ -78,7 +90,8 @@ onlyWithDotnet('a .NET dump', () => {
     const inspector = await startAgent(['--access', 'inspect', '--open', await shopDump(agent, 10, 'inner')]);
     try {
       await inspector.refused('set_symbol_path', { path: shopFolder(10) }, /inspect/);
-      for (const command of [`.cordll -lp ${shopFolder(10)}`, '.loadby sos coreclr']) await inspector.refused('execute', { command }, /loads a DLL/);
+      for (const command of [`.cordll -lp ${shopFolder(10)}`, '.loadby sos coreclr'])
+        await inspector.refused('execute', { command }, /loads a DLL/);
       assert.equal(dacWarnings(await inspector.call('triage')).length, 1);
     } finally {
       await inspector.close();
@@ -110,7 +123,13 @@ onlyWithDotnet('a DAC', () => {
     const runtime = readFileSync(join(shopFolder(10), 'coreclr.dll'));
     const read = (offset, size) => runtime.subarray(offset, offset + size);
     const image = parseImage(read, 'file');
-    dac = { name: DAC, key: image.key, version: fileVersion(image, read), machine: image.machine, runtime_path: join(shopFolder(10), 'coreclr.dll') };
+    dac = {
+      name: DAC,
+      key: image.key,
+      version: fileVersion(image, read),
+      machine: image.machine,
+      runtime_path: join(shopFolder(10), 'coreclr.dll'),
+    };
   });
 
   it('is taken from a named folder or store, and from an installed runtime', () => {

@@ -19,7 +19,8 @@ describe(".NET's names", () => {
     'Program+<>c.<<Main>$>b__0_0()': 'Program.Main.lambda',
     'Shop.Cache`1+Entry[[System.__Canon, System.Private.CoreLib]].Get[[System.Int32, mscorlib]](Int32[])': 'Shop.Cache.Entry.Get',
   };
-  for (const [runtime, source] of Object.entries(METHODS)) it(`give ${source} for ${runtime}`, () => assert.equal(methodName(runtime), source));
+  for (const [runtime, source] of Object.entries(METHODS))
+    it(`give ${source} for ${runtime}`, () => assert.equal(methodName(runtime), source));
 
   it('keep the arguments of generic types', () =>
     assert.equal(typeName('A.Map`2[[System.String, mscorlib],[A.List`1[[B.C[], B]], A]][,]'), 'A.Map<System.String, A.List<B.C[]>>[,]'));

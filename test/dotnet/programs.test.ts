@@ -32,7 +32,12 @@ for (const version of DOTNET_VERSIONS) {
       const exception = { type: 'System.InvalidOperationException', message: 'No courier' };
       assertHas(stop, { exception });
       const report = await agent.call('triage');
-      assertHas(report, { crashed: true, category: 'managed-exception', exception, blame: blamed('Shop.Orders.ShipAsync.lambda', 'lambda') });
+      assertHas(report, {
+        crashed: true,
+        category: 'managed-exception',
+        exception,
+        blame: blamed('Shop.Orders.ShipAsync.lambda', 'lambda'),
+      });
       assert.deepEqual(own(report.frames)[1], ['Shop.Orders.ShipAsync', shopLine('for-each')]);
     });
 
@@ -90,7 +95,10 @@ for (const version of DOTNET_VERSIONS) {
 
       const [root] = named('Grace').roots;
       assertHas(root, { kind: 'static', name: 'Shop.Program.Customers' });
-      assert.deepEqual(root.path.map(({ field }) => field), ['_items', '[0]', 'Friend', undefined]);
+      assert.deepEqual(
+        root.path.map(({ field }) => field),
+        ['_items', '[0]', 'Friend', undefined],
+      );
       const [oldest] = (await agent.call('managed_heap', { type: 'Shop.Receipt' })).objects;
       const [chain] = (await agent.call('managed_heap', { address: oldest.address })).roots;
       assert.equal(chain.name, 'Shop.Program.Receipts');

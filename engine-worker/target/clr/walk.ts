@@ -42,10 +42,16 @@ function* steps(walk: IXCLRDataStackWalk, start: Context): Generator<{ context: 
   }
 }
 
-/** These records hold the registers of an instruction that faulted or was interrupted. */
-function isInterruption(clr: Clr, record: bigint): boolean {
-  const name = clr.dac.text((count, text) => clr.dac.sos.GetFrameName(clr.pointer(record) ?? 0n, count, text));
-  return name === 'FaultingExceptionFrame' || name === 'RedirectedThreadFrame';
+/** What a record says of the managed frame below it. */
+function readRecord(clr: Clr, record: bigint): Pick<ManagedFrame, 'isInterrupted' | 'callee'> {
+  const { dac } = clr;
+  const type = dac.text((count, text) => dac.sos.GetFrameName(clr.pointer(record) ?? 0n, count, text));
+  const method = attempt(() => dac.sos.GetMethodDescPtrFromFrame(record)) || undefined;
+  return {
+    isInterrupted: type === 'FaultingExceptionFrame' || type === 'RedirectedThreadFrame',
+    // A P/Invoke that was inlined does not always name its method.
+    callee: { method, isHelper: !method && type !== 'InlinedCallFrame' },
+  };
 }
 
 /** The DAC unwinds the outermost frame but does not show the result. A compiled method's header lists its unwind data after its MethodDesc. */
@@ -70,20 +76,18 @@ function walkManaged(clr: Clr, thread: number, start: Context): ManagedFrame[] {
   const { missedReads } = clr.files;
   using walk = openWalk(clr, thread, start);
   const frames: ManagedFrame[] = [];
-  let records: bigint[] = [];
+  let nearestRecord: bigint | undefined;
   for (const { context, record } of walk ? steps(walk, start) : []) {
     const above = frames.at(-1);
     const method = methodAt(clr, context.ip);
     if (record) {
       // At a record, the walk still has the registers that it got by unwinding the last managed frame.
       if (above && !method && context.sp > above.context.sp) above.nativeCaller ??= context;
-      records.push(record);
+      nearestRecord = record;
     } else if (method && context.sp >= (above?.context.sp ?? start.sp)) {
-      const nearest = records.at(-1);
-      const callee = nearest ? { method: attempt(() => clr.dac.sos.GetMethodDescPtrFromFrame(nearest)) || undefined } : undefined;
-      const isInterrupted = context.sp === start.sp || (nearest !== undefined && isInterruption(clr, nearest));
-      frames.push({ context, method, isInterrupted, callee });
-      records = [];
+      const { isInterrupted = false, callee } = nearestRecord ? readRecord(clr, nearestRecord) : {};
+      frames.push({ context, method, isInterrupted: isInterrupted || context.sp === start.sp, callee });
+      nearestRecord = undefined;
     }
   }
   const outermost = frames.at(-1);
