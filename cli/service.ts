@@ -1,5 +1,4 @@
 import { badArgument } from '../common/errors/session';
-import { badArgument } from '../common/errors/session';
 import { readText } from '../host/files/text';
 import { Registry } from '../sessions/registry';
 import { createPool } from './pool';
