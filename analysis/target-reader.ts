@@ -38,6 +38,8 @@ export interface PhysicalFrame {
   trust: Trust;
   /** The engine's own record of the frame, where its unwinder found it. */
   record?: Buffer;
+  /** The program's own crash reporter found it, so it does not rest on the frames above it. */
+  isRecorded?: boolean;
   /** What the program's own crash log calls it. */
   logged?: Place;
 }

@@ -72,7 +72,7 @@ function framesBelow(reader: TargetReader, callee: Context, callers: bigint[]): 
   let { sp } = callee;
   return slotsOf(reader.read(callee.sp, DEEPEST_SEARCH), size, callers).map((slot, index) => {
     if (slot !== undefined) sp = callee.sp + BigInt(slot + size);
-    return { context: callee.with({ ip: callers[index], sp }), trust: 'unwind' };
+    return { context: callee.with({ ip: callers[index], sp }), trust: 'unwind', isRecorded: true };
   });
 }
 
@@ -92,6 +92,8 @@ function* corrected(
     const isExact = frame.trust === 'context' || frame.trust === 'unwind';
     const fillsGap = matched === 0 && depth < gap && !callers.includes(frame.context.ip);
     if (!isExact && !fillsGap) break;
+    // The frames that a reporter leaves out are its own.
+    if (!isExact && reader.moduleAt(frame.context.ip)?.system) continue;
     if (depth > 0) matched = Math.max(matched, callers.indexOf(frame.context.ip, matched) + 1);
     last = frame;
     depth++;

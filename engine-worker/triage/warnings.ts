@@ -59,7 +59,8 @@ function stackWarnings({ memory }: Target, [first, second]: Frame[]): Warning[] 
 
 /** Even exact unwinding is only as good as the frame that it starts from. The system's frames at a thread's start are not worth it. */
 function uncertaintyWarnings({ modules, isKernel }: Target, frames: Frame[]): Warning[] {
-  const first = frames.findIndex(({ physical }) => physical.trust === 'scan');
+  const lastKnown = frames.findLastIndex(({ physical }) => physical.isRecorded ?? physical.method);
+  const first = frames.findIndex(({ physical }, index) => index > lastKnown && physical.trust === 'scan');
   if (first < 0 || (!isKernel && frames.slice(first).every(({ site }) => modules.at(site)?.system))) return [];
   const message = `The stack is uncertain from frame ${first} down: it was found by scanning, so callers may be missing, and some frames may be leftovers of earlier calls.`;
   return [{ code: 'stack-uncertain', message }];
