@@ -1,7 +1,7 @@
 // All that analysis/ knows of a target. The worker answers from the engine; a test answers from a few made-up bytes.
 import type { Field } from '../common/layout';
 import type { Architecture, Trust } from '../reports/schema';
-import type { UnwindRules } from './breakpad/sym-file';
+import type { UnwindRules } from './breakpad/rules';
 import type { Global, Routine } from './debug-info/model';
 import type { GeneratedFunction } from './formats/function-tables';
 import type { Procedure } from './formats/pdb';

@@ -2,6 +2,7 @@
 import { shorten } from '../../common/text';
 import type { Place } from '../target-reader';
 import { withoutSignature } from './names';
+import type { CfiRules, UnwindRules, WinRules } from './rules';
 import { recordAt, recordBefore, type CodeRecord, type Extent, type SymIndex, type SymText } from './sym-index';
 
 /** Bounds what a damaged file can put into a report. */
@@ -15,27 +16,6 @@ const FUNC = /^FUNC (?:m )?\w+ \w+ (\w+) ?(.*)/;
 const PUBLIC = /^PUBLIC (?:m )?\w+ (\w+) ?(.*)/;
 const NUMBERED_NAME = /^\w+ \d+ (.*)/;
 const LINE = /^([\da-f]+) ([\da-f]+) (\d+) (\d+)$/i;
-
-/** Postfix expressions by register: `.cfa`, `.ra`, `$rbx`. */
-export interface CfiRules {
-  kind: 'cfi';
-  rules: Map<string, string[]>;
-}
-
-/** An x86 frame. */
-export interface WinRules {
-  kind: 'win';
-  parameterSize: number;
-  savedRegisterSize: number;
-  localSize: number;
-  /** In postfix. Without one, the frame has no frame pointer. */
-  program?: string[];
-  /** With no program: it saves ebp, and uses it for something else. */
-  allocatesBasePointer: boolean;
-}
-
-/** `leaf`: the file has rules, and none for this code, so it has no frame. */
-export type UnwindRules = CfiRules | WinRules | { kind: 'leaf' };
 
 interface Inlined {
   origin: number;

@@ -2,7 +2,7 @@
 import type { Context } from '../stack/context';
 import { withoutSignature } from '../stack/return-address';
 import { pointerSizeOf, readPointer, type MemoryReader } from '../target-reader';
-import type { CfiRules, WinRules } from './sym-file';
+import type { CfiRules, WinRules } from './rules';
 
 type Variables = Map<string, bigint>;
 
