@@ -28,7 +28,6 @@ function* nativeAbove(walkers: Walkers, start: PhysicalFrame, next: ManagedFrame
   const end = next?.context.sp;
   for (const frame of walkers.native(start, end)) {
     if (end !== undefined && frame.context.sp >= end) return;
-    if (frame.context === start.context) frame.trust = start.trust;
     yield frame;
   }
 }

@@ -108,7 +108,22 @@ onlyWithDotnet('a .NET dump', () => {
     assert.match(await triage(), /OrderException/);
   });
 
-  it('is asked for by managed_heap, which refuses a native one', async () => {
+  it('that is too thin keeps its native report, with one warning', async () => {
+    await agent.call('open_dump', { path: await shopDump(agent, 10, 'inner', { full: false }), symbol_path: shopFolder(10) });
+    const report = await agent.call('triage');
+    assertHas(report, { crashed: true, category: 'managed-exception' });
+    // On Windows, the writer of a small dump adds what the DAC needs.
+    if (report.exception.type) assertHas(report, explained);
+    else
+      assert.match(
+        dacWarnings(report)
+          .map(({ code, message }) => `${code}: ${message}`)
+          .join('\n'),
+        /^dac-unusable: .*Supply a full dump.*$/,
+      );
+  });
+
+  it('is needed by managed_heap, which refuses a native one', async () => {
     await agent.call('open_dump', { path: sampleDump });
     await agent.refused('managed_heap', {}, /no \.NET runtime loaded/);
   });

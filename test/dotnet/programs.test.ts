@@ -65,7 +65,7 @@ for (const version of DOTNET_VERSIONS) {
       const [first, second] = waits;
       assert.deepEqual([first.name, second.name].sort(), ['Shop.Bank.Accounts', 'Shop.Bank.Ledger']);
       assert.deepEqual([second.owner, first.owner], deadlock);
-      assert.equal(blame.line, shopLine(first.name === 'Shop.Bank.Ledger' ? 'deposit' : 'withdraw'));
+      assert.equal(blame.function, first.name === 'Shop.Bank.Ledger' ? 'Shop.Bank.Deposit' : 'Shop.Bank.Withdraw');
     });
 
     it('has its heap counted, an object shown, and what keeps that alive', async () => {
@@ -114,3 +114,20 @@ for (const version of DOTNET_VERSIONS) {
     });
   });
 }
+
+onlyWithDotnet('the end of a .NET program', () => {
+  const agent = useAgent();
+  const inParse = blamed('Shop.Orders.Parse', 'parse');
+  const ENDINGS = {
+    null: { exception: { type: 'System.NullReferenceException' }, blame: blamed('Shop.Orders.AgeOf', 'null') },
+    task: { exception: { type: 'System.AggregateException', inner: [{ type: 'System.FormatException' }] }, blame: inParse },
+    rethrow: { exception: { type: 'System.FormatException' }, blame: inParse },
+    native: { category: 'bad-pointer', blame: blamed('Shop.Program.Main', 'native') },
+  };
+  for (const [kind, expected] of Object.entries(ENDINGS)) {
+    it(`is explained: ${kind}`, async () => {
+      await runShop(agent, 10, kind);
+      assertHas(await agent.call('triage'), { crashed: true, ...expected });
+    });
+  }
+});

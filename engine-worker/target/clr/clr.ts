@@ -1,5 +1,6 @@
 // A process's .NET runtime, read through its DAC; or why it cannot be read.
 import type { Context } from '../../../analysis/stack/context';
+import { messageOf } from '../../../common/errors/error';
 import type { DacIdentity, SoughtFile } from '../../../protocol';
 import type { Warning } from '../../../reports/schema';
 import { attempt } from '../../com/call';
@@ -7,7 +8,7 @@ import { link } from '../../io/link';
 import type { LoadedModule } from '../modules';
 import type { Threads } from '../threads';
 import type { TargetWithSymbols } from '../with-symbols';
-import { Dac, type ManagedThread } from './dac';
+import { Dac, type DacSource, type ManagedThread } from './dac';
 import { ManagedFiles } from './files';
 import { canLoadDacFor, dacFor, runtimeModule } from './runtime-module';
 
@@ -69,14 +70,13 @@ export class Clr implements Disposable {
   }
 
   private open(path: string, { machine }: DacIdentity): Dac | undefined {
-    return attempt(() =>
-      Dac.open(path, {
-        machine,
-        runtimeBase: this.module.base,
-        read: (address, size) => this.files.read(address, size),
-        contextOf: (thread) => this.walkStart ?? this.contextOf(thread),
-      }),
-    );
+    const source: DacSource = {
+      machine,
+      runtimeBase: this.module.base,
+      read: (address, size) => this.files.read(address, size),
+      contextOf: (thread) => this.walkStart ?? this.contextOf(thread),
+    };
+    return attempt(() => Dac.open(path, source));
   }
 
   private connect(): Warning | undefined {
@@ -96,7 +96,12 @@ export class Clr implements Disposable {
       const message = `${MANAGED_LEFT_OUT}: reading .NET needs ${dac.name}, ${build}. Install that runtime, allow Microsoft's symbol server, or add a folder that you trust and that has it to the symbol path. It is code, so one that came with a dump is not loaded.`;
       return { code: 'dac-missing', message };
     }
-    this.opened ??= this.open(path, dac);
+    try {
+      this.opened ??= this.open(path, dac);
+    } catch (error) {
+      const message = `${MANAGED_LEFT_OUT}: ${path} did not load (${messageOf(error)}). Supply another copy.`;
+      return { code: 'dac-unusable', message };
+    }
     this.opened?.activate();
     // The DAC keeps what it has read.
     attempt(() => this.opened?.process.Flush());

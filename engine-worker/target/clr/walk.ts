@@ -1,10 +1,12 @@
 // A thread's stack in a .NET process.
 import { mixedWalk, type ManagedFrame, type MixedFrame, type Walkers } from '../../../analysis/dotnet/mixed-walk';
+import { RUNTIME_FUNCTION, type GeneratedFunction } from '../../../analysis/formats/function-tables';
 import { Context } from '../../../analysis/stack/context';
-import { RUNTIME_FUNCTION, unwindX64 } from '../../../analysis/stack/x64-unwind';
+import { frameShape } from '../../../analysis/stack/unwind-info';
 import { attempt, POINTER_SIZE, pointerArray } from '../../com/call';
 import type { IXCLRDataStackWalk } from '../../com/dac-interfaces';
 import { link } from '../../io/link';
+import { readerOf } from '../reader';
 import type { Clr } from './clr';
 import { isStubMethod, methodAt } from './methods';
 import { DacpCodeHeaderData } from './structures';
@@ -54,22 +56,34 @@ function readRecord(clr: Clr, record: bigint): Pick<ManagedFrame, 'isInterrupted
   };
 }
 
-/** The DAC unwinds the outermost frame but does not show the result. A compiled method's header lists its unwind data after its MethodDesc. */
-function callerOfOutermost(clr: Clr, { context, method }: ManagedFrame): Context | undefined {
+/** A pointer to a header precedes each compiled method. There its MethodDesc is followed by a count, and by its unwind entries. */
+function compiledFunction(clr: Clr, { context: { ip }, method }: ManagedFrame): GeneratedFunction | undefined {
   const { dac, target } = clr;
-  // The engine unwinds precompiled code, which lies in modules.
-  if (context.arch !== 'x64' || target.modules.at(context.ip)) return undefined;
-  const start = dac.struct(DacpCodeHeaderData, (data) => dac.sos.GetCodeHeaderData(context.ip, data))?.MethodStart;
-  const header = target.memory.read(clr.pointer((start ?? 0n) - BigInt(POINTER_SIZE)) ?? 0n, CODE_HEADER_SIZE);
-  const at = header.indexOf(pointerArray([method])) + POINTER_SIZE;
-  if (!start || at < POINTER_SIZE || at + 4 > header.length) return undefined;
-  const entries = RUNTIME_FUNCTION.decodeAll(header, header.readUInt32LE(at), at + 4);
+  const start = dac.struct(DacpCodeHeaderData, (data) => dac.sos.GetCodeHeaderData(ip, data))?.MethodStart;
+  if (!start) return undefined;
+  const header = target.memory.read(clr.pointer(start - BigInt(POINTER_SIZE)) ?? 0n, CODE_HEADER_SIZE);
+  const countAt = header.indexOf(pointerArray([method])) + POINTER_SIZE;
+  if (countAt < POINTER_SIZE || countAt + 4 > header.length) return undefined;
+  const entries = RUNTIME_FUNCTION.decodeAll(header, header.readUInt32LE(countAt), countAt + 4);
   const base = start - BigInt(entries[0]?.BeginAddress ?? 0);
-  const offset = Number(context.ip - base);
+  const offset = Number(ip - base);
   const entry = entries.find(({ BeginAddress, EndAddress }) => BeginAddress <= offset && offset <= EndAddress);
-  const memory = { arch: context.arch, read: (address: bigint, size: number) => target.memory.read(address, size) };
-  const caller = entry && unwindX64(memory, context, base + BigInt(entry.UnwindData), offset - entry.BeginAddress);
-  return caller && target.modules.at(caller.ip) ? caller : undefined;
+  return entry && { base, start: base + BigInt(entry.BeginAddress), unwindInfo: base + BigInt(entry.UnwindData) };
+}
+
+/** The DAC unwinds the outermost frame, but does not show the result. */
+function callerOfOutermost(clr: Clr, frame: ManagedFrame): Context | undefined {
+  const { target } = clr;
+  const { context } = frame;
+  // The engine unwinds precompiled code, which lies in modules.
+  const compiled = context.arch === 'x64' && !target.modules.at(context.ip) ? compiledFunction(clr, frame) : undefined;
+  const shape = compiled && frameShape(readerOf(target), compiled, context.ip);
+  if (!shape) return undefined;
+  const { size, fromFramePointer, fromSavedFramePointer } = shape;
+  const slot = fromFramePointer === undefined ? context.sp + BigInt(size) : context.fp + BigInt(fromFramePointer);
+  const ip = clr.pointer(slot);
+  const fp = fromSavedFramePointer === undefined ? undefined : clr.pointer(slot - BigInt(fromSavedFramePointer));
+  return ip && target.modules.at(ip) ? context.with({ ip, fp, sp: slot + BigInt(POINTER_SIZE) }) : undefined;
 }
 
 function walkManaged(clr: Clr, thread: number, start: Context): ManagedFrame[] {
