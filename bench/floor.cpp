@@ -115,13 +115,26 @@ void pause(ULONG pid, int count) {
   client->EndSession(DEBUG_END_ACTIVE_DETACH);
 }
 
-// Runs a program to its end, after one command at its initial break. The program prints its own time.
+// A debugger that is told of exceptions, and passes each on. Only then does the engine stop the threads and read their state for one.
+void listen_to_exceptions() {
+  const auto count = reinterpret_cast<void*>(+[](void*) -> ULONG { return 1; });
+  const auto refuse = reinterpret_cast<void*>(+[](void*) -> HRESULT { return E_NOINTERFACE; });
+  const auto interest = reinterpret_cast<void*>(+[](void*, ULONG* mask) -> HRESULT { return *mask = DEBUG_EVENT_EXCEPTION, S_OK; });
+  const auto pass = reinterpret_cast<void*>(+[](void*) -> HRESULT { return DEBUG_STATUS_GO_NOT_HANDLED; });
+  // IUnknown's three, GetInterestMask, Breakpoint and Exception. The mask keeps the engine from calling any other.
+  static void* vtable[] = {refuse, count, count, interest, nullptr, pass};
+  static void** object = vtable;
+  client->SetEventCallbacks(reinterpret_cast<IDebugEventCallbacks*>(&object));
+}
+
+// Runs a program to its end, after one command, or `listen`, at its initial break. The program prints its own time.
 void run_program(const char* program, const char* arguments, const char* first_command) {
   std::string line = '"' + std::string(program) + "\" " + arguments;
   client->CreateProcess(0, line.data(), DEBUG_ONLY_THIS_PROCESS);
   control->WaitForEvent(0, INFINITE);
   mend_dispatcher();
-  command(first_command);
+  if (std::strcmp(first_command, "listen")) command(first_command);
+  else listen_to_exceptions();
   run(DEBUG_STATUS_GO);
   client->EndSession(DEBUG_END_ACTIVE_TERMINATE);
 }

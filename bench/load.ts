@@ -62,7 +62,9 @@ async function stepsAmongBreakpoints() {
 
 async function exceptions(agent) {
   const args = ['throws', THROWS];
-  row('an exception that nobody stops on', ...(await inTurns(ROUNDS, [ours(agent, args), bare(args, 'sxi *')])), 'the bare engine', 1.5);
+  const [measured, told, untold] = await inTurns(ROUNDS, [ours(agent, args), bare(args, 'listen'), bare(args, 'sxi *')]);
+  const note = `to one that is not told: ${(measured / untold).toFixed(2)}`;
+  row('an exception that nobody stops on', measured, told, 'a bare host that is told of it', 1.5, note);
 }
 
 async function threads(agent) {
