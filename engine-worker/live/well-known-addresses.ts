@@ -17,8 +17,8 @@ const WIDE_ASSERTS = ['wassert', '_wassert'];
 const ASSERTS = [...WIDE_ASSERTS, 'assert', '_assert'];
 /** `jmp [address]`, with which a stub passes a call on to a DLL. */
 const IMPORT_STUB = 'ff25';
-/** The upper half of an HRESULT that is one of .NET's errors. */
-const DOTNET_ERROR = 0x8013n;
+/** The upper halves of .NET's own errors, and of the system's exceptions. */
+const FATAL_EXIT_CODES = [0x8013n, 0xc000n];
 const FOUR_GIGABYTES = 1n << 32n;
 /** DbgUiRemoteBreakin is under 0x60 bytes long in Windows and in Wine. Without symbols, only its start is known. */
 const BREAK_IN_ROUTINE_SIZE = 0x80n;
@@ -76,7 +76,8 @@ export class WellKnownAddresses {
   /** At TerminateProcess, whose second argument is the exit code. */
   private isDotnetFailure(): boolean {
     const { general } = this.target.threads.context();
-    return BigInt.asUintN(32, general.get('rdx') ?? general.get('x1') ?? 0n) >> 16n === DOTNET_ERROR;
+    const code = BigInt.asUintN(32, general.get('rdx') ?? general.get('x1') ?? 0n);
+    return FATAL_EXIT_CODES.includes(code >> 16n);
   }
 
   /** A failed assert may end the process with no exception, or wait in a dialog. The program has its own copy if it is linked statically. */

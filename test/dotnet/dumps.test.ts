@@ -98,6 +98,17 @@ onlyWithDotnet('a .NET dump', () => {
     }
   });
 
+  it('has its DAC given to the engine when SOS is asked for, at level full', async () => {
+    const operator = await startAgent(['--access', 'full']);
+    try {
+      await operator.call('open_dump', { path: await shopDump(agent, 10, 'inner'), symbol_path: shopFolder(10) });
+      await operator.raw('execute', { command: '.loadby sos coreclr' });
+      assert.match((await operator.call('execute', { command: '.cordll' })).output, /Loaded DLL .*net10.mscordaccore\.dll/);
+    } finally {
+      await operator.close();
+    }
+  });
+
   it('in a folder is triaged again when its DAC has arrived', async () => {
     const folder = dirname(await shopDump(agent, 10, 'inner'));
     const symbols = temporary();
