@@ -122,6 +122,7 @@ onlyWithDotnet('the end of a .NET program', () => {
     null: { exception: { type: 'System.NullReferenceException' }, blame: blamed('Shop.Orders.AgeOf', 'null') },
     task: { exception: { type: 'System.AggregateException', inner: [{ type: 'System.FormatException' }] }, blame: inParse },
     rethrow: { exception: { type: 'System.FormatException' }, blame: inParse },
+    thread: { exception: { type: 'Shop.OrderException' }, blame: blamed('Shop.Orders.Load', 'throw') },
     native: { category: 'bad-pointer', blame: blamed('Shop.Program.Main', 'native') },
   };
   for (const [kind, expected] of Object.entries(ENDINGS)) {
