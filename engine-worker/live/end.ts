@@ -13,6 +13,8 @@ import { reportExceptions } from './wine';
 const QUIET_MS = 40;
 /** For a process that raises exceptions all the time. It is well inside the 5 s that a worker gets when its server goes away. */
 const LONGEST_MS = 2000;
+/** Judged: a resume takes no longer than this many writes to the target's memory. */
+const WRITES_PER_RESUME = 50;
 const S_FALSE = 1;
 
 /** A step that another thread's event overtook leaves its flag set, and with no debugger that ends the process. */
@@ -44,9 +46,12 @@ function takeEvent(pump: Pump): boolean {
 function runPastBreakpoints(target: Target, pump: Pump, arrivalsEnd: number, deadline: number): boolean {
   const isNeeded = (): boolean => Date.now() < arrivalsEnd || pump.abandoned.sites.length > 0;
   while (isNeeded() && Date.now() < deadline) {
+    const started = Date.now();
     reportExceptions(target, true);
+    // Behind a slow link the engine is still resuming when a local wait would be over. Under Wine, a break-in then kills the process.
+    const timeToResume = Math.min((Date.now() - started) * WRITES_PER_RESUME, LONGEST_MS);
     pump.goWithoutBreakpoints();
-    if (!pump.waitAtMost(QUIET_MS) || !takeEvent(pump)) return false;
+    if (!pump.waitAtMost(QUIET_MS + timeToResume) || !takeEvent(pump)) return false;
   }
   return true;
 }
