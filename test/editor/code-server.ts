@@ -6,6 +6,7 @@ import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { codeServerFolder, onPath } from '../../scripts/prepare.mjs';
 import { until } from '../support/product';
+import { STEP_LIMIT } from './limits';
 
 export const codeServer = [join(codeServerFolder, 'bin', 'code-server'), onPath('code-server')].find((path) => path && existsSync(path));
 
@@ -45,7 +46,7 @@ export async function withCodeServer({ profile, workspace, extension, tests, env
   }
   const browser = await launchBrowser();
   try {
-    const host = await until(() => /listening on http:\/\/([\d.:]+)/.exec(log)?.[1], 'code-server to listen', 60_000);
+    const host = await until(() => /listening on http:\/\/([\d.:]+)/.exec(log)?.[1], 'code-server to listen', STEP_LIMIT);
     const page = await browser.newPage({ viewport: { width: 1400, height: 860 } });
     await page.route(
       (url) => url.host !== host,
@@ -56,7 +57,7 @@ export async function withCodeServer({ profile, workspace, extension, tests, env
       ['extensionTestsPath', `vscode-remote://${host}${tests}`],
     ];
     await page.goto(`http://${host}/?${new URLSearchParams({ folder: workspace, payload: JSON.stringify(payload) })}`, {
-      timeout: 120_000,
+      timeout: 2 * STEP_LIMIT,
     });
     return await use(page);
   } finally {

@@ -2,9 +2,12 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
+import { compiler } from '../support/compiler';
 import { fixture } from '../support/fixtures';
 import { root, temporary, until } from '../support/product';
+import { serve } from './browser';
 import { codeServer, withCodeServer } from './code-server';
+import { PROGRESS_LIMIT } from './limits';
 
 const SETTINGS = {
   'firstchance.offline': true,
@@ -16,30 +19,40 @@ const SETTINGS = {
   'debug.toolBarLocation': 'docked',
   'telemetry.telemetryLevel': 'off',
   'git.enabled': false,
+  // With no graphics card, what moves costs more than all else.
+  'workbench.reduceMotion': 'on',
+  'editor.cursorBlinking': 'solid',
+  'editor.minimap.enabled': false,
 };
 
-/** The first match in any frame: each of the editor's own pages is a frame. */
-async function locate(page, selector) {
-  for (const frame of page.frames()) {
-    const matches = frame.locator(selector);
-    // A frame may go away while it is asked.
-    if (await matches.count().catch(() => 0)) return matches.first();
-  }
-  return undefined;
+function progressIn(exchange) {
+  const file = join(exchange, 'progress');
+  return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : { results: [] };
 }
 
-/** What the suite asks of the browser: the text of a page in the editor, how far it is scrolled, a click in one, or a picture. */
-async function serve(page, { text, click, picture, scroll }) {
-  const find = (selector) => until(() => locate(page, selector), selector);
-  const pictures = process.env.FIRSTCHANCE_TEST_PICTURES;
-  if (picture && pictures) {
-    // Time for the editor's animations to end.
-    await page.waitForTimeout(2500);
-    await page.screenshot({ path: join(pictures, `${picture}.png`) });
+const show = ({ title, duration, error }) => console.log(`      ${error ? '✗' : '✔'} ${title} (${error ?? `${duration}ms`})`);
+
+/** Answers the suite's questions until it has ended. */
+async function serveSuite(page, exchange) {
+  const question = join(exchange, 'question');
+  const answerQuestion = async () => {
+    if (!existsSync(question)) return;
+    const answer = await serve(page, JSON.parse(readFileSync(question, 'utf8'))).then(
+      (text) => ({ text }),
+      (error) => ({ error: error.message.slice(0, 1000) }),
+    );
+    writeFileSync(join(exchange, 'answer'), JSON.stringify(answer));
+    rmSync(question);
+  };
+  let shown = 0;
+  while (!progressIn(exchange).hasEnded) {
+    const hasGoneOn = ({ results, hasEnded }) => hasEnded || results.length > shown;
+    await until(() => answerQuestion().then(() => hasGoneOn(progressIn(exchange))), 'the next test in the editor', PROGRESS_LIMIT);
+    for (const result of progressIn(exchange).results.slice(shown)) {
+      show(result);
+      shown++;
+    }
   }
-  if (click) await (await find(click)).click();
-  if (scroll) return (await find(scroll)).evaluate(() => scrollY);
-  return text ? (await find(text)).textContent() : '';
 }
 
 /** Returns each test's `title` and `error`. With `vsix`, the suite runs against that package, installed in a clean profile. */
@@ -58,9 +71,8 @@ export async function runInEditor({ vsix, grep = '' } = {}) {
     join(tests, '..', 'package.json'),
     JSON.stringify({ name: 'suite', publisher: 'test', version: '1.0.0', main: 'suite.js', engines: { vscode: '*' } }),
   );
-  const env = { FIRSTCHANCE_TEST: JSON.stringify({ exchange, root, grep, program: fixture('app'), browser: Boolean(codeServer) }) };
-  const results = join(exchange, 'results');
-  const question = join(exchange, 'question');
+  const programs = { program: fixture('app'), crowded: compiler === 'clang' ? fixture('pages', { abi: 'msvc' }) : undefined };
+  const env = { FIRSTCHANCE_TEST: JSON.stringify({ exchange, root, grep, ...programs, browser: Boolean(codeServer) }) };
   if (!codeServer) {
     const { runTests } = await import('@vscode/test-electron');
     await runTests({
@@ -69,22 +81,10 @@ export async function runInEditor({ vsix, grep = '' } = {}) {
       extensionTestsEnv: env,
       launchArgs: [workspace, '--user-data-dir', profile, '--disable-workspace-trust'],
     });
+    progressIn(exchange).results.forEach(show);
   } else {
-    await withCodeServer({ profile, workspace, extension: vsix ? join(tests, '..') : root, tests, env, vsix }, (page) =>
-      until(
-        async () => {
-          if (!existsSync(question)) return existsSync(results);
-          const answer = await serve(page, JSON.parse(readFileSync(question, 'utf8'))).then(
-            (text) => ({ text }),
-            (error) => ({ error: String(error).slice(0, 1000) }),
-          );
-          writeFileSync(join(exchange, 'answer'), JSON.stringify(answer));
-          rmSync(question);
-        },
-        'the suite in the editor',
-        280_000,
-      ),
-    );
+    const extension = vsix ? join(tests, '..') : root;
+    await withCodeServer({ profile, workspace, extension, tests, env, vsix }, (page) => serveSuite(page, exchange));
   }
-  return JSON.parse(readFileSync(results, 'utf8'));
+  return progressIn(exchange).results;
 }

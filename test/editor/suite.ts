@@ -2,70 +2,20 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, existsSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import * as vscode from 'vscode';
 import { assertHas } from '../support/match';
-import { until } from '../support/until';
 import { traceWorker } from '../trace/stand-in';
+import { dumpPageTests } from './dump-page';
+import { agent, arrowAt, ask, breakAt, browser, consoleText, exchange, grep, inConsole, inWorkspace, it } from './helpers';
+import { lineOf, messages, program, publish, set, source, start, tests, until } from './helpers';
+import { TEST_LIMIT } from './limits';
 
-const { exchange, root, grep, program, browser } = JSON.parse(process.env.FIRSTCHANCE_TEST);
-const { commands, debug, lm, window, workspace } = vscode;
-const inWorkspace = (name) => join(workspace.workspaceFolders[0].uri.fsPath, name);
-const source = join(root, 'test', 'fixtures', 'app.cpp');
-const lineOf = (tag) =>
-  readFileSync(source, 'utf8')
-    .split(/\r?\n/)
-    .findIndex((line) => line.endsWith(`// ${tag}`)) + 1;
-const tests = [];
-let product, messages;
-
-function it(title, test, needsBrowser = false) {
-  if (browser || !needsBrowser) tests.push([title, test]);
-}
-
-function publish(name, value) {
-  writeFileSync(join(exchange, 'partial'), JSON.stringify(value));
-  renameSync(join(exchange, 'partial'), join(exchange, name));
-}
-
-async function ask(question) {
-  if (!browser) return '';
-  publish('question', question);
-  await until(() => !existsSync(join(exchange, 'question')), 'the browser', 60_000);
-  const { text, error } = JSON.parse(readFileSync(join(exchange, 'answer'), 'utf8'));
-  assert.equal(error, undefined);
-  return text;
-}
-
-/** Calls a tool as agent mode does. */
-async function agent(name, input = {}) {
-  const find = () => lm.tools.find((tool) => new RegExp(`^mcp_firstchance_${name}$`).test(tool.name));
-  if (!find()) await commands.executeCommand('workbench.mcp.startServer', '*', { waitForLiveTools: true });
-  const { content } = await lm.invokeTool((await until(find, `the tool ${name}`)).name, { input, toolInvocationToken: undefined });
-  const text = content.map((part) => part.value ?? '').join('');
-  return text.startsWith('{') ? JSON.parse(text) : text;
-}
-
-const start = async (configuration) => {
-  assert.ok(
-    await debug.startDebugging(workspace.workspaceFolders[0], {
-      type: 'firstchance',
-      request: 'launch',
-      name: 'inventory',
-      ...configuration,
-    }),
-  );
-  await until(() => debug.activeStackItem?.frameId).catch(() =>
-    assert.fail(`No frame has the focus after ${JSON.stringify(messages.slice(-6))}`),
-  );
-};
-const arrowAt = (line) => until(() => window.activeTextEditor?.selection.active.line === line - 1, `the editor to show line ${line}`);
-const inConsole = (expression) =>
-  debug.activeDebugSession.customRequest('evaluate', { expression, context: 'repl', frameId: debug.activeStackItem.frameId });
-const consoleText = () => messages.flatMap(({ event, body }) => (event === 'output' ? [body.output] : [])).join('');
+const { commands, debug, window, workspace } = vscode;
+let product;
 
 it('starts no process when it is activated, and has every command that it declares', async () => {
   assert.deepEqual([product.pool.spare, product.pool.found], [undefined, undefined]);
@@ -76,6 +26,8 @@ it('starts no process when it is activated, and has every command that it declar
   );
   assert.equal((await commands.executeCommand('firstchance.doctor')).ready, true);
   await commands.executeCommand('workbench.action.closePanel');
+  const hostLog = readFileSync(join(product.context.logUri.fsPath, '..', browser ? 'remoteexthost.log' : 'exthost.log'), 'utf8');
+  assert.doesNotMatch(hostLog, /PendingMigrationError.*\n(.*\n){0,8}.*dist.extension\.js/);
 });
 
 it(
@@ -91,6 +43,8 @@ it(
   },
   true,
 );
+
+dumpPageTests();
 
 it('groups a folder', async () => {
   assertHas(await commands.executeCommand('firstchance.triageFolder', workspace.workspaceFolders[0].uri), {
@@ -114,7 +68,7 @@ it(
     await ask({ click: '.bucket li:last-child a' });
     await ask({ text: 'h1:has-text("is null")' });
     await commands.executeCommand('workbench.action.closeActiveEditor');
-    assert.ok((await ask({ scroll: '#buckets' })) > 0);
+    assert.ok((await ask({ text: '#buckets', evaluate: 'return scrollY' })) > 0);
     await commands.executeCommand('firstchance.stopRecordingCase');
     assert.match(window.activeTextEditor.document.getText(), /## Verdicts\n\n.*: 30 dumps in 1 bucket.\n.*9.dmp`: `item` is null/);
     await commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
@@ -142,14 +96,13 @@ it("shares the person's dump with the agent and the terminal, until the console 
 it(
   'shows values at the ends of the lines that mention them, and follows a step',
   async () => {
-    const position = new vscode.Position(lineOf('after-recurse') - 1, 0);
     const shown = async (code, value) => {
       const text = await ask({ text: `.view-line:has-text("${code}"):has-text("${value}")` });
       return text.replaceAll('\u00a0', ' ');
     };
     // The editor shows no inline values at a stop that itself opens the first text editor.
     await window.showTextDocument(vscode.Uri.file(source));
-    debug.addBreakpoints([new vscode.SourceBreakpoint(new vscode.Location(vscode.Uri.file(source), position), true, 'n == 3')]);
+    debug.addBreakpoints([breakAt('after-recurse', 'n == 3')]);
     await start({ program });
     assert.match(await shown('int below', 'n = 3'), /recurse\W*below = 2, n = 3/);
     await ask({ picture: 'inline-values' });
@@ -160,9 +113,7 @@ it(
 );
 
 it('lets a person and an agent drive one program', async () => {
-  debug.addBreakpoints([
-    new vscode.SourceBreakpoint(new vscode.Location(vscode.Uri.file(source), new vscode.Position(lineOf('steps-first') - 1, 0))),
-  ]);
+  debug.addBreakpoints([breakAt('steps-first')]);
   await start({ program });
   await arrowAt(lineOf('steps-first'));
   assertHas(await agent('breakpoints'), { breakpoints: [{ by: 'person', line: lineOf('steps-first') }] });
@@ -181,8 +132,6 @@ it('lets a person and an agent drive one program', async () => {
 it(
   "shows all that the agent has set, for the person to remove, and keeps it through the editor's Restart",
   async () => {
-    const breakAt = (tag) =>
-      new vscode.SourceBreakpoint(new vscode.Location(vscode.Uri.file(source), new vscode.Position(lineOf(tag) - 1, 0)));
     const row = (text) => `.monaco-list-row:has-text("${text}")`;
     const listed = async () => (await agent('breakpoints')).breakpoints.map(({ by, line, expression }) => `${by} ${line ?? expression}`);
     debug.addBreakpoints([breakAt('steps-first')]);
@@ -225,14 +174,14 @@ it(
 it(
   'steps back, shows that it is in the past, and shares the position with the agent',
   async () => {
-    const position = new vscode.Position(lineOf('steps-first') - 1, 0);
-    debug.addBreakpoints([new vscode.SourceBreakpoint(new vscode.Location(vscode.Uri.file(source), position))]);
+    debug.addBreakpoints([breakAt('steps-first')]);
     await start({ program });
     await agent('step_over');
     await arrowAt(lineOf('steps-second'));
     await ask({ click: '.codicon-debug-step-back' });
     await arrowAt(lineOf('steps-first'));
     assert.match(await ask({ text: '.statusbar-item:has-text("In the past")' }), /at 1:0/);
+    await ask({ text: '.call-stack-state-message:has-text("In the past"), .monaco-list-row .state:has-text("In the past")' });
     assertHas(await agent('wait_for_stop'), { past: true, position: '1:0' });
 
     await commands.executeCommand('firstchance.timeline.focus');
@@ -240,6 +189,7 @@ it(
     await ask({ picture: 'history' });
     await ask({ click: 'a[data-action=moment][data-index="1"]' });
     await ask({ text: 'p:has-text("At the present")' });
+    await ask({ text: '.call-stack-state-message:has-text("Paused"), .monaco-list-row .state:has-text("Paused")' });
     await arrowAt(lineOf('steps-second'));
     await commands.executeCommand('workbench.action.closePanel');
   },
@@ -315,7 +265,6 @@ it("downloads through the editor's proxy, and reads source in its encoding", asy
     proxy.emit('connection', socket);
   });
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  const set = (name, value) => workspace.getConfiguration().update(name, value, vscode.ConfigurationTarget.Global);
   try {
     await set('http.proxy', `http://127.0.0.1:${proxy.address().port}`);
     await set('firstchance.offline', false);
@@ -340,7 +289,8 @@ it("downloads through the editor's proxy, and reads source in its encoding", asy
 });
 
 async function reset() {
-  messages = [];
+  messages.length = 0;
+  await commands.executeCommand('workbench.action.closeQuickOpen');
   await debug.stopDebugging();
   debug.removeBreakpoints(debug.breakpoints);
   for (const session of product.registry.sessions) await product.registry.end(session, 'the test is over');
@@ -350,6 +300,10 @@ async function reset() {
 
 export async function run() {
   const results = [];
+  const record = ({ title, duration }, error) => {
+    results.push({ title, duration, error: error?.message });
+    publish('progress', { results });
+  };
   try {
     product = await vscode.extensions.getExtension('firstchance.firstchance').activate();
     // The editor's own switch for tests, in which nobody can confirm a tool call.
@@ -358,18 +312,16 @@ export async function run() {
       createDebugAdapterTracker: () => ({ onDidSendMessage: (message) => messages.push(message) }),
     });
     const { Mocha, Test } = await import('mocha');
-    const mocha = new Mocha({ timeout: 70_000, grep });
+    const mocha = new Mocha({ timeout: TEST_LIMIT, grep });
     for (const [title, test] of tests) mocha.suite.addTest(new Test(title, test));
     mocha.suite.beforeEach(reset);
+    mocha.suite.afterEach(function () {
+      if (this.currentTest.isFailed()) return ask({ picture: `failure-${results.length}` });
+    });
     mocha.suite.afterAll(reset);
-    await new Promise((done) =>
-      mocha
-        .run(done)
-        .on('pass', ({ title }) => results.push({ title }))
-        .on('fail', ({ title }, error) => results.push({ title, error: error.message })),
-    );
+    await new Promise((done) => mocha.run(done).on('pass', record).on('fail', record));
   } catch (error) {
     results.push({ title: 'starting', error: error.stack });
   }
-  publish('results', results);
+  publish('progress', { results, hasEnded: true });
 }
