@@ -4,10 +4,9 @@ import type { Stop } from '../protocol';
 import { renderMoments } from '../reports/page/moments';
 import { renderMessage } from '../reports/page/page';
 import { renderTimeline, type Timeline } from '../reports/page/timeline';
-import { badExpression } from '../common/errors/target';
 import type { Handle } from '../sessions/handle';
 import type { SessionView } from '../sessions/view';
-import { readTimeline, seek } from '../sessions/actions/time-travel';
+import { readTimeline, seek, seekLastWrite } from '../sessions/actions/time-travel';
 import { pastSigns } from './past-signs';
 import { command, showError, type Product } from './product';
 import { onAction } from './page-actions';
@@ -23,10 +22,8 @@ async function goToLastWrite(product: Product, { variable }: VariableMenuContext
   const item = vscode.debug.activeStackItem;
   const { thread, frame } = client.resolve(item instanceof vscode.DebugStackFrame ? item.frameId : undefined);
   const name = variable.evaluateName ?? variable.name;
-  const { address, size = 1 } = await client.handle.call('locate', { name, thread, frame });
-  if (!address) throw badExpression(name, 'it is in a register, not in memory');
   const call = { session: client.handle.session.id, call: 'seek_last_write', arguments: { expression: name } };
-  const { found } = await product.recorded(call, client.handle.call('seek_last_write', { address, size }));
+  const { found } = await product.recorded(call, seekLastWrite(client.handle, name, { thread, frame }));
   if (!found)
     void vscode.window.showInformationMessage(
       client.handle.session.can.history ? 'It had no other value at an earlier moment.' : 'Nothing wrote to it earlier in the trace.',

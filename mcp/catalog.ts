@@ -24,9 +24,12 @@ export function parseGroups(list: string[] | string | undefined): Group[] {
 const OUTSIDE_GROUPS = 'Their group is not among those that the operator chose with --tools.';
 const BY_ACCESS = 'At access level inspect, the operator opens the target and the agent only reads.';
 
+export const isInGroups = (tool: Tool, groups: Group[]): boolean => tool.groups.some((group) => groups.includes(group));
+
 /** Why a client does not get a tool, if it does not. */
-export function whyWithheld({ group, effect }: Tool, groups: Group[], { access }: Actor): string | undefined {
-  if (!groups.includes(group)) return OUTSIDE_GROUPS;
+export function whyWithheld(tool: Tool, groups: Group[], { access }: Actor): string | undefined {
+  if (!isInGroups(tool, groups)) return OUTSIDE_GROUPS;
+  const { effect } = tool;
   return access === 'inspect' && (effect === 'open' || effect === 'change') ? BY_ACCESS : undefined;
 }
 

@@ -31,7 +31,8 @@ export interface CallContext {
 
 export interface Tool {
   name: string;
-  group: Group;
+  /** It is served if any of them is. */
+  groups: Group[];
   description: string;
   effect: ToolEffect;
   /** It reaches other programs or computers. */
@@ -43,19 +44,19 @@ export interface Tool {
   run(args: never, context: CallContext): object | Promise<object>;
 }
 
-type Declaration<Input extends z.ZodRawShape> = Omit<Tool, 'input' | 'output' | 'run' | 'group'> & {
+type Declaration<Input extends z.ZodRawShape> = Omit<Tool, 'input' | 'output' | 'run' | 'groups'> & {
   input: Input;
   /** The notable fields; results may have more. */
   output: z.ZodRawShape;
   run(args: z.output<z.ZodObject<Input>>, context: CallContext): object | Promise<object>;
 };
 
-/** Returns the function that declares a tool of this group. */
+/** Returns the function that declares a tool of these groups. */
 export const toolsOf =
-  (group: Group) =>
+  (...groups: Group[]) =>
   <Input extends z.ZodRawShape>(declared: Declaration<Input>): Tool => ({
     ...declared,
-    group,
+    groups,
     input: z.strictObject(declared.input),
     output: z.looseObject(declared.output),
   });

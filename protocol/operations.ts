@@ -83,6 +83,7 @@ const EFFECTS: Record<Operation, Effect> = {
   complete: 'read',
   locals: 'read',
   evaluate: 'read',
+  contents: 'read',
   enumerate: 'read',
   map_get: 'read',
   children: 'read',

@@ -22,6 +22,19 @@ export interface Value {
   expression?: string;
 }
 
+/** A value in the form in which moments are compared. */
+export interface Contents {
+  value: Value;
+  /** The value itself, with an empty path, and each member and element under it. */
+  parts: [path: string, text: string][];
+  /** It has more than `parts` lists. */
+  isPartial?: boolean;
+  /** Its own bytes. */
+  place?: { address: Hex; size: number };
+  /** Those are all of it. */
+  isScalar?: boolean;
+}
+
 export interface ValueOptions {
   depth?: number;
   hex?: boolean;
@@ -63,6 +76,7 @@ export interface VisualizerProblem {
 export interface ValueOperations {
   locals(args: Where & Page & ValueOptions & { only?: 'arguments' | 'locals' }): { variables: Value[]; total: number; note?: string };
   evaluate(args: Where & ValueOptions & { expression: string; effects: Effects }): { value: Value; changed?: boolean };
+  contents(args: Where & { expression: string }): Contents;
   enumerate(args: Where & Page & ValueOptions & { expression: string; effects: Effects }): {
     items: Value[];
     total?: number;

@@ -191,8 +191,6 @@ export class Session implements SessionView {
     if (event.type === 'breakpoint') this.stops.note(event);
     // The engine's time to attach grows with the square of the number of threads, and it reports each as it gets to it.
     if (event.type === 'thread' && event.change === 'started' && this.state === 'opening') this.job?.noteProgress();
-    const mayBeRebuilt = event.type === 'exited' || (event.type === 'module' && event.change === 'unloaded');
-    if (mayBeRebuilt) void this.history?.viewer.releaseFiles();
     if (event.type === 'running' || event.type === 'stopped' || event.type === 'exited') {
       this.epoch++;
       this.setState(event.type);

@@ -18,6 +18,8 @@ export interface SessionStatus {
   opened_by: Actor['kind'];
   in_editor?: boolean;
   busy_with?: string;
+  /** The moment of history that it is at, while that is not the present. */
+  in_past?: string;
   exit_code?: number;
   link?: 'connecting' | 'overdue';
   advice?: string;
@@ -38,6 +40,7 @@ export function statusOf(view: SessionView, current: boolean, wording: Wording):
     opened_by: session.openedBy.kind,
     in_editor: session.inEditor || undefined,
     busy_with: session.queue.current,
+    in_past: session.stop?.past ? session.stop.position : undefined,
     exit_code: session.exitCode,
     link: connecting?.link,
     advice: connecting ? wordAdvice(connecting.advice, wording) : session.failure?.messageIn(wording),

@@ -9,6 +9,7 @@ import { baseName } from '../../common/text';
 import type { MomentFacts } from '../../protocol';
 import type { LoadedModule } from '../target/modules';
 import type { Target } from '../target/target';
+import { natvisSetOf } from '../values/natvis-set';
 import { setReturned, unpackReturned } from '../values/returned';
 import { loadFile } from './dump';
 
@@ -31,6 +32,9 @@ export function openMoment(target: Target, path: string, { stop, hiddenFrames, r
   target.threads.focus = stop.thread;
   target.stoppedAt = { thread: stop.thread, hiddenFrames, exception: exception && narrowed(exception, target.memory.pointerSize) };
   target.pastStop = stop;
+  // A natvis file holds on to the PDBs of the types that it has shown, and a build may want to replace those.
+  const natvis = natvisSetOf(target);
+  target.untilClosed('natvis released', () => ({ [Symbol.dispose]: () => natvis.unloadAll() }));
   setReturned(target, returned.map(unpackReturned));
   target.beforeWrite = (what) => {
     throw inThePast(what, stop.position!);

@@ -9,6 +9,7 @@ import type { Target } from '../target/target';
 import { refuse } from '../values/arithmetic';
 import { store } from '../values/assign';
 import { withCaptures } from '../values/captures';
+import { contentsOf } from '../values/contents';
 import type { Datum } from '../values/datum';
 import { Describer, nodeFor, type Node } from '../values/describe';
 import { Evaluator } from '../values/evaluate';
@@ -93,6 +94,8 @@ export const valueHandlers: Handlers<ValueOperations> = {
     value: tools.describer.value(nodeOf(tools, expression), depth),
     changed: tools.evaluator.changed || undefined,
   })),
+
+  contents: inFrame((tools, { expression }) => contentsOf(tools.describer, nodeOf(tools, expression)), { editor: true }),
 
   enumerate: inFrame((tools, { expression, start = 0, limit = 100, depth = 2 }) => {
     const { describer, evaluator } = tools;

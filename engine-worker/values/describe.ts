@@ -41,7 +41,7 @@ const ELEMENTS_IN_LINE = 8;
 const LINE_DEPTH = 2;
 /** The editor asks for ranges only of a container that knows its size. Of any other it gets this many elements. */
 const UNCOUNTED_PAGE = 1000;
-const RAW_VIEW = '[Raw View]';
+export const RAW_VIEW = '[Raw View]';
 /** Never reused, so a reference from an earlier stop cannot reach another object. */
 let lastReference = 0;
 

@@ -3,6 +3,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseNatvis, writeNatvis, type Element, type Mistake } from '../../analysis/natvis/document';
 import { forEngine } from '../../analysis/natvis/for-engine';
+import { mayMatchIn } from '../../analysis/natvis/type-stems';
 import { viewsIn, type ViewName } from '../../analysis/natvis/views';
 import { baseName } from '../../common/text';
 import { SCRATCH_VARIABLE, type VisualizerProblem } from '../../protocol';
@@ -18,9 +19,12 @@ interface Natvis {
   text: string;
   root: Element;
   views: Set<string>;
+  mayMatch(typeName: string): boolean;
   /** Of the engine's copy. */
   path: string;
   mistakes: Mistake[];
+  /** Its copy has been given to the engine, and not taken back. */
+  isHanded?: boolean;
   /** The engine took it. It does not if earlier files cover all its types. */
   isTaken?: boolean;
 }
@@ -46,6 +50,7 @@ export class NatvisSet {
   /** The engine leaves out each entry that it cannot parse, and says so. */
   private load(natvis: Natvis, view?: ViewName): Mistake[] {
     const { text, origins } = writeNatvis(forEngine(natvis.root, view));
+    natvis.isHanded = true;
     const output = this.hand(natvis.path, text);
     natvis.isTaken = /^Successfully/m.test(output);
     return [...output.matchAll(COMPLAINT)].map(([, why, written]) => {
@@ -56,7 +61,9 @@ export class NatvisSet {
   }
 
   private unload(files: Natvis[]): void {
-    for (const { path } of files) {
+    for (const natvis of files.filter(({ isHanded }) => isHanded)) {
+      const { path } = natvis;
+      natvis.isHanded = false;
       attempt(() => this.engine.command(`.nvunload ${quoted(path)}`));
       rmSync(path, { force: true });
     }
@@ -71,7 +78,7 @@ export class NatvisSet {
     lastFile++;
     const name = baseName(file).replace(/[^\w.-]/g, '_');
     const path = join(process.env[SCRATCH_VARIABLE]!, `${lastFile}-${name.slice(-LONGEST_NAME)}`);
-    const natvis: Natvis = { source, text, root, views: viewsIn(root), path, mistakes: [] };
+    const natvis: Natvis = { source, text, root, views: viewsIn(root), mayMatch: mayMatchIn(root), path, mistakes: [] };
     this.files.push(natvis);
     natvis.mistakes = this.load(natvis);
     return natvis.mistakes.map((mistake) => ({ file, ...mistake }));
@@ -79,6 +86,10 @@ export class NatvisSet {
 
   textsFrom(source: Source): string[] {
     return this.files.filter((natvis) => natvis.source === source).map(({ text }) => text);
+  }
+
+  mayMatch(typeName: string): boolean {
+    return this.files.some((natvis) => natvis.mayMatch(typeName));
   }
 
   remove(source: Source): void {

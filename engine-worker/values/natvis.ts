@@ -5,6 +5,7 @@ import { VARIANT } from '../com/structures';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import type { Child, View } from './containers/view';
+import { DEEPEST_BASE, type CType } from './ctype';
 import { Datum } from './datum';
 import { conceptOf, CURRENT_CONTEXT, dataModel, displayOf, locationOf, ObjectKind, VariantType, type Arena } from './model';
 import { loadEmbeddedVisualizers } from './natvis-embedded';
@@ -99,6 +100,19 @@ function randomAccess(target: Target, object: IModelObject, arena: Arena): Pick<
   };
 }
 
+/** A visualizer is inherited. */
+function namesWithBases({ name, members = [] }: CType, depth = 0): string[] {
+  const bases = depth < DEEPEST_BASE ? members.filter(({ base }) => base) : [];
+  return [name, ...bases.flatMap(({ type }) => namesWithBases(type, depth + 1))];
+}
+
+/** The engine drops all natvis between two moments of history. Parsing it again takes as long as opening one, so it waits for a need. */
+function needsOurFiles(target: Target, type: CType): boolean {
+  const set = natvisSetOf(target);
+  if (!target.pastStop || set.textsFrom('standard').length === 0) return true;
+  return namesWithBases(type).some((name) => set.mayMatch(name));
+}
+
 /** The data model's object for a structure, if its type has a visualizer. */
 function visualizedObject({ target, type, address }: Datum, arena: Arena, viewName?: string): IModelObject | undefined {
   const { host } = type;
@@ -106,16 +120,19 @@ function visualizedObject({ target, type, address }: Datum, arena: Arena, viewNa
   const { manager } = dataModel(target.engine);
   const location = locationOf(target.memory.toEngine(address));
   const create = (): IModelObject | undefined => arena.keep(attempt(() => manager.CreateTypedObject(CURRENT_CONTEXT, location, host)));
-  loadStandardVisualizers(target);
+  const needsFiles = target.whileLoaded(`needs natvis ${type.name}`, () => needsOurFiles(target, type));
+  if (needsFiles) loadStandardVisualizers(target);
   // Making an object is what has the engine look for a visualizer.
   const hasVisualizer = target.whileLoaded(`visualized ${type.name} ${viewName}`, () => {
     if (viewName === undefined) {
-      natvisSetOf(target).restore();
+      if (needsFiles) natvisSetOf(target).restore();
       loadEmbeddedVisualizers(target);
     }
     return Boolean(create()?.GetNumberOfParentModels());
   });
   if (!hasVisualizer) return undefined;
+  // One from a PDB may show members that ours are for.
+  loadStandardVisualizers(target);
   return create();
 }
 

@@ -3,7 +3,7 @@ import type { Format } from '../../analysis/expression/parse';
 import { hex } from '../../common/hex';
 import { viewOf } from './containers';
 import type { Child, View } from './containers/view';
-import type { CType, Member } from './ctype';
+import { DEEPEST_BASE, type CType, type Member } from './ctype';
 import { asUnavailable, Datum, Unavailable } from './datum';
 import { mostDerived } from './dynamic-type';
 import type { Arena } from './model';
@@ -32,9 +32,6 @@ export interface ShapeOptions {
   /** In characters. */
   textLimit: number;
 }
-
-/** No real class has this many levels of bases; a damaged PDB can make one its own base. */
-const DEEPEST_BASE = 32;
 
 const isTablePointer = (name: string): boolean => /^(__vfptr|__vbptr|_vptr\W)/.test(name);
 

@@ -10,6 +10,8 @@ import * as s from '../schemas';
 import { toolsOf, type CallContext, type Tool } from '../tool';
 
 const tool = toolsOf('ttd');
+/** These also serve a launched program's history, so the group `live` has them too. */
+const historyTool = toolsOf('ttd', 'live');
 const stop = { ...s.stop, position: z.string().optional() };
 const position = z
   .string()
@@ -18,7 +20,7 @@ const position = z
 const filters = { thread: s.id.optional(), from: position, to: position, ...s.paging, ...s.session };
 
 const backwards = (name: string, how: Resume['how'], description: string): Tool =>
-  tool({
+  historyTool({
     name,
     description,
     effect: 'change',
@@ -72,7 +74,7 @@ export const traceTools = [
   backwards('step_back', 'into', 'Step backwards, into calls. In a launched program: to the stop before.'),
   backwards('step_over_back', 'over', 'Step backwards, over calls.'),
   backwards('reverse_go', 'go', 'Run backwards to a breakpoint or the start.'),
-  tool({
+  historyTool({
     name: 'goto_position',
     description: 'Seek to a position such as "12:0", or a percentage (100: the present).',
     effect: 'change',
@@ -83,18 +85,24 @@ export const traceTools = [
       return withSource(context.handle(), runResult(context.handle()));
     },
   }),
-  tool({
+  historyTool({
     name: 'value_history',
     description: "An expression's changes over a launched program's stops and snapshots, oldest first.",
     effect: 'read',
     input: { expression: s.text, ...s.where },
     output: { changes: s.items({ position: z.string() }), total: z.number() },
     run: async ({ expression, thread, frame }, context) => {
-      const { changes, since } = await valueHistory(context.handle(), expression, { thread, frame }, context.task);
+      const { changes, since, note } = await valueHistory(context.handle(), expression, { thread, frame }, context.task);
       // The latest changes are the ones that led here.
       const latest = (count: number): ValueChange[] => changes.slice(changes.length - count);
       const shown = latest(largestThatFits(changes.length, latest));
-      return { changes: shown, total: changes.length, since, truncated: since !== undefined || shown.length < changes.length || undefined };
+      return {
+        changes: shown,
+        total: changes.length,
+        since,
+        note,
+        truncated: since !== undefined || shown.length < changes.length || undefined,
+      };
     },
   }),
   tool({

@@ -36,7 +36,7 @@ function tools() {
   return page(
     'MCP tools',
     '`name?` is optional. Results may have more fields than those listed. [Work with an agent](../manual.md#work-with-an-agent) has the conventions that all tools share.',
-    GROUPS.map((group) => [`## Group ${code(group)}`, ...TOOLS.filter((tool) => tool.group === group).flatMap(describe)]),
+    GROUPS.map((group) => [`## Group ${code(group)}`, ...TOOLS.filter((tool) => tool.groups[0] === group).flatMap(describe)]),
   );
 }
 

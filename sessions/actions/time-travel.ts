@@ -1,11 +1,13 @@
 import type { Timeline } from '../../reports/page/timeline';
 import { FirstChanceError } from '../../common/errors/error';
 import { badArgument } from '../../common/errors/session';
+import { badExpression } from '../../common/errors/target';
 import { notIndexed } from '../../common/errors/trace';
 import type { TaskOptions } from '../../common/progress';
 import { baseName } from '../../common/text';
-import type { ModelRecord } from '../../protocol';
+import type { ModelRecord, Where } from '../../protocol';
 import type { Handle } from '../handle';
+import { lastOtherContents } from './value-history';
 
 /** A trace of many gigabytes takes minutes to index, and the user can cancel. */
 const INDEX_LIMIT = 3600_000;
@@ -22,6 +24,18 @@ export async function seek(handle: Handle, given: string, task: TaskOptions = {}
   if (!valid)
     throw badArgument(`${JSON.stringify(given)} is not a position.`, 'Write it like 1A0:12F, or as a whole percentage from 0 to 100.');
   await handle.call('seek', { position }, task, (result) => result && handle.announce(`went to ${given}`));
+}
+
+/** Goes to where a variable last had another value. */
+export async function seekLastWrite(handle: Handle, name: string, where: Where, task: TaskOptions = {}): Promise<{ found: boolean }> {
+  const position = handle.session.can.history ? await lastOtherContents(handle, name, where, task) : undefined;
+  if (position) {
+    await handle.call('seek', { position }, task);
+    return { found: true };
+  }
+  const { address, size = 1 } = await handle.call('locate', { name, ...where }, task);
+  if (!address) throw badExpression(name, 'it is in a register, not in memory');
+  return handle.call('seek_last_write', { address, size }, task);
 }
 
 export async function indexTrace(handle: Handle, task: TaskOptions): Promise<string> {

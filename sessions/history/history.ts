@@ -23,8 +23,8 @@ export interface Whereabouts {
 }
 
 const ABOUT_HISTORY: Operation[] = ['seek', 'seek_last_write', 'trace_range', 'moments', 'moment_digests'];
-/** These read the worker's own records, which have no past. */
-const TIMELESS: Operation[] = ['breakpoints', 'list_processes'];
+/** These read the worker's own records, which have no past; or are for a trace alone, as the program's worker says. */
+const TIMELESS: Operation[] = ['breakpoints', 'list_processes', 'index_trace'];
 const CHANGES: Partial<Record<Operation, string>> = { assign: 'Assigning', write_memory: 'Writing memory', jump: 'Jumping' };
 const AT_START = 'History has no earlier moment.';
 
@@ -128,6 +128,7 @@ export class History {
 
   private async runInPast(op: Operation, args: Args<Operation>, options: CallOptions): Promise<object> {
     const { position } = this;
+    if (TIMELESS.includes(op)) return this.runLive(op, args, options);
     const effect = effectOf(op);
     if (op === 'change_breakpoints') return this.changeBreakpoints(args as Args<typeof op>, options);
     if (op === 'write_dump') {
@@ -137,7 +138,7 @@ export class History {
     }
     if (effect === 'write' || effect === 'resume') throw inThePast(CHANGES[op] ?? 'Changing the program', position);
     if (op === 'execute') this.checkCommand(args as Args<typeof op>);
-    const readsTarget = op === 'execute' || (effect === 'read' && !TIMELESS.includes(op));
+    const readsTarget = op === 'execute' || effect === 'read';
     return readsTarget ? this.viewer.run(position, op, args, options) : this.runLive(op, args, options);
   }
 

@@ -24,8 +24,8 @@ export function destinationOf(moments: Stop[], from: number, present: number, { 
 /** `position` is a moment's, or a percentage of the way from the oldest to the present. -1 if there is no such moment. */
 export function indexOfPosition(moments: Stop[], present: number, position: string): number {
   if (!position.includes(':')) return Math.round((present * Number(position)) / 100);
-  const numberOf = (text = ''): number => parseInt(text, 16);
-  return moments.findIndex((moment) => numberOf(moment.position) === numberOf(position));
+  const plain = position.toUpperCase().replace(/\b0+\B/g, '');
+  return moments.findIndex((moment) => moment.position === plain);
 }
 
 /** The latest moment before `from` that has other bytes than `from` has; -1 if there is none. */

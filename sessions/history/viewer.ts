@@ -22,6 +22,8 @@ export interface ViewerHost {
 export class Viewer {
   /** The natvis files that the program's worker was given last. */
   visualizers?: Args<'set_visualizers'>;
+  /** A worker keeps them from one moment to the next. */
+  private readonly given = new WeakMap<Worker, Args<'set_visualizers'>>();
   private readonly workers: ReusedWorker;
   private worker?: Worker;
   private shown?: string;
@@ -41,11 +43,6 @@ export class Viewer {
     if (this.ended) await this.workers.close();
   }
 
-  /** Ends a worker that shows nothing. Its natvis files may still hold on to the PDBs of the moments that it has shown. */
-  releaseFiles(): Promise<void> {
-    return this.workers.close();
-  }
-
   private async open(position: string, options: CallOptions): Promise<Worker> {
     const { host } = this;
     await this.hide();
@@ -56,7 +53,11 @@ export class Viewer {
     const path = worker.launcher.paths.toEngine(join(this.folder, 'moment.dmp'));
     const moment = await host.runOn(host.worker!, 'write_moment', { position, path, reuse: true }, options);
     await host.runOn(worker, 'open', { target: { kind: 'dump', path, moment }, symbols: host.serveSymbols(worker, 'dump') }, options);
-    if (this.visualizers) await host.runOn(worker, 'set_visualizers', this.visualizers, options);
+    const { visualizers } = this;
+    if (visualizers && this.given.get(worker) !== visualizers) {
+      await host.runOn(worker, 'set_visualizers', visualizers, options);
+      this.given.set(worker, visualizers);
+    }
     this.shown = position;
     return worker;
   }

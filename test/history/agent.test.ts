@@ -7,7 +7,8 @@ import { startService } from '../support/service';
 import { at, historyProgram } from './program';
 
 describe('history, for an agent', () => {
-  const agent = useAgent();
+  // Without the group for traces.
+  const agent = useAgent(['--tools', 'crash,inspect,live']);
   const value = async (expression, where = {}) => (await agent.call('evaluate', { expression, ...where })).value.value;
   async function launch(breakpoints, rest = {}) {
     await agent.call('launch', { program: historyProgram(), ...rest });

@@ -68,10 +68,14 @@ const NATVIS = `<AutoVisualizer xmlns="http://schemas.microsoft.com/vstudio/debu
     assertHas(await agent.call('go'), { state: 'exited', exit_code: 7 });
   });
 
-  it("lets go of an unloaded DLL's files at a stop", async () => {
+  it("lets go of an unloaded DLL's files at a stop, though they were read in the past too", async () => {
     await runIntoPlugin();
     await agent.call('set_breakpoint', { expression: `reloader.cpp:${lineOf('reloader', 'unloaded')}` });
     assertHas(await agent.call('go'), { frame: { function: 'use_plugin' } });
+    await agent.call('step_back');
+    await inspect();
+    assert.equal(await counterShown(), 'counted 1');
+    await agent.call('step_over');
     await inspect();
     assert.deepEqual(
       held().filter((name) => name.startsWith('plugin')),
