@@ -5,7 +5,7 @@ import { methodArgument, passedAs } from './call-stack';
 import { registerAt, type Use } from './definitions';
 import type { Instruction } from './instruction';
 import { tight } from './member-path';
-import type { Name, Namer } from './names';
+import type { Name, Naming } from './naming';
 
 const POINTER_ACCESSORS = /^(std|ATL|Microsoft::WRL)::.*_?[pP]tr(_access|Base|_base)?<.*>::(operator->|operator\*|get|Get)(<.*>)?$/;
 const ITERATOR_ACCESSORS = /^(__gnu_cxx|std)::(__\w+::)?\w*_iter(ator)?<.*>::operator(->|\*)$/;
@@ -30,18 +30,18 @@ function libraryObjectIn(object: Name): string | undefined {
   return text;
 }
 
-function indexText(namer: Namer, { flow }: Activation, index: Use | undefined): string {
+function indexText(namer: Naming, { flow }: Activation, index: Use | undefined): string {
   const made = index && flow.madeBy(index);
   return (index && namer.name(index)?.text) ?? (made?.kind === 'constant' ? String(made.value) : '...');
 }
 
 /** A key is passed by its address. One that was made for the call, as from a literal, has no name. */
-function keyText(namer: Namer, key: Use | undefined): string {
+function keyText(namer: Naming, key: Use | undefined): string {
   return (key && namer.objectAt(key.at, namer.expand([{ use: key, scale: 1n }]))?.text) ?? '...';
 }
 
 /** The name of what the call returns, if it is to one of these. */
-export function accessorResult(namer: Namer, activation: Activation, call: Instruction): Name | undefined {
+export function accessorResult(namer: Naming, activation: Activation, call: Instruction): Name | undefined {
   const { code, pointerSize } = activation;
   const { name = '', routine } = code.callees.of(call);
   const type = routine?.body.returns;

@@ -8,28 +8,10 @@ import { useKey } from './data-flow';
 import { termsOf, useOf, type Term, type Use } from './definitions';
 import type { Instruction, MemoryOperand } from './instruction';
 import { pathIn, subscriptOf, tight, VIRTUAL_TABLE, type Access, type Path } from './member-path';
-import { moved, type Slot } from './stack-layout';
+import type { Name, Naming, Sum } from './naming';
+import { moved } from './stack-layout';
 import { threadLocalAt } from './thread-locals';
 import { holdersOf, isLoopVariable, rangeOf, variableBehind, variableOver } from './variables';
-
-export interface Name {
-  text: string;
-  type: Type;
-  /** `member` is also an element, or what a pointer points at. `global` is also a part of one. */
-  kind: 'variable' | 'member' | 'global' | 'call' | 'computed';
-  /** The function whose variable it starts from. */
-  scope?: Scope;
-  /** The value is the address of a container's element, as `operator[]` returned it. */
-  element?: { container: string; index?: Use };
-}
-
-/** An address or a number, taken apart down to values that have names or cannot be divided. */
-export interface Sum {
-  terms: Term[];
-  offset: bigint;
-  /** An address in the frame that is added too. */
-  slot?: Slot;
-}
 
 /** A name of more links than this helps nobody, and a loop in the code would never end one. */
 const LONGEST_PATH = 8;
@@ -40,7 +22,7 @@ const STORE_DISTANCE = 24;
 /** For a null pointer: an optimiser that has tested a number for zero uses its register as null, and the number is not at fault. */
 export const isReusedZero = ({ code }: Activation, name: Name | undefined): boolean => code.optimized && name?.type.kind === 'scalar';
 
-export class Namer {
+export class Namer implements Naming {
   private depth = 0;
   private readonly known = new Map<string, Name | undefined>();
 

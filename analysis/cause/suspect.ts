@@ -4,7 +4,8 @@ import type { Activation } from './activation';
 import { passedAs, type CallStack } from './call-stack';
 import type { Term, Use } from './definitions';
 import { isNearNull, looksOf } from './looks';
-import { isReusedZero, Namer, type Name, type Sum } from './names';
+import { isReusedZero, Namer } from './names';
+import type { Name, Sum } from './naming';
 
 export interface Suspect {
   role: Cause['role'];
