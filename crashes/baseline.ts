@@ -1,6 +1,7 @@
 // Which buckets are new, known or gone, against another folder or an earlier result.
 import { statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
+import { z } from 'zod';
 import { badBaseline, fileError, newerFormat } from '../common/errors/files';
 import { interrupted } from '../common/errors/session';
 import { messageOf } from '../common/errors/error';
@@ -21,7 +22,7 @@ export interface Baseline {
 }
 
 async function fromJson(path: string): Promise<Baseline> {
-  const [text, { z }] = await Promise.all([readText(path), import('zod')]);
+  const text = await readText(path);
   const bucket = z.object({
     bucket: z.string(),
     count: z.number().default(1),
