@@ -3,7 +3,9 @@ import { leapOverRecursion } from '../../analysis/stack/recursion';
 import { MadeUpTarget } from '../support/made-up-target';
 
 const SP = 0x100000n;
-const [A, B, MAIN] = [0x401010n, 0x402020n, 0x403030n];
+const A = 0x401010n;
+const B = 0x402020n;
+const MAIN = 0x403030n;
 
 /** A stack of these frames, innermost first, each an address and a size in slots. Returns every frame's registers too. */
 function stackOf(frames, arch = 'x64') {

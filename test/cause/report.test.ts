@@ -41,7 +41,8 @@ describe('one triage', () => {
 
   it('names the call that passed the value when the code of the caller is not in the dump', async () => {
     const built = fixture('causes', { barePdbName: true, as: 'apart' });
-    const [running, kept] = [temporary(), temporary()];
+    const running = temporary();
+    const kept = temporary();
     copyFileSync(built, join(running, 'apart.exe'));
     copyFileSync(built.replace(/exe$/, 'pdb'), join(kept, 'apart.pdb'));
     await agent.call('launch', { program: join(running, 'apart.exe'), args: ['far'], history: false });

@@ -31,8 +31,11 @@ describe('an attached process', () => {
   }
 
   it('runs on when the session ends while it runs under a hot breakpoint', async () => {
+    // Another test may be running an app.exe.
+    service.stop();
+    service = await startService({ as: `named-${process.platform}` });
     agent = await startAgent();
-    await agent.call('attach_process', { name: 'APP' });
+    await agent.call('attach_process', { name: `NAMED-${process.platform}` });
     await agent.call('set_breakpoint', { expression: 'tick', condition: 'ticks < 0' });
     assertHas(await agent.call('go', { timeout_ms: 300 }), { state: 'running' });
     assertHas(await agent.call('end_session'), { outcome: 'detached' });

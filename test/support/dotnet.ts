@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { buildDotnetFixture, hasDotnet } from '../../scripts/dotnet.mjs';
-import { lineOf } from './fixtures';
+import { JOB, lineOf } from './fixtures';
 import { temporary } from './product';
 
 export const onlyWithDotnet = (title, suite) => (hasDotnet() ? describe : describe.skip)(title, suite);
@@ -18,7 +18,7 @@ export async function runShop(agent, version, ...args) {
 
 /** A dump of that stop, made once, and alone in a new folder. */
 export async function shopDump(agent, version, kind, { full = true } = {}) {
-  const dump = join(shopFolder(version), '..', `net${version}-${kind}${full ? '' : '-small'}.dmp`);
+  const dump = join(shopFolder(version), '..', `net${version}-${kind}${full ? '' : '-small'}${JOB}.dmp`);
   if (!existsSync(dump) || statSync(dump).mtimeMs < statSync(join(shopFolder(version), '.stamp')).mtimeMs) {
     rmSync(dump, { force: true });
     await runShop(agent, version, kind);

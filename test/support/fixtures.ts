@@ -4,6 +4,8 @@ import { compile, compiler } from './compiler';
 import { root } from './product';
 
 const EXTENSIONS = { exe: 'exe', dll: 'dll', driver: 'sys' };
+/** Test files that run at the same time must not overwrite each other's programs and dumps. */
+export const JOB = process.env.MOCHA_WORKER_ID ? `-job${process.env.MOCHA_WORKER_ID}` : '';
 
 export const sourceOf = (name) => join(root, 'test', 'fixtures', name.includes('.') ? name : `${name}.cpp`);
 
@@ -11,7 +13,7 @@ export const sourceOf = (name) => join(root, 'test', 'fixtures', name.includes('
 export function fixture(name, options = {}) {
   const { optimize = 0, arch = 'x64', kind = 'exe', as = name.replace(/\..*/, '') } = options;
   // Programs for the run under Windows Node are kept apart: their PDBs hold Windows paths.
-  const folder = join(root, 'build', 'fixtures', `${arch}-O${optimize}${process.platform === 'win32' ? '-windows' : ''}`);
+  const folder = join(root, 'build', 'fixtures', `${arch}-O${optimize}${process.platform === 'win32' ? '-windows' : ''}${JOB}`);
   return compile(sourceOf(name), join(folder, `${as}.${options.extension ?? EXTENSIONS[kind]}`), options);
 }
 

@@ -6,7 +6,10 @@ import { assertHas } from '../support/match';
 import { temporary } from '../support/product';
 import { useTriager } from '../support/triager';
 
-const diagnosisIn = ({ crashed, category, summary, blame, bucket }) => ({ crashed, category, summary, blame, bucket });
+/** Without the quoted line, which a front end adds. */
+function diagnosisIn({ crashed, category, summary, blame, bucket }) {
+  return { crashed, category, summary, blame: blame && { ...blame, source: undefined }, bucket };
+}
 
 onlyWithClang('triage of a live stop, and of its dump', () => {
   const agent = useAgent();

@@ -18,8 +18,11 @@ describe('under the editor', () => {
   });
 
   it('does not tell a debugged program to run as Node', async () => {
-    await agent.call('launch', { program: COMMAND_PROMPT, args: ['/c', 'set'] });
-    const { output } = await agent.call('go');
+    // A stop brings only the end of a long output.
+    const log = join(temporary(), 'log');
+    await agent.call('launch', { program: COMMAND_PROMPT, args: ['/c', 'set', '>', log] });
+    await agent.call('go');
+    const output = readFileSync(log, 'latin1');
     assert.match(output, /^FIRSTCHANCE_OFFLINE=/m);
     assert.doesNotMatch(output, /ELECTRON_RUN_AS_NODE|FIRSTCHANCE_WORKER/);
   });
