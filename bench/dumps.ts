@@ -68,7 +68,7 @@ async function folders(floorTime) {
   const fromCache = await triaged(folderOf(1000, FOLDER_SIZE), cache);
   const tenfold = await triaged(folderOf(10_000, FOLDER_SIZE), cache);
   const title = `a folder of ${size(FOLDER_SIZE)}`;
-  row(`${title}, per dump`, first.time / FOLDER_SIZE, floorTime, 'floor', 0.25);
+  row(`${title}, per dump`, first.time / FOLDER_SIZE, floorTime, 'floor', 0.12);
   row(title, first.time, few.time, `one of ${size(FOLDER_SIZE / 10)}`, 12, memory(first, few));
   row(`${title}, second run`, second.time, first.time, 'the first', 0.1);
   row('a folder of 10,000, from the cache', tenfold.time, fromCache.time, 'one of 1,000', 12, memory(tenfold, fromCache));
@@ -84,8 +84,8 @@ export async function dumps(agent) {
   const lldb = () =>
     onPath('lldb-19') ? timed(() => execFileSync('lldb-19', ['-b', '-c', sampleDump, '-o', 'bt'], { stdio: 'ignore' })) : NaN;
   const [base, fromCold, fromServer, byLldb] = await inTurns(9, [bare, () => cold(sampleDump), served, lldb]);
-  row('cold `triage`', fromCold, base, 'floor', 2.5, `lldb, without the PDB: ${(byLldb / base).toFixed(2)}`);
-  row('`open_dump` + `triage`, server running', fromServer, base, 'floor', 0.5);
+  row('cold `triage`', fromCold, base, 'floor', 1.8, `lldb, without the PDB: ${(byLldb / base).toFixed(2)}`);
+  row('`open_dump` + `triage`, server running', fromServer, base, 'floor', 0.3);
   const buried = inLargeTree();
   row(
     'cold `triage` among 2,000 folders',
