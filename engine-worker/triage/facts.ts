@@ -7,6 +7,7 @@ import { callRanks } from '../../analysis/facts/call-ranks';
 import { exceptionFacts } from '../../analysis/facts/exception';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
+import type { Context } from '../../analysis/stack/context';
 import { foldRecursion } from '../../analysis/stack/fold';
 import { isLock } from '../../reports/waits';
 import type { Warning } from '../../reports/schema';
@@ -82,6 +83,13 @@ function threadFacts(target: Target): ThreadFacts[] {
   });
 }
 
+/** Unwinding through a handler restores only the registers that functions preserve. The exception's own context has them all. */
+function withRegisters(stack: Frame[], context: Context): Frame[] {
+  const unwound = stack[0]!.physical;
+  const physical: Frame['physical'] = { ...unwound, context, trust: 'context' };
+  return stack.map((frame) => (frame.physical === unwound ? { ...frame, physical } : frame));
+}
+
 /** A live process that is ending, or shows a crash dialog, has the exception that matters on a stack, as its dump would. */
 function beneathHandler(target: Target, { record, stack: [top] }: Subject): Subject | undefined {
   // A stop in the program's own code is one that the user asked for, even in a handler.
@@ -93,7 +101,7 @@ function beneathHandler(target: Target, { record, stack: [top] }: Subject): Subj
     target.threads.select(crash.thread);
     const whole = stackOf(target);
     const skipped = whole.findIndex(({ physical: { context } }) => context.ip === ip && context.sp === sp);
-    if (skipped >= 0) return { record: crash.record, outer: record, stack: whole.slice(skipped), skipped };
+    if (skipped >= 0) return { record: crash.record, outer: record, stack: withRegisters(whole.slice(skipped), crash.context), skipped };
   }
   target.threads.select(stopped);
   return undefined;

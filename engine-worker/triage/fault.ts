@@ -42,7 +42,7 @@ export function framesForAnalysis(
 export function faultFacts(target: Target, record: ExceptionRecord, stack: Frame[], skipped: number): FaultFacts {
   if (!isProcessorFault(record)) return {};
   const { stacks } = target;
-  const frames = framesForAnalysis(target, stack, (index) => stacks.registersAt(stacks.walked(index + 1)), skipped);
+  const frames = framesForAnalysis(target, stack, (index) => stacks.registersAt(stack.slice(0, index - skipped + 1)), skipped);
   // The editor's banner and a report both ask at the same stop.
   const key = `fault ${target.threads.current.id} ${skipped} ${record.code} ${record.address}`;
   return target.whileStopped(key, () => examineFault(readerOf(target), record, frames));
