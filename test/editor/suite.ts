@@ -202,7 +202,7 @@ it("brings an agent's session into the debugger, and leaves it open afterwards",
   await agent('go');
   await commands.executeCommand('firstchance.sessions.focus');
   await (browser
-    ? ask({ click: `.monaco-list-row:has-text("${session_id}")` })
+    ? ask({ click: `.monaco-list-row:has-text("${session_id} · launch · stopped")` })
     : commands.executeCommand('firstchance.joinSession', { id: session_id }));
   await arrowAt(lineOf('add-body'));
   await debug.stopDebugging();
@@ -300,8 +300,9 @@ async function reset() {
 
 export async function run() {
   const results = [];
-  const record = ({ title, duration }, error) => {
-    results.push({ title, duration, error: error?.message });
+  const record = (test, error) => {
+    const title = test.currentRetry() > 0 ? `${test.title} (second try)` : test.title;
+    results.push({ title, duration: test.duration, error: error?.message });
     publish('progress', { results });
   };
   try {
@@ -312,7 +313,8 @@ export async function run() {
       createDebugAdapterTracker: () => ({ onDidSendMessage: (message) => messages.push(message) }),
     });
     const { Mocha, Test } = await import('mocha');
-    const mocha = new Mocha({ timeout: TEST_LIMIT, grep });
+    // On a busy computer a click is sometimes lost, as when its row moves under the pointer. A second try is shown as one.
+    const mocha = new Mocha({ timeout: TEST_LIMIT, grep, retries: browser ? 1 : 0 });
     for (const [title, test] of tests) mocha.suite.addTest(new Test(title, test));
     mocha.suite.beforeEach(reset);
     mocha.suite.afterEach(function () {

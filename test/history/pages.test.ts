@@ -55,7 +55,7 @@ describe('copies of memory', () => {
 describe('moving among moments', () => {
   const moments = ['step', 'breakpoint', 'step', 'data-breakpoint', 'step'].map((reason, index) => ({
     reason,
-    position: `${(index + 8).toString(16)}:0`,
+    position: `${(index + 8).toString(16).toUpperCase()}:0`,
   }));
   const move = (from, how, reverse?, present = 4) => destinationOf(moments, from, present, { how, reverse });
 
@@ -70,7 +70,7 @@ describe('moving among moments', () => {
 
   it('finds a position, a percentage, and where a value last differed', () => {
     assert.deepEqual(
-      ['0A:0', '1:0', '0', '50', '100'].map((position) => indexOfPosition(moments, 4, position)),
+      ['0a:0', '1:0', '0', '50', '100'].map((position) => indexOfPosition(moments, 4, position)),
       [2, -1, 0, 2, 4],
     );
     assert.deepEqual(
