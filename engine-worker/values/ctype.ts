@@ -31,9 +31,6 @@ export interface CType {
   host?: IDebugHostType;
 }
 
-/** No real class has this many levels of bases; a damaged PDB can make one its own base. */
-export const DEEPEST_BASE = 32;
-
 const BUILT_IN_TYPES: (Omit<CType, 'name'> & { names: string[] })[] = [
   { kind: 'void', size: 0, signed: false, names: ['void'] },
   { kind: 'bool', size: 1, signed: false, names: ['bool'] },

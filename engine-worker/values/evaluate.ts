@@ -168,7 +168,9 @@ export class Evaluator {
     const view = this.view(owner);
     if (view?.pointee) return this.member(view.pointee, name);
     const [, item] = view?.named?.find(([label]) => label === name || label === `[${name}]`) ?? [];
-    const other = item ?? staticMember(owner, name);
+    // A base with a visualizer is listed as a member, so it can be asked for as one.
+    const [, base] = fieldsOf(owner, ({ type }) => type.name === name).find(([label]) => label === name) ?? [];
+    const other = item ?? base ?? staticMember(owner, name);
     if (other) return other;
     const names = fieldsOf(owner).map(([field]) => field);
     const suggestions = names.length ? `; it has ${names.slice(0, MOST_SUGGESTIONS).join(', ')}` : '';

@@ -5,7 +5,7 @@ import { VARIANT } from '../com/structures';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import type { Child, View } from './containers/view';
-import { DEEPEST_BASE, type CType } from './ctype';
+import type { CType } from './ctype';
 import { Datum } from './datum';
 import { conceptOf, CURRENT_CONTEXT, dataModel, displayOf, locationOf, ObjectKind, VariantType, type Arena } from './model';
 import { loadEmbeddedVisualizers } from './natvis-embedded';
@@ -100,17 +100,11 @@ function randomAccess(target: Target, object: IModelObject, arena: Arena): Pick<
   };
 }
 
-/** A visualizer is inherited. */
-function namesWithBases({ name, members = [] }: CType, depth = 0): string[] {
-  const bases = depth < DEEPEST_BASE ? members.filter(({ base }) => base) : [];
-  return [name, ...bases.flatMap(({ type }) => namesWithBases(type, depth + 1))];
-}
-
 /** The engine drops all natvis between two moments of history. Parsing it again takes as long as opening one, so it waits for a need. */
 function needsOurFiles(target: Target, type: CType): boolean {
   const set = natvisSetOf(target);
   if (!target.pastStop || set.textsFrom('standard').length === 0) return true;
-  return namesWithBases(type).some((name) => set.mayMatch(name));
+  return set.mayMatch(type.name);
 }
 
 /** The data model's object for a structure, if its type has a visualizer. */
@@ -135,6 +129,8 @@ function visualizedObject({ target, type, address }: Datum, arena: Arena, viewNa
   loadStandardVisualizers(target);
   return create();
 }
+
+export const hasNatvis = (datum: Datum, arena: Arena): boolean => visualizedObject(datum, arena) !== undefined;
 
 function readView(datum: Datum, arena: Arena, viewName?: string): View | undefined {
   const { target } = datum;

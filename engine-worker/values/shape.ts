@@ -3,10 +3,11 @@ import type { Format } from '../../analysis/expression/parse';
 import { hex } from '../../common/hex';
 import { viewOf } from './containers';
 import type { Child, View } from './containers/view';
-import { DEEPEST_BASE, type CType, type Member } from './ctype';
+import type { CType, Member } from './ctype';
 import { asUnavailable, Datum, Unavailable } from './datum';
 import { mostDerived } from './dynamic-type';
 import type { Arena } from './model';
+import { hasNatvis } from './natvis';
 import { readText, showScalar, showText, type Shown } from './scalars';
 
 export interface Shape {
@@ -33,6 +34,9 @@ export interface ShapeOptions {
   textLimit: number;
 }
 
+/** No real class has this many levels of bases; a damaged PDB can make one its own base. */
+const DEEPEST_BASE = 32;
+
 const isTablePointer = (name: string): boolean => /^(__vfptr|__vbptr|_vptr\W)/.test(name);
 
 /** Whether a member's fields are listed as its owner's. */
@@ -42,13 +46,14 @@ function isFlattened(owner: CType, member: Member): boolean {
   return !member.name.startsWith('std::') || owner.name.startsWith('std::');
 }
 
-/** Its own fields, after those of its bases. */
-export function fieldsOf(datum: Datum, depth = 0): Child[] {
+/** Its own fields, after those of its bases. A base that `staysWhole` is one field. */
+export function fieldsOf(datum: Datum, staysWhole?: (base: Datum) => boolean, depth = 0): Child[] {
   if (datum.storage.parts) return datum.storage.parts;
   const members = (datum.type.members ?? []).filter(({ name, address }) => address === undefined && !isTablePointer(name));
   return members.flatMap((member): Child[] => {
     const field = orUnavailable(datum, member.type, () => datum.of(member));
-    return depth < DEEPEST_BASE && isFlattened(datum.type, member) ? fieldsOf(field, depth + 1) : [[member.name, field]];
+    const isFlat = depth < DEEPEST_BASE && isFlattened(datum.type, member) && !(member.base && staysWhole?.(field));
+    return isFlat ? fieldsOf(field, staysWhole, depth + 1) : [[member.name, field]];
   });
 }
 
@@ -140,5 +145,7 @@ export function shapeOf(datum: Datum, options: ShapeOptions): Shape {
   if (isWhollyMissing(datum)) throw new Unavailable('memory-missing', `the memory at ${hex(datum.address!)} cannot be read`);
   const view = options.format.raw && type.kind === 'struct' ? undefined : viewOf(datum, options.arena, options.format.view);
   if (view) return viewShape(datum, view, options);
-  return { named: fieldsOf(datum), warning: type.size === 0 ? 'The PDB does not hold the definition of this type.' : undefined };
+  // The engine does not apply a base's visualizer to a derived class.
+  const named = fieldsOf(datum, (base) => !options.format.raw && hasNatvis(base, options.arena));
+  return { named, warning: type.size === 0 ? 'The PDB does not hold the definition of this type.' : undefined };
 }

@@ -35,7 +35,7 @@ describe("a value's history", () => {
     assert.equal((await changesOf('chosen')).length, 3);
     // At each snapshot, a local of that name hides it.
     assert.deepEqual(brief(await changesOf('level')), ['1:0 0', '3:0 4']);
-    assert.deepEqual(brief(await changesOf('corner')), ['1:0 at 0,0', '3:0 at 0,4']);
+    assert.deepEqual(brief(await changesOf('corner')), ['1:0 {Point=at 0,0}', '3:0 {Point=at 0,4}']);
 
     const [session] = window.registry.sessions;
     const handle = window.registry.resolve({ kind: 'person', id: 'other', access: 'full' }, session.id);

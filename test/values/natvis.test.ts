@@ -38,6 +38,15 @@ for (const place of ['a file', 'the PDB']) {
 
     it('is read to its end', async () => assert.deepEqual(await shown('last'), ['last 1', 'n=1']));
 
+    it('shows a base class by its entry', async () => {
+      assertHas((await agent.call('evaluate', { expression: 'later' })).value.children, [
+        { name: 'Last', display: 'last 2' },
+        { name: 'm', value: 3 },
+      ]);
+      assert.deepEqual(await shown('later.Last'), ['last 2', 'n=2']);
+      assert.deepEqual(await shown('later,!'), [undefined, 'n=2', 'm=3']);
+    });
+
     it('shows a view only when it is named, and keeps text that is not ASCII', async () => {
       assert.deepEqual(await shown('reading,view(long)'), ['90 degrees in 7', 'größe=90', 'only long=7']);
       assert.deepEqual(await shown('reading,view(full)'), ['90 degrees in 7', 'größe=90', 'not long=7']);
