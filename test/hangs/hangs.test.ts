@@ -77,11 +77,11 @@ describe('a program that is stuck', () => {
 
   it('marks an inferred cycle, blames the line that waits, and gives each deadlock its own bucket', async () => {
     const first = await stopped(['srw'], 2);
-    assert.match(
-      first.summary,
-      /^Deadlock \(inferred\): threads \d+, \d+ each hold an SRW lock that another needs \(srw::stock, srw::orders\)/,
-    );
-    assertHas(first.blame, { function: 'srw::sell', line: lineOf('hangs', 'sell') });
+    // Either thread may be the first that the system lists.
+    const [locks, waiter] = first.blame.function === 'srw::sell' ? ['stock, srw::orders', 'sell'] : ['orders, srw::stock', 'count_orders'];
+    assert.match(first.summary, /^Deadlock \(inferred\): threads \d+, \d+ each hold an SRW lock that another needs/);
+    assert.ok(first.summary.includes(`(srw::${locks})`), first.summary);
+    assertHas(first.blame, { function: `srw::${waiter}`, line: lineOf('hangs', waiter) });
     const path = join(temporary(), 'srw.dmp');
     await agent.call('write_dump', { path, full: true });
     await agent.call('end_session');
