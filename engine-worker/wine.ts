@@ -146,13 +146,15 @@ export function prepareEngine(): Disposable | undefined {
 /**
  * As it opens a file, the engine asks four times whether each folder of its extension path is on a network, and Wine asks another
  * process each time: a third of a small dump's opening. An engine that has no extensions gets a path of one folder meanwhile.
+ * It takes one only between being given the file and reading it.
  */
-export function withShortExtensionPath(command: (text: string) => string): Disposable | undefined {
-  if (!underWine() || existsSync(join(engineFolder, 'winext'))) return undefined;
-  const usual = /: (.+)/.exec(command('.extpath'))?.[1];
-  if (!usual) return undefined;
-  command(`.extpath ${engineFolder}`);
-  return { [Symbol.dispose]: () => void command(`.extpath ${usual}`) };
+export function withShortExtensionPath(command: (text: string) => string, read: () => void): void {
+  const hasNoExtensions = underWine() && !existsSync(join(engineFolder, 'winext'));
+  const usual = hasNoExtensions ? /search path is: (.+)/.exec(command('.extpath'))?.[1] : undefined;
+  if (usual) command(`.extpath ${engineFolder}`);
+  // If this fails the session is ended, which restores the path.
+  read();
+  if (usual) command(`.extpath ${usual}`);
 }
 
 /** On the I/O thread. False if the process has gone. */

@@ -65,11 +65,16 @@ function complaintsIn(output: string): string {
 /** `damage` is what is known to be wrong with the file. */
 export function loadFile(target: Target, path: string, damage?: string): void {
   const { client, control } = target.engine;
-  using _path = withShortExtensionPath((text) => target.engine.command(text));
+  const command = (text: string): string => {
+    target.engine.quiet(false);
+    const output = target.engine.command(text);
+    target.engine.quiet(true);
+    return output;
+  };
   try {
     target.engine.quiet(true);
     client.OpenDumpFileWide(path, 0n);
-    control.WaitForEvent(0, INFINITE);
+    withShortExtensionPath(command, () => control.WaitForEvent(0, INFINITE));
     target.readMachine();
     // The exception may name a thread that a damaged dump lacks.
     if (attempt(() => target.threads.current) === undefined) target.engine.system.SetCurrentThreadId(target.threads.all[0]?.index ?? 0);
