@@ -9,6 +9,14 @@ import type { Worker, WorkerSource } from './worker';
 const REFILL_DELAY = 700;
 /** For a spare that is still starting when it is no longer wanted. One that takes longer ends when this process does. */
 const SPARE_PATIENCE = 5000;
+/** V8 compiles a function to machine code only once it has run a few times. */
+const REHEARSALS = 3;
+
+/** Requests are served in order, so a session's first one simply follows these. One that is waiting would gain nothing from a rehearsal. */
+async function warmUp(worker: Worker, isStillSpare: () => boolean): Promise<void> {
+  await worker.call('prime', {}).result;
+  for (let round = 0; round < REHEARSALS && isStillSpare(); round++) await worker.call('rehearse', {}).result;
+}
 
 export interface PoolOptions extends Pick<EngineOptions, 'onCaveat'> {
   /** The folder of the built product. */
@@ -50,10 +58,7 @@ export class WorkerPool implements WorkerSource {
     };
     const spare: Promise<Worker | undefined> = this.start().then(
       (worker) => {
-        // Requests are served in order, so a session's first one simply follows this.
-        const primed = worker.call('prime', {}).result;
-        // A session that is already waiting would gain nothing from a rehearsal.
-        primed.then(() => (this.spare === spare ? worker.call('rehearse', {}).result : {})).catch(() => undefined);
+        warmUp(worker, () => this.spare === spare).catch(() => undefined);
         void worker.exited.then(forget);
         return worker;
       },
