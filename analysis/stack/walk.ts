@@ -65,10 +65,13 @@ function isInCode(reader: TargetReader, ip: bigint): boolean {
 export function* walkStack(
   reader: TargetReader,
   start: PhysicalFrame,
-  stackEnd: bigint | undefined,
-  survey: () => StackSurvey,
+  findStackEnd: () => bigint | undefined,
+  survey: (stackEnd: bigint | undefined) => StackSurvey,
 ): Generator<PhysicalFrame, void> {
-  const recovery = new Recovery(reader, stackEnd, survey);
+  // A breakpoint's condition needs this frame alone, and so pays for nothing below.
+  yield start;
+  const stackEnd = findStackEnd();
+  const recovery = new Recovery(reader, stackEnd, () => survey(stackEnd));
   const unwinder = new Unwinder(reader);
 
   let isBelowGuess = false;
@@ -95,8 +98,8 @@ export function* walkStack(
   let callee: PhysicalFrame | undefined;
   let frame: PhysicalFrame | undefined = start;
   while (frame) {
-    yield frame;
     isBelowGuess ||= frame.trust === 'scan';
     [callee, frame] = [frame, callerOf(frame, callee)];
+    if (frame) yield frame;
   }
 }

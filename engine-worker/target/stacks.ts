@@ -85,8 +85,10 @@ export class Stacks {
     });
   }
 
-  private walkFrom(frame: PhysicalFrame, stackEnd = this.target.threads.stackEnd(frame.context.sp)): Generator<PhysicalFrame, void> {
-    return walkStack(readerOf(this.target), frame, stackEnd, () => this.survey(frame.context.sp, stackEnd));
+  private walkFrom(frame: PhysicalFrame, stackEnd?: bigint): Generator<PhysicalFrame, void> {
+    const { sp } = frame.context;
+    const findStackEnd = (): bigint | undefined => stackEnd ?? this.target.threads.stackEnd(sp);
+    return walkStack(readerOf(this.target), frame, findStackEnd, (end) => this.survey(sp, end));
   }
 
   /** In a .NET process, the runtime lists its own frames, and ours are those between. */

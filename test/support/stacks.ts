@@ -12,7 +12,12 @@ export const assertStack = (frames, expected) => assert.deepEqual(frames.map(lab
 /** Walks a made-up target. Each caller is its address and its trust. `others` are the ranges of other threads' stacks. */
 export function callersOf(target, registers, others = []) {
   const survey = new StackSurvey(target, [{ start: registers.sp, end: registers.sp + 0x10000n }, ...others]);
-  const frames = walkStack(target, { context: target.context(registers), trust: 'context' }, undefined, () => survey);
+  const frames = walkStack(
+    target,
+    { context: target.context(registers), trust: 'context' },
+    () => undefined,
+    () => survey,
+  );
   return [...frames].slice(1).map(({ context, trust }) => `${hex(context.ip)} ${trust}`);
 }
 
