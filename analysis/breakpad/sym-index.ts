@@ -1,5 +1,6 @@
 // Where each record of a Breakpad symbol file lies. A browser's file has up to a gigabyte, so it is read through once, in pieces,
 // and a record is parsed only when it is needed. The format is in Breakpad's docs/symbol_files.md.
+import { stripVTControlCharacters } from 'node:util';
 import { floorOf, type ReadBytes } from '../formats/bytes';
 
 const PIECE_SIZE = 4 << 20;
@@ -23,6 +24,25 @@ const ENCODINGS: Encoding[] = [
   { mark: Buffer.alloc(0), unit: 1 },
 ];
 
+const ESCAPE = '\x1b';
+const NO_BREAK_SPACE = '\xa0';
+const isPasted = (text: string): boolean => text.includes(ESCAPE) || text.includes(NO_BREAK_SPACE);
+
+/** Text that went through a terminal or a web page has colour codes, or no-break spaces for spaces. */
+function plainLine(line: string): string {
+  if (!isPasted(line)) return line;
+  const text = stripVTControlCharacters(line).trim();
+  // A path may really have one.
+  return /^FILE \d+ /.test(text) ? text : text.replaceAll(NO_BREAK_SPACE, ' ');
+}
+
+/** For a piece that was read as `latin1`. Each line keeps its length, so that a position still gives an offset in the file. */
+function plainPiece(piece: string): string {
+  if (!isPasted(piece)) return piece;
+  // In UTF-8, a no-break space has two bytes.
+  return piece.replace(/.+/g, (line) => plainLine(line.replaceAll('\xc2\xa0', NO_BREAK_SPACE)).padEnd(line.length));
+}
+
 /** A file's text, by the offsets of its bytes. */
 export class SymText {
   readonly encoding: Encoding;
@@ -44,14 +64,16 @@ export class SymText {
   linesOf({ offset, length }: Extent): string[] {
     return this.at(offset, Math.min(length, LARGEST_RECORD))
       .trim()
-      .split(/\s*[\r\n]\s*/);
+      .split(/\s*[\r\n]\s*/)
+      .map(plainLine);
   }
 }
 
 /** The key of the PDB that the file was made from; `undefined` if it is no symbol file. */
 export function symKey(read: ReadBytes): string | undefined {
   const text = new SymText(read);
-  return /^\s*MODULE \S+ \S+ ([\da-f]{9,48})\s/i.exec(text.at(text.encoding.mark.length, HEADER_SIZE))?.[1]?.toUpperCase();
+  const header = plainLine(text.at(text.encoding.mark.length, HEADER_SIZE));
+  return /^\s*MODULE \S+ \S+ ([\da-f]{9,48})\s/i.exec(header)?.[1]?.toUpperCase();
 }
 
 /** A record, with those that belong to it: a function's lines, or the changes to an unwind rule. */
@@ -94,7 +116,7 @@ export function indexSym(text: SymText, checkCancelled: () => void): SymIndex {
     // The next piece starts with the line that this one cuts.
     const lastLine = Math.max(piece.lastIndexOf('\n'), piece.lastIndexOf('\r')) + 1;
     if (lastLine > 0) piece = piece.slice(0, lastLine);
-    for (const { index: position, 1: kind, 2: number, 3: size = '0' } of piece.matchAll(RECORD)) {
+    for (const { index: position, 1: kind, 2: number, 3: size = '0' } of plainPiece(piece).matchAll(RECORD)) {
       const offset = start + position * unit;
       previous.length = offset - previous.offset;
       if (kind === 'FILE' || kind === 'INLINE_ORIGIN') {

@@ -48,6 +48,32 @@ describe('a Breakpad symbol file', () => {
     assert.equal(symKey(reading(Buffer.from('<html>Not found</html>'))), undefined);
   });
 
+  it('is the same with no-break spaces or colour codes in any line', () => {
+    const readingOf = (bytes) => {
+      const sym = symFile(bytes);
+      const rvas = [0x2002, 0x2019, 0x2040, 0x2110, 0x2210, 0x2304, 0x2410];
+      return [symKey(reading(bytes)), rvas.map((rva) => [sym.placesAt(rva), sym.rulesAt(rva)])];
+    };
+    const changes = [
+      (line) => line.replaceAll(' ', '\u00a0'),
+      (line) => line.replace(' ', '\u00a0'),
+      (line) => `\x1b[32m${line}\x1b[0m`,
+      (line) => line.replace(/\d+/, '\x1b[01;31m\x1b[K$&\x1b[m\x1b[K'),
+    ];
+    const expected = readingOf(Buffer.from(X64_SYM));
+    const lines = X64_SYM.split('\n');
+    for (const changed of changes.flatMap((change) => lines.map((line, index) => lines.with(index, change(line))))) {
+      for (const encoding of ['utf8', 'utf16le'] as const) {
+        assert.deepEqual(readingOf(Buffer.from(`\ufeff${changed.join('\n')}`, encoding)), expected);
+      }
+    }
+  });
+
+  it('keeps a no-break space that is part of a path', () => {
+    const sym = symFile(X64_SYM.replace('my widget', 'voilà\u00a0widget'));
+    assert.equal(sym.placesAt(0x2019)[0].file, 'C:\\src\\voilà\u00a0widget.h');
+  });
+
   it('loses no record where a large file is cut into pieces', () => {
     const count = 60_000;
     const name = (index) => `function_${index}_${'é'.repeat(40)}`;
