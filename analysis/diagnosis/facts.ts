@@ -54,6 +54,8 @@ export interface Panic {
 export interface ManagedThrown {
   type: string;
   message?: string;
+  /** For an inner exception: how many others are around it. */
+  depth?: number;
   /** Those that it has passed through, from the throw on. */
   frames: FactFrame[];
 }
@@ -64,7 +66,7 @@ export interface ManagedFacts {
   thrown?: ManagedThrown;
   /** What FailFast was told. */
   message?: string;
-  /** Outermost first. FailFast may be given one too. */
+  /** Each before those inside it. FailFast may be given one too. */
   inner: ManagedThrown[];
   /** For the address of each frame: how far its line is from its method's first. */
   linesInMethods: Record<Hex, number | undefined>;

@@ -42,7 +42,8 @@ const STEPS: Partial<Record<Category, Step>> = {
     if (!exception?.type)
       return facts.warnings.some(isAboutDac) && 'Supply what the warning about .NET names, for the exception and its stack.';
     if (exception.type === 'System.NullReferenceException') return culprit && `Find which reference is null in ${culprit}.`;
-    const innermost = exception.inner?.at(-1)?.type;
+    // Of those in an AggregateException, the first is the one that the summary and the blame are about.
+    const innermost = facts.managed?.inner.findLast(({ depth }, index) => depth === index + 1)?.type;
     if (innermost) return `Start with the innermost exception, ${shorten(innermost, LONGEST_NAME)}, and its stack.`;
     return culprit && `Catch ${shorten(exception.type, LONGEST_NAME)} in a caller of ${culprit}, or fix what makes it throw.`;
   },

@@ -1,4 +1,5 @@
 // One managed object's fields, elements or text.
+import { PRINTED_STRUCTURES } from '../../analysis/dotnet/values';
 import { hex } from '../../common/hex';
 import { shorten } from '../../common/text';
 import type { ManagedObject, ManagedValue } from '../../protocol';
@@ -52,6 +53,12 @@ function referenceAt(clr: Clr, address: bigint, declared: ManagedType | undefine
   return { type: nameOf(typeOfObject(clr, object)), address: hex(object), value: stringAt(clr, object, LONGEST_FIELD_TEXT) };
 }
 
+function printedAt(clr: Clr, address: bigint, type: ManagedType | undefined): string | undefined {
+  const structure = type && PRINTED_STRUCTURES.get(type.name);
+  const bytes = structure && clr.target.memory.exact(address, structure.size);
+  return bytes && structure.format(bytes);
+}
+
 function valueAt(clr: Clr, address: bigint, { name, elementType, methodTable }: Slot, depth: number): ManagedValue {
   const type = typeOf(clr, methodTable);
   const [size, read] = PRIMITIVES[elementType] ?? [];
@@ -61,6 +68,8 @@ function valueAt(clr: Clr, address: bigint, { name, elementType, methodTable }: 
     return { name, type: nameOf(type), value: member ?? (bytes && read(bytes)) };
   }
   if (elementType !== ELEMENT_TYPE_VALUETYPE) return { name, ...referenceAt(clr, address, type) };
+  const value = printedAt(clr, address, type);
+  if (value !== undefined) return { name, type: nameOf(type), value };
   return { name, type: nameOf(type), fields: type && depth < DEEPEST_STRUCTURE ? fieldsAt(clr, address, type, depth + 1) : undefined };
 }
 

@@ -17,7 +17,12 @@ import { failureOn } from './managed-crash';
 /** A choice, as for a thread's stack. */
 const MOST_FRAMES_DESCRIBED = 1000;
 
-function thrownFacts(clr: Clr, { type, message, trace }: ExceptionObject): ManagedThrown {
+const STACK_RECORDED: Warning = {
+  code: 'stack-recorded',
+  message: 'These frames are those that the exception recorded. The thread has left them, and its own frames have other numbers.',
+};
+
+function thrownFacts(clr: Clr, { type, message, depth, trace }: ExceptionObject): ManagedThrown {
   const passed = trace.filter(({ method }) => !isStubMethod(clr, method));
   const shown = foldRecursion(passed.map(({ site }) => site)).slice(0, MOST_FRAMES_DESCRIBED);
   const frames = shown.map(({ index, recursion }): FactFrame => {
@@ -25,7 +30,7 @@ function thrownFacts(clr: Clr, { type, message, trace }: ExceptionObject): Manag
     const place = managedPlace(clr, method, site);
     return { ...managedFrame(address, place), trust: 'unwind', recursion, system: place.system };
   });
-  return { type, message, frames };
+  return { type, message, depth, frames };
 }
 
 function linesInMethods(clr: Clr, frames: TraceFrame[]): ManagedFacts['linesInMethods'] {
@@ -67,7 +72,8 @@ export function withManaged(target: Target, facts: Facts, stack: Frame[], record
   const hasLeft = origin && !facts.frames.some(({ address }) => address === origin.address);
   const shown = hasLeft ? { frames: recorded, depth: recorded.length } : { frames: facts.frames };
   const isThin = !target.isLive && clr.unwalkable.has(facts.thread.id);
-  return { ...facts, ...shown, managed, warnings: [...(isThin ? [TOO_THIN] : []), ...lineWarnings(shown.frames), ...facts.warnings] };
+  const warnings = [...(isThin ? [TOO_THIN] : []), ...(hasLeft ? [STACK_RECORDED] : []), ...lineWarnings(shown.frames), ...facts.warnings];
+  return { ...facts, ...shown, managed, warnings };
 }
 
 /** For the stop of the current thread at an exception. */

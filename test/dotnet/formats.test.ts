@@ -6,6 +6,8 @@ import { inflatePdb } from '../../analysis/dotnet/assembly';
 import { walkHeap } from '../../analysis/dotnet/heap';
 import { methodName, typeName } from '../../analysis/dotnet/names';
 import { PortablePdb } from '../../analysis/dotnet/portable-pdb';
+import { jumpsToThrow } from '../../analysis/dotnet/throw-blocks';
+import { PRINTED_STRUCTURES } from '../../analysis/dotnet/values';
 import { onlyWithDotnet, shopFolder, shopLine } from '../support/dotnet';
 import { seeded } from '../support/random';
 
@@ -24,6 +26,34 @@ describe(".NET's names", () => {
 
   it('keep the arguments of generic types', () =>
     assert.equal(typeName('A.Map`2[[System.String, mscorlib],[A.List`1[[B.C[], B]], A]][,]'), 'A.Map<System.String, A.List<B.C[]>>[,]'));
+});
+
+describe('a throw at the end of a method', () => {
+  const jumpsIn = (code) => jumpsToThrow(Buffer.from(code.replaceAll(' ', ''), 'hex'));
+
+  it('is traced to the checks that jump to it', () => {
+    // jae near; jae short; je to the ret; ret; call; int3
+    assert.deepEqual(jumpsIn('0f8305000000 7303 7400 c3 e800000000 cc'), [1, 6]);
+    assert.deepEqual(jumpsIn('7301 c3 ff1500000000 cc'), [0]);
+  });
+
+  it('is not a call that returns', () => assert.deepEqual(jumpsIn('7301 c3 e800000000 90'), []));
+});
+
+describe(".NET's structures", () => {
+  const PRINTED = [
+    ['Decimal', '00000300 00000000 0500000000000000', '0.005'],
+    ['Decimal', '00000000 ffffffff ffffffffffffffff', '79228162514264337593543950335'],
+    ['Decimal', '0000ff00 00000000 0500000000000000', undefined],
+    ['DateTime', '0000000000000000', '0001-01-01T00:00:00'],
+    ['DateTime', 'ff3f37f47528ca2b', '9999-12-31T23:59:59.9999999'],
+    ['DateTime', 'ffffffffffffffff', undefined],
+    ['TimeSpan', '0000000000000080', '-10675199.02:48:05.4775808'],
+  ];
+  for (const [type, bytes, text] of PRINTED) {
+    it(`give ${text} for the ${type} ${bytes}`, () =>
+      assert.equal(PRINTED_STRUCTURES.get(`System.${type}`).format(Buffer.from(bytes.replaceAll(' ', ''), 'hex')), text));
+  }
 });
 
 describe('a walk of the managed heap', () => {

@@ -39,6 +39,7 @@ for (const version of DOTNET_VERSIONS) {
         blame: blamed('Shop.Orders.ShipAsync.lambda', 'lambda'),
       });
       assert.deepEqual(own(report.frames)[1], ['Shop.Orders.ShipAsync', shopLine('for-each')]);
+      assert.ok(report.warnings.some(({ code }) => code === 'stack-recorded'));
     });
 
     it('has its stack overflow recognised', async () =>
@@ -86,6 +87,10 @@ for (const version of DOTNET_VERSIONS) {
         Age: { value: 36 },
         Balance: { value: 12.5 },
         Active: { value: true },
+        Credit: { value: '-12.50' },
+        Joined: { value: '2020-01-02T03:04:05Z' },
+        Delay: { value: '1.02:03:04.0050000' },
+        Id: { value: '00112233-4455-6677-8899-aabbccddeeff' },
         Status: { type: 'Shop.Status', value: 'Shipped' },
         Friend: { address: named('Grace').object.address },
       });
@@ -121,6 +126,13 @@ onlyWithDotnet('the end of a .NET program', () => {
   const ENDINGS = {
     null: { exception: { type: 'System.NullReferenceException' }, blame: blamed('Shop.Orders.AgeOf', 'null') },
     task: { exception: { type: 'System.AggregateException', inner: [{ type: 'System.FormatException' }] }, blame: inParse },
+    tasks: {
+      exception: {
+        inner: [{ type: 'Shop.OrderException' }, { type: 'System.FormatException' }, { type: 'System.NullReferenceException' }],
+      },
+      blame: blamed('Shop.Orders.Load', 'throw'),
+      next_steps: [/innermost exception, System.FormatException/],
+    },
     rethrow: { exception: { type: 'System.FormatException' }, blame: inParse },
     thread: { exception: { type: 'Shop.OrderException' }, blame: blamed('Shop.Orders.Load', 'throw') },
     native: { category: 'bad-pointer', blame: blamed('Shop.Program.Main', 'native') },

@@ -18,6 +18,8 @@ export interface ExceptionObject {
   type: string;
   message?: string;
   hresult: number;
+  /** For an inner exception: how many others are around it. */
+  depth?: number;
   /** From the throw outwards, through any `await`. */
   trace: TraceFrame[];
 }
@@ -71,13 +73,21 @@ function innerOf(clr: Clr, exception: bigint): bigint[] {
   return Array.from({ length }, (_, index) => clr.pointer(elementsOf(several) + BigInt(index * POINTER_SIZE)) ?? 0n);
 }
 
-/** Outermost first. */
+/** Each is followed by its own inner exceptions, as .NET prints them. Those directly inside `outer` have depth 1. */
 export function innerExceptions(clr: Clr, outer: bigint): ExceptionObject[] {
-  const seen = new Set([outer]);
-  for (const address of seen) {
-    for (const inner of innerOf(clr, address)) if (inner && seen.size <= MOST_INNER) seen.add(inner);
-  }
-  return [...seen].slice(1).flatMap((address) => exceptionAt(clr, address) ?? []);
+  const depths = new Map([[outer, 0]]);
+  const visit = (address: bigint, depth: number): void => {
+    for (const inner of innerOf(clr, address)) {
+      if (!inner || depths.has(inner) || depths.size > MOST_INNER) continue;
+      depths.set(inner, depth);
+      visit(inner, depth + 1);
+    }
+  };
+  visit(outer, 1);
+  return [...depths].slice(1).flatMap(([address, depth]) => {
+    const exception = exceptionAt(clr, address);
+    return exception ? [{ ...exception, depth }] : [];
+  });
 }
 
 /** It stays on the thread's record after it has been caught. */

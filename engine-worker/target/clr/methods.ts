@@ -1,13 +1,14 @@
 // Names and source lines for managed code.
 import { isFrameworkAssembly, isStub, methodName } from '../../../analysis/dotnet/names';
-import type { SourceLine } from '../../../analysis/dotnet/portable-pdb';
+import type { PortablePdb, SourceLine } from '../../../analysis/dotnet/portable-pdb';
+import { jumpsToThrow } from '../../../analysis/dotnet/throw-blocks';
 import { hex } from '../../../common/hex';
 import { baseName } from '../../../common/text';
 import type { ReportFrame } from '../../../reports/schema';
 import { attempt, POINTER_SIZE } from '../../com/call';
 import type { Clr } from './clr';
 import type { AssemblyImage } from './files';
-import { DacpMethodDescData, DacpModuleData } from './structures';
+import { DacpCodeHeaderData, DacpMethodDescData, DacpModuleData } from './structures';
 
 export interface ManagedPlace extends Partial<SourceLine> {
   function?: string;
@@ -20,6 +21,8 @@ export interface ManagedPlace extends Partial<SourceLine> {
 /** In place of an IL offset, for code that the compiler added. That of an epilog is beyond any statement, which is as it should be. */
 const NO_MAPPING = 0xffffffff;
 const PROLOG = 0xfffffffe;
+/** For damaged dumps. */
+const LARGEST_METHOD = 1n << 20n;
 
 export function assemblyOf(clr: Clr, module: bigint): (AssemblyImage & { name?: string }) | undefined {
   const { dac, target } = clr;
@@ -58,6 +61,29 @@ function ilOffsetAt({ dac: { process } }: Clr, address: bigint): number | undefi
   return offset === PROLOG ? 0 : offset;
 }
 
+/** The code of a method, from its start to the byte at `last`. */
+function codeUpTo({ dac, target }: Clr, last: bigint): { start: bigint; code: Buffer } | undefined {
+  const start = dac.struct(DacpCodeHeaderData, (data) => dac.sos.GetCodeHeaderData(last, data))?.MethodStart;
+  if (!start || start > last || last - start > LARGEST_METHOD) return undefined;
+  const code = target.memory.exact(start, Number(last - start) + 1);
+  return code && { start, code };
+}
+
+/** One throw serves all the checks of a kind in a method, so it has a line only if they share one. */
+function lineOfFailedCheck(clr: Clr, site: bigint, lineAt: (address: bigint) => SourceLine | undefined): SourceLine | undefined {
+  const method = clr.target.arch === 'x64' ? codeUpTo(clr, site + 1n) : undefined;
+  const [first, ...others] = method ? jumpsToThrow(method.code).map((offset) => lineAt(method.start + BigInt(offset))) : [];
+  return others.every((other) => other?.line === first?.line) ? first : undefined;
+}
+
+function sourceLine(clr: Clr, pdb: PortablePdb, token: number, site: bigint): SourceLine | undefined {
+  const lineAt = (address: bigint): SourceLine | undefined => {
+    const offset = ilOffsetAt(clr, address);
+    return offset === undefined ? undefined : pdb.lineAt(token, offset);
+  };
+  return lineAt(site) ?? lineOfFailedCheck(clr, site, lineAt);
+}
+
 /** `site` is inside the instruction that the frame is at. */
 export function managedPlace(clr: Clr, method: bigint, site: bigint): ManagedPlace {
   const { dac, files } = clr;
@@ -68,8 +94,7 @@ export function managedPlace(clr: Clr, method: bigint, site: bigint): ManagedPla
     // A single-file program's assemblies have no files.
     const system = !assembly || (assembly.name ? isFrameworkAssembly(assembly.name) : /^(System|Microsoft)\./.test(name ?? ''));
     const pdb = system ? undefined : files.pdbOf(assembly);
-    const offset = pdb && ilOffsetAt(clr, site);
-    return { function: name, module: assembly?.name, system, ...(offset !== undefined && pdb?.lineAt(data!.MDToken, offset)) };
+    return { function: name, module: assembly?.name, system, ...(pdb && sourceLine(clr, pdb, data!.MDToken, site)) };
   });
 }
 
