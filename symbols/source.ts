@@ -31,7 +31,7 @@ export interface FoundSource {
 
 /** A PDB may come from anyone and name any file. Unless a checksum shows that it was compiled from it, only source is shown. */
 const SOURCE_NAME =
-  /\.(c|cc|cp|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inl|ipp|tpp|tcc|inc|ixx|cppm|asm|s|rs|zig|d|cu|cuh|m|mm|pas|f90|swift|odin|go|nim|y|l)$/i;
+  /\.(c|cc|cp|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inl|ipp|tpp|tcc|inc|ixx|cppm|asm|s|rs|zig|d|cu|cuh|m|mm|pas|f90|swift|odin|go|nim|y|l|cs|vb|fs)$/i;
 /** SQLite's amalgamation, among the largest source files in common use, has 9 MB. */
 const LARGEST_DOWNLOAD = 16 << 20;
 /** Both end before the 45 s that a call may take, so that the error names the host. */

@@ -9,6 +9,7 @@ import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { DEBUG_MODULE_PARAMETERS } from '../com/structures';
 import type { Memory } from './memory';
+import { programPath } from './program-path';
 import type { TargetState } from './state';
 
 export interface LoadedModule extends CodeModule {
@@ -41,7 +42,8 @@ export class Modules {
     const nameOf = (which: number): string => attempt(() => engine.symbols.GetModuleNameStringWide(which, index, 0n)) ?? '';
     const path = nameOf(C.DEBUG_MODNAME_IMAGE);
     const alias = nameOf(C.DEBUG_MODNAME_MODULE);
-    const name = baseName(path) || alias;
+    const isBareProgram = /^[^\\/]+\.exe$/i.test(path);
+    const name = baseName((isBareProgram && programPath(this.target)) || path) || alias;
     return {
       name,
       alias,

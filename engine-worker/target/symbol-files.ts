@@ -264,7 +264,8 @@ export class SymbolFiles implements Disposable {
   }
 
   /** Makes the engine drop a module's symbols, and look for them again when they are next needed. */
-  private defer({ name, alias }: LoadedModule): void {
+  private defer({ path, alias }: LoadedModule): void {
+    const name = baseName(path);
     // The file's name comes from the target, and the engine would take switches in it.
     attempt(() => this.target.engine.symbols.ReloadWide(/^\w[^"/;]*$/.test(name) ? `"${name}"` : alias));
   }

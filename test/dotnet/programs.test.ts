@@ -15,6 +15,7 @@ for (const version of DOTNET_VERSIONS) {
 
     it('has managed and native frames in one stack', async () => {
       await runShop(agent, version, 'callback');
+      assertHas(await agent.call('modules', { name: 'Shop.exe' }), { modules: [{ name: 'Shop.exe' }] });
       const { frames } = await agent.call('backtrace');
       assert.deepEqual(own(frames), [
         ['Shop.Program.Compare', shopLine('compare')],
@@ -39,7 +40,7 @@ for (const version of DOTNET_VERSIONS) {
         blame: blamed('Shop.Orders.ShipAsync.lambda', 'lambda'),
       });
       assert.deepEqual(own(report.frames)[1], ['Shop.Orders.ShipAsync', shopLine('for-each')]);
-      assert.ok(report.warnings.some(({ code }) => code === 'stack-recorded'));
+      assertHas(report, { process: { name: 'Shop.exe' }, blame: { source: /No courier/ }, warnings: [{ code: 'stack-recorded' }] });
     });
 
     it('has its stack overflow recognised', async () =>
