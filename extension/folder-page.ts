@@ -102,7 +102,7 @@ class FolderPage {
 
   private async export(): Promise<void> {
     const defaultUri = vscode.Uri.file(join(this.subject.folder, 'crashes.html'));
-    const uri = await vscode.window.showSaveDialog({ defaultUri, filters: { HTML: ['html'] } });
+    const uri = await vscode.window.showSaveDialog({ title: 'Export as HTML', defaultUri, filters: { HTML: ['html'] } });
     if (!uri) return;
     await vscode.workspace.fs.writeFile(uri, Buffer.from(renderFolderPage(this.inbox!)));
     vscode.window.setStatusBarMessage(`Wrote ${baseName(uri.fsPath)}`, CONFIRMATION_TIME);

@@ -10,8 +10,8 @@ import * as vscode from 'vscode';
 import { assertHas } from '../support/match';
 import { traceWorker } from '../trace/stand-in';
 import { dumpPageTests } from './dump-page';
-import { agent, arrowAt, ask, breakAt, browser, consoleText, exchange, grep, inConsole, inWorkspace, it } from './helpers';
-import { lineOf, messages, program, publish, set, source, start, tests, until } from './helpers';
+import { agent, arrowAt, ask, breakAt, browser, consoleText, enterPath, exchange, folderWith, grep, inConsole } from './helpers';
+import { inWorkspace, it, lineOf, messages, pick, program, publish, see, set, source, start, tests, until } from './helpers';
 import { TEST_LIMIT } from './limits';
 
 const { commands, debug, window, workspace } = vscode;
@@ -72,6 +72,27 @@ it(
     await commands.executeCommand('firstchance.stopRecordingCase');
     assert.match(window.activeTextEditor.document.getText(), /## Verdicts\n\n.*: 30 dumps in 1 bucket.\n.*9.dmp`: `item` is null/);
     await commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+  },
+  true,
+);
+
+it(
+  'compares a folder with a baseline, and exports the page',
+  async () => {
+    const folder = folderWith('inventory.dmp', 'inventory.pdb');
+    const exported = join(folderWith(), 'crashes.html');
+    await commands.executeCommand('firstchance.triageFolder', vscode.Uri.file(folder));
+    await ask({ click: '[data-action=compare]' });
+    await pick('A folder of dumps');
+    await enterPath('Baseline', folderWith('inventory.dmp', 'inventory.pdb'));
+    await ask({ text: '.bucket[data-status=known]' });
+    await ask({ click: '[data-action=export]' });
+    await enterPath('Export as HTML', exported);
+    await see('.statusbar-item', 'Wrote crashes.html');
+    assert.match(readFileSync(exported, 'utf8'), /data-status="known"/);
+    assert.doesNotMatch(readFileSync(exported, 'utf8'), /data-action=/);
+    await ask({ click: '[data-action=uncompare]' });
+    await ask({ text: '.bucket[data-status=""]' });
   },
   true,
 );
