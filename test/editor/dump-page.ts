@@ -1,12 +1,12 @@
 // The tests of a dump's page. They are part of suite.ts.
 import assert from 'node:assert/strict';
-import { appendFileSync, copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import * as vscode from 'vscode';
 import { arrowAt, ask, confirm, crowded, enterPath, folderWith, inBrowser, inWorkspace, pick, see, set, start, until } from './helpers';
 
-const { commands, debug, env, workspace } = vscode;
+const { commands, debug, env, window, workspace } = vscode;
 const open = (path) => commands.executeCommand('firstchance.triageDump', vscode.Uri.file(path));
 
 /** Runs in the page. The lowest contrast, as WCAG defines it, of any text but the main button's, whose colours are the theme's own. */
@@ -23,6 +23,17 @@ const LOWEST_CONTRAST = `
     const pair = [luminance(backs(node)), luminance([getComputedStyle(node).color])];
     return Math.max(...pair) / Math.min(...pair);
   }));`;
+
+/** Runs `test` while the sample's source is out of the workspace. */
+async function withoutSource(test) {
+  const kept = join(folderWith(), 'inventory.cpp');
+  renameSync(inWorkspace('inventory.cpp'), kept);
+  try {
+    await test();
+  } finally {
+    renameSync(kept, inWorkspace('inventory.cpp'));
+  }
+}
 
 export function dumpPageTests() {
   inBrowser('shows only the source that was compiled, and takes a map from the setting or from the person', async () => {
@@ -49,6 +60,34 @@ export function dumpPageTests() {
       await set('firstchance.sourceFileMap', undefined);
     }
   });
+
+  inBrowser('takes a source map from launch.json, for the page and for its Debug button', async () => {
+    const mapped = folderWith('inventory.cpp');
+    const launch = workspace.getConfiguration('launch', workspace.workspaceFolders[0]);
+    await withoutSource(async () => {
+      await open(inWorkspace('inventory.dmp'));
+      await see('.notice', 'inventory.cpp');
+      try {
+        const sourceFileMap = { 'C:\\samples': mapped };
+        await launch.update('configurations', [{ type: 'firstchance', request: 'launch', name: 'app', program: 'app.exe', sourceFileMap }]);
+        await see('.source .blamed', 'item->in_stock');
+        await ask({ click: '[data-action=debug]' });
+        await arrowAt(26);
+        assert.equal(window.activeTextEditor.document.uri.fsPath, join(mapped, 'inventory.cpp'));
+      } finally {
+        await launch.update('configurations', undefined);
+        await workspace.fs.delete(vscode.Uri.file(inWorkspace('.vscode')), { recursive: true });
+      }
+    });
+  });
+
+  inBrowser('says that the source is missing when such a dump is debugged', () =>
+    withoutSource(async () => {
+      await commands.executeCommand('firstchance.debugDump', vscode.Uri.file(inWorkspace('inventory.dmp')));
+      const { document } = await until(() => window.activeTextEditor, 'a tab for the source');
+      assert.match(document.getText(), /inventory\.cpp is not on this computer\. Map its folder with sourceFileMap/);
+    }),
+  );
 
   inBrowser("tries again after an error, follows the file and the workspace's symbols, and opens an archive", async () => {
     const path = join(folderWith(), 'crash.dmp');
