@@ -1,6 +1,5 @@
 // The page for a folder of dumps, in the editor and as a file.
 import { bucketTitle, caveats, dayOf, newFirst, seenLabel, statusLabel, versionsLabel } from '../buckets';
-import { codeSpans } from '../cause-text';
 import type { Inbox, TriagedDump } from '../inbox';
 import { counted } from '../labels';
 import type { Bucket, GoneBucket } from '../schema';
@@ -8,6 +7,7 @@ import { documentWith } from './document';
 import { FOLDER_SCRIPT, FOLDER_STYLE } from './folder-assets';
 import { chart } from './folder-chart';
 import { html, type Html } from './html';
+import { withCode } from './parts';
 
 /** What the editor's page is about. The page keeps it, so that it can be made again after the window is reloaded. */
 export interface FolderSubject {
@@ -24,9 +24,6 @@ const inOrder = new Intl.Collator('en', { numeric: true }).compare;
 /** Windows ignores the case of a module's name, and so do dumps. */
 const moduleOf = ({ module }: TriagedDump): string => module?.toLowerCase() ?? UNKNOWN;
 const versionOf = ({ version }: TriagedDump): string => version ?? UNKNOWN;
-
-const withCode = (text: string): Html =>
-  html`${codeSpans(text).map((span) => (span.isCode ? html`<code>${span.text}</code>` : span.text))}`;
 
 function filter(label: string, values: string[]): Html {
   const options = [...new Set(values)].sort(inOrder).map((value) => html`<option value="${value}">${value}</option>`);
