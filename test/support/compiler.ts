@@ -1,7 +1,7 @@
 // Tests that run as Windows programs under Wine cannot start this computer's clang. The process that started them
 // compiles for them; the two talk through files in one folder.
 import { randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { prefixFolder } from '../../host/wine/wine';
 import { compile as compileHere, COMPILE_LIMIT } from '../../scripts/compile.mjs';
@@ -45,10 +45,12 @@ function answer({ source, output, options }, paths) {
 }
 
 export function serveCompiler(folder, paths) {
+  // Requests are not deleted: Wine looks at a file again after renaming it, and fails with ENOMEM if it has gone.
+  const answered = new Set();
   const timer = setInterval(() => {
-    for (const name of readdirSync(folder).filter((entry) => entry.endsWith('.request'))) {
+    for (const name of readdirSync(folder).filter((entry) => entry.endsWith('.request') && !answered.has(entry))) {
       const request = JSON.parse(readFileSync(join(folder, name), 'utf8'));
-      rmSync(join(folder, name));
+      answered.add(name);
       publish(join(folder, name.replace(/request$/, 'answer')), answer(request, paths));
     }
   }, POLL_MS);

@@ -1,8 +1,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { removeQuietly } from '../../host/scratch';
+import { scratchFolder } from '../../host/scratch';
 
 process.env.FIRSTCHANCE_OFFLINE = '1';
 // A test must see the analysis itself. The cache's own tests name a folder.
@@ -18,9 +17,8 @@ export const sampleDump = join(root, 'samples', 'inventory.dmp');
 export const publicDumps = resolve(root, '../shared/dumps');
 export const hasPublicDumps = existsSync(publicDumps);
 
-const scratch = mkdtempSync(join(tmpdir(), 'firstchance-test-'));
-// On Windows, a worker that is going away may still have a file open.
-process.on('exit', () => removeQuietly(scratch));
+// Mocha kills its parallel jobs, so they cannot tidy up. The product sweeps up the scratch folders of processes that have gone.
+const scratch = scratchFolder();
 export const temporary = () => mkdtempSync(join(scratch, 't'));
 
 /** Fills a folder with subfolders, as a download folder or a symbol cache is. */

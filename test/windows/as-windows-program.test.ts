@@ -39,8 +39,10 @@ const SUITES = {
   for (const [file, filter] of Object.entries(SUITES)) {
     it(`passes ${file}`, async () => {
       const { status, output } = await runAsWindowsProgram(file, filter);
-      console.log(output.trimEnd().replace(/^/gm, '    | '));
-      assert.match(output, /^[1-9]\d* passed, 0 failed/m, 'Tests failed there, or none ran; see above.');
+      const quoted = output.trimEnd().replace(/^/gm, '    | ');
+      // In the failure itself, because a long log is often cut to its end.
+      assert.match(output, /^[1-9]\d* passed, 0 failed/m, `Tests failed there, or none ran:\n${quoted}`);
+      console.log(quoted);
       assert.equal(status, 0);
     });
   }
