@@ -35,13 +35,14 @@ function replyTo({ id, op, args }: Request): FromWorker {
   }
 }
 
-function serve(request: Request): void {
+function serve(request: Request, hooks: Hooks): void {
   if (request.op === BREAK_IN.op) return;
   link.serving(request.id);
   link.takeOutput();
   const reply = replyTo(request);
   // Before the reply: whoever gets it may start a build at once.
   if (slot.target) releaseFiles(slot.target);
+  if ('result' in reply && ['triage', 'rehearse'].includes(request.op)) hooks.afterTriage();
   link.send(reply);
   const cancelled = link.isCancelled();
   link.serving(0);
@@ -51,21 +52,28 @@ function serve(request: Request): void {
   if (request.id < 0) link.tell({ exit: true });
 }
 
-for (;;) {
-  if (slot.runner?.wantsToRun && link.isHeld()) {
-    const request = link.nextRequest(HELD_POLL);
-    if (request) serve(request);
-  } else if (slot.runner?.wantsToRun && !link.hasRequest()) {
-    // A running target keeps the thread until it stops or a request needs the engine.
-    slot.runner.run();
-    if (slot.target) releaseFiles(slot.target);
-  } else if (slot.runner?.history?.hasWork) {
-    const request = link.nextRequest(QUIET_BEFORE_COPY);
-    if (request) serve(request);
-    else slot.runner.history.work(link.hasRequest);
-  } else {
-    const request = link.nextRequest(slot.plain ? EXIT_POLL : Infinity);
-    if (request) serve(request);
-    else if (slot.plain?.reportIfExited()) slot.plain = undefined;
+export interface Hooks {
+  /** By then most of the code that a triage needs has been compiled. */
+  afterTriage(): void;
+}
+
+export function serveForEver(hooks: Hooks): never {
+  for (;;) {
+    if (slot.runner?.wantsToRun && link.isHeld()) {
+      const request = link.nextRequest(HELD_POLL);
+      if (request) serve(request, hooks);
+    } else if (slot.runner?.wantsToRun && !link.hasRequest()) {
+      // A running target keeps the thread until it stops or a request needs the engine.
+      slot.runner.run();
+      if (slot.target) releaseFiles(slot.target);
+    } else if (slot.runner?.history?.hasWork) {
+      const request = link.nextRequest(QUIET_BEFORE_COPY);
+      if (request) serve(request, hooks);
+      else slot.runner.history.work(link.hasRequest);
+    } else {
+      const request = link.nextRequest(slot.plain ? EXIT_POLL : Infinity);
+      if (request) serve(request, hooks);
+      else if (slot.plain?.reportIfExited()) slot.plain = undefined;
+    }
   }
 }

@@ -17,7 +17,7 @@ const output = new MessageChannel();
 const outbox = outboxMemory();
 const workerData: ThreadData = { cells, outbox, requests: requests.port2, answers: answers.port2, output: output.port2 };
 const transferList = [requests.port2, answers.port2, output.port2];
-const thread = new Worker(join(__dirname, 'engine-thread.js'), { workerData, transferList, stdout: true, stderr: true });
+const thread = new Worker(join(__dirname, 'engine-start.js'), { workerData, transferList, stdout: true, stderr: true });
 
 void Promise.all([import('./io-thread'), import('./wine')]).then(([{ serve }, { prepareAhead }]) => {
   serve(thread, { cells, outbox, requests: requests.port1, answers: answers.port1, output: output.port1 }, token);

@@ -8,6 +8,8 @@ export const PORT_VARIABLE = 'FIRSTCHANCE_WORKER_PORT';
 export const TOKEN_VARIABLE = 'FIRSTCHANCE_WORKER_TOKEN';
 /** Names a folder for the worker's own files. The supervisor removes it, since a worker is ended by force. */
 export const SCRATCH_VARIABLE = 'FIRSTCHANCE_WORKER_SCRATCH';
+/** Names the folder in which the worker keeps its compiled code. */
+export const CODE_CACHE_VARIABLE = 'FIRSTCHANCE_WORKER_CODE_CACHE';
 
 export type OutputCategory = 'stdout' | 'stderr' | 'debug' | 'log' | 'notice';
 

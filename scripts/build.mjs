@@ -85,19 +85,19 @@ export async function build({ arm64 = process.arch === 'arm64' && process.platfo
       outdir: 'dist/native',
       entryPoints: {
         worker: 'engine-worker/main.ts',
+        'engine-start': 'engine-worker/engine-start.ts',
         'engine-thread': 'engine-worker/engine-thread.ts',
         'etw-thread': 'engine-worker/etw/consumer-thread.ts',
         'find-proxy': 'engine-worker/win32/find-proxy.ts',
       },
       alias: { koffi: './node_modules/koffi/index.cjs' },
-      external: ['@koromix/*', 'iced-x86', 'iconv-lite'],
+      external: ['@koromix/*', 'iconv-lite'],
+      plugins: [withoutOpcodeNames],
     }),
     // Loaded only when a program is launched.
     bundle({ ...common, outdir: 'dist/native/node_modules/iconv-lite', entryPoints: { index: 'iconv-lite' } }),
-    // Loaded only when instructions are first decoded.
-    bundle({ ...common, outdir: 'dist/native/node_modules/iced-x86', entryPoints: { index: 'iced-x86' }, plugins: [withoutOpcodeNames] }),
   ]);
-  cpSync(join(root, 'node_modules', 'iced-x86', 'iced_x86_bg.wasm'), join(root, 'dist/native/node_modules/iced-x86/iced_x86_bg.wasm'));
+  cpSync(join(root, 'node_modules', 'iced-x86', 'iced_x86_bg.wasm'), join(root, 'dist/native/iced_x86_bg.wasm'));
   // A spare worker triages these while it waits.
   for (const name of ['inventory.dmp', 'inventory.pdb']) cpSync(join(root, 'samples', name), join(root, 'dist/native/rehearsal', name));
   copyKoffi(arm64 ? ['win32-x64', 'win32-arm64'] : ['win32-x64']);

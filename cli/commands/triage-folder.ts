@@ -20,7 +20,7 @@ export interface FolderFlags {
   failOnNew?: boolean;
 }
 
-type RunOptions = InboxOptions & { log?: CaseLog };
+export type RunOptions = InboxOptions & { log?: CaseLog };
 
 const callOf = (paths: string[], { baseline }: RunOptions): Call => ({
   call: 'triage_folder',

@@ -23,7 +23,7 @@ export function nameEncodingsWith(encodingOf: (path: string) => string | undefin
 }
 
 /** Their tables are large, so they are loaded only when text is read. The names of encodings are VS Code's, which uses iconv-lite too. */
-async function loadCodecs(): Promise<{ iconv: typeof import('iconv-lite'); getBOMEncoding(bytes: Uint8Array): string | null }> {
+export async function loadCodecs(): Promise<{ iconv: typeof import('iconv-lite'); getBOMEncoding(bytes: Uint8Array): string | null }> {
   const [iconv, { getBOMEncoding }] = await Promise.all([import('iconv-lite'), import('@exodus/bytes/encoding-lite.js')]);
   return { iconv: iconv.default, getBOMEncoding };
 }

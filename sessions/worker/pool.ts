@@ -52,13 +52,22 @@ export class WorkerPool implements WorkerSource {
 
   keepWarm(): void {
     this.warm = true;
-    if (this.spare || this.closed || this.refill) return;
+    if (!this.refill) this.startSpare(warmUp);
+  }
+
+  /** For a command that is about to need one worker: that starts while the command is still loading its own code. */
+  startAhead(): void {
+    this.startSpare();
+  }
+
+  private startSpare(prepare?: typeof warmUp): void {
+    if (this.spare || this.closed) return;
     const forget = (): undefined => {
       if (this.spare === spare) this.spare = undefined;
     };
     const spare: Promise<Worker | undefined> = this.start().then(
       (worker) => {
-        warmUp(worker, () => this.spare === spare).catch(() => undefined);
+        prepare?.(worker, () => this.spare === spare).catch(() => undefined);
         void worker.exited.then(forget);
         return worker;
       },

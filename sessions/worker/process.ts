@@ -8,6 +8,7 @@ import { sameSecret } from '../../common/secret';
 import { mapStrings } from '../../common/text';
 import { within } from '../../common/time';
 import {
+  CODE_CACHE_VARIABLE,
   PORT_VARIABLE,
   SCRATCH_VARIABLE,
   TOKEN_VARIABLE,
@@ -19,6 +20,7 @@ import {
   type ToWorker,
   type WorkerEvent,
 } from '../../protocol';
+import { homeFolder } from '../../host/home';
 import type { Launcher, WindowsProcess } from '../../host/launcher';
 import { removeQuietly, scratchFolder } from '../../host/scratch';
 import { Receipts } from './receipts';
@@ -137,6 +139,7 @@ export async function startWorker(launcher: Launcher, script: string): Promise<W
       [PORT_VARIABLE]: String((server.address() as AddressInfo).port),
       [TOKEN_VARIABLE]: token,
       [SCRATCH_VARIABLE]: launcher.paths.toEngine(scratch),
+      [CODE_CACHE_VARIABLE]: launcher.paths.toEngine(homeFolder('code-cache')),
     });
     const worker = new WorkerProcess(launcher, await started);
     void worker.exited.then(() => removeQuietly(scratch));

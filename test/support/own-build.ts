@@ -20,7 +20,7 @@ async function buildWith(standIns) {
     outdir: join(copy, 'native'),
     entryPoints: { 'engine-thread': 'engine-worker/engine-thread.ts', 'etw-thread': 'engine-worker/etw/consumer-thread.ts' },
     alias: { koffi: './node_modules/koffi/index.cjs' },
-    external: ['@koromix/*', 'iced-x86'],
+    external: ['@koromix/*'],
     plugins: [{ name: 'stand-ins', setup: ({ onLoad }) => onLoad({ filter: /engine-worker/ }, load) }],
   });
   return copy;
