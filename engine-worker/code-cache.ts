@@ -2,12 +2,13 @@
 // every function that is compiled at its first call, and those cost a cold triage the most.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
 
-/** The file is a CRC-32 and then V8's data. Its name has this format's version, and the program: node.exe, or an editor. */
-const FILE_NAME = `1-${basename(process.execPath)}.bin`;
+/** Each build goes to one of this many files, of 2 MB each. So two that are in use seldom share one, and old ones need no sweeping. */
+const FILES = 16;
+/** A file is a CRC-32 and then V8's data. V8 itself would run damaged bytecode, or that of another source of the same length. */
 const CHECKSUM_SIZE = 4;
 
 export interface CachedModule<Exports> {
@@ -16,22 +17,19 @@ export interface CachedModule<Exports> {
   save(): void;
 }
 
-/** V8 checks its own version, but only the length of the source, and would run damaged bytecode or another build's. */
-const checksumOf = (source: Buffer, bytecode: Buffer): number => crc32(bytecode, crc32(source, crc32(process.arch)));
-
-function readBytecode(file: string, source: Buffer): Buffer | undefined {
+function readBytecode(file: string, build: number): Buffer | undefined {
   try {
     const stored = readFileSync(file);
     const bytecode = stored.subarray(CHECKSUM_SIZE);
-    return stored.readUInt32LE() === checksumOf(source, bytecode) ? bytecode : undefined;
+    return stored.readUInt32LE() === crc32(bytecode, build) ? bytecode : undefined;
   } catch {
     return undefined;
   }
 }
 
-function writeBytecode(file: string, source: Buffer, bytecode: Buffer): void {
+function writeBytecode(file: string, build: number, bytecode: Buffer): void {
   const checksum = Buffer.alloc(CHECKSUM_SIZE);
-  checksum.writeUInt32LE(checksumOf(source, bytecode));
+  checksum.writeUInt32LE(crc32(bytecode, build));
   try {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, Buffer.concat([checksum, bytecode]));
@@ -40,11 +38,12 @@ function writeBytecode(file: string, source: Buffer, bytecode: Buffer): void {
   }
 }
 
-/** As `require`, for a bundle in CommonJS. `folder` holds the cache of that one bundle. */
+/** As `require`, for a bundle in CommonJS, with its bytecode kept in `folder`. */
 export function requireWithCache<Exports>(path: string, folder: string): CachedModule<Exports> {
-  const file = join(folder, FILE_NAME);
   const source = readFileSync(path);
-  const cachedData = readBytecode(file, source);
+  const build = crc32(source, crc32(`${process.arch} ${process.versions.v8}`));
+  const file = join(folder, `${build % FILES}.bin`);
+  const cachedData = readBytecode(file, build);
   const script = new Script(`(function (module, require, __dirname, __filename) {${source.toString()}\n})`, { filename: path, cachedData });
   const module = { exports: {} as Exports };
   (script.runInThisContext() as (...args: unknown[]) => void)(module, createRequire(path), dirname(path), path);
@@ -52,8 +51,8 @@ export function requireWithCache<Exports>(path: string, folder: string): CachedM
   let isStored = cachedData !== undefined && !script.cachedDataRejected;
   return {
     exports: module.exports,
-    save() {
-      if (!isStored) writeBytecode(file, source, script.createCachedData());
+    save: () => {
+      if (!isStored) writeBytecode(file, build, script.createCachedData());
       isStored = true;
     },
   };

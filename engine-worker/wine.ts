@@ -85,14 +85,15 @@ function importCertificatesOnce(): void {
 }
 
 /**
- * Two things that the engine will need take Wine a tenth of a second in each process. The I/O thread does them while the engine's
- * thread is still starting: loading the security packages, and reading the certificate stores, which even a call that fails does.
+ * What the engine will need for checking signatures takes Wine a tenth of a second in each process. The I/O thread does it while the
+ * engine's thread is still starting: it loads the libraries, and reads the certificate stores, which even a call that fails does.
  */
 export function prepareAhead(): void {
   if (!underWine()) return;
   library('secur32.dll');
   importCertificatesOnce();
   getCertificateChain(null, null, null, null, null, 0, null, null);
+  for (const name of ['wintrust.dll', 'imagehlp.dll', 'rsaenh.dll']) library(name);
 }
 
 /** The addresses of the pointers through which the engine calls each function that it imports. */

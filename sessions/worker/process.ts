@@ -139,7 +139,7 @@ export async function startWorker(launcher: Launcher, script: string): Promise<W
       [PORT_VARIABLE]: String((server.address() as AddressInfo).port),
       [TOKEN_VARIABLE]: token,
       [SCRATCH_VARIABLE]: launcher.paths.toEngine(scratch),
-      [CODE_CACHE_VARIABLE]: launcher.paths.toEngine(homeFolder('code-cache')),
+      [CODE_CACHE_VARIABLE]: launcher.paths.toEngine(homeFolder('code-1')),
     });
     const worker = new WorkerProcess(launcher, await started);
     void worker.exited.then(() => removeQuietly(scratch));
