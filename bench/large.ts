@@ -1,5 +1,6 @@
 // A million-entry map, and a stack of 100,000 frames.
 import { spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { editorOn } from '../test/support/editor';
 import { fixture } from '../test/support/fixtures';
 import { cliPath } from '../test/support/product';
@@ -61,13 +62,14 @@ async function mapInVariables() {
 }
 
 async function deepStack(agent) {
-  const firstPage = (session_id) => async () => {
-    // A write makes the worker forget the stack.
-    await agent.call('write_memory', { session_id, address: 'large!blocks_written', data: '00' });
-    return timed(() => agent.call('backtrace', { session_id }));
+  // Each has a process of its own, since the engine remembers a short stack that it has walked.
+  const firstPage = (depth) => async () => {
+    const session_id = await runToCrash(agent, 'frames', depth);
+    // Meanwhile the next spare worker starts.
+    await sleep(2000);
+    return timed(() => agent.call('backtrace', { session_id })).finally(() => agent.call('end_session', { session_id }));
   };
-  const sessions = [await runToCrash(agent, 'frames', 100_000), await runToCrash(agent, 'frames', 100)];
-  row('the first page of `backtrace`, of 100,000 frames', ...(await inTurns(9, sessions.map(firstPage))), 'of 100', 1.5);
+  row('the first page of `backtrace`, of 100,000 frames', ...(await inTurns(7, [100_000, 100].map(firstPage))), 'of 100', 1.5);
 }
 
 export async function largeTargets(agent) {

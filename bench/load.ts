@@ -5,7 +5,7 @@ import { cliPath, temporary, until } from '../test/support/product';
 import { built, floor, inTurns, row, startNative, timed } from './measure';
 import { startStepper } from './stepper';
 
-const ROUNDS = 3;
+const ROUNDS = 7;
 const HITS = 1000;
 const THROWS = 1000;
 const STEPS = 60;

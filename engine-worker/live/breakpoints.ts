@@ -58,13 +58,19 @@ interface Index {
   allSites: Site[];
   /** Those that are ours to place, by `siteKey`. */
   bySite: Map<string, Entry[]>;
+  areAllPlain: boolean;
 }
 
 function indexOf(entries: Entry[]): Index {
   const ours = entries.filter(({ rawId }) => rawId === undefined);
   const bySite = new Map<string, Entry[]>();
   for (const entry of ours) for (const key of new Set(entry.sites.map(siteKey))) bySite.set(key, [...(bySite.get(key) ?? []), entry]);
-  return { sites: ours.flatMap(({ sites }) => sites), allSites: entries.flatMap(({ sites }) => sites), bySite };
+  return {
+    sites: ours.flatMap(({ sites }) => sites),
+    allSites: entries.flatMap(({ sites }) => sites),
+    bySite,
+    areAllPlain: entries.every(({ spec, rawId }) => !spec.watch && rawId === undefined),
+  };
 }
 
 export class Breakpoints {
@@ -99,7 +105,7 @@ export class Breakpoints {
 
   /** None is a watch, which an emulated instruction would not set off, or a raw command's, which the engine holds. */
   get areAllPlain(): boolean {
-    return this.entries.every(({ spec, rawId }) => !spec.watch && rawId === undefined);
+    return this.index.areAllPlain;
   }
 
   get dependOnModules(): boolean {

@@ -98,7 +98,7 @@ export const valueHandlers: Handlers<ValueOperations> = {
   contents: inFrame((tools, { expression }) => contentsOf(tools.describer, nodeOf(tools, expression)), { editor: true }),
 
   enumerate: inFrame((tools, { expression, start = 0, limit = 100, depth = 2 }) => {
-    const { describer, evaluator } = tools;
+    const { target, describer, evaluator } = tools;
     const node = nodeOf(tools, expression);
     const shape = evaluator.guarded(expression, () =>
       describer.shape({ ...node, format: node.datum.type.kind === 'array' ? { radix: 10 } : {} }, 0),
@@ -108,14 +108,12 @@ export const valueHandlers: Handlers<ValueOperations> = {
         expression,
         shape.warning ?? `${node.datum.type.name} is not a container; write \`pointer,COUNT\` for an array behind a pointer`,
       );
-    const { nodes, more } = describer.elements(node, shape, start, limit);
-    const { count, warning } = shape.elements.view;
-    return {
-      items: nodes.map((item) => describer.value(item, depth, false)),
-      total: count ?? (more ? undefined : start + nodes.length),
-      more,
-      warning,
-    };
+    const { view } = shape.elements;
+    return target.memory.inPages(() => {
+      const { nodes, more } = describer.elements(node, shape, start, limit);
+      const items = nodes.map((item) => describer.value(item, depth, false));
+      return { items, total: view.count ?? (more ? undefined : start + nodes.length), more, warning: view.warning };
+    });
   }),
 
   map_get: inFrame((tools, { map, key, depth = 2 }) => {
@@ -135,11 +133,10 @@ export const valueHandlers: Handlers<ValueOperations> = {
     const node = nodeFor(target, ref);
     using describer = new Describer(target, { editor: true, hex });
     const evaluator = new Evaluator(target, describer.arena, 'none');
-    return {
-      variables: evaluator
-        .guarded(node.name, () => describer.children(node, filter, start, limit))
-        .map((child) => describer.value(child, 0)),
-    };
+    return target.memory.inPages(() => {
+      const children = evaluator.guarded(node.name, () => describer.children(node, filter, start, limit));
+      return { variables: children.map((child) => describer.value(child, 0)) };
+    });
   }),
 
   assign: inFrame(

@@ -6,6 +6,8 @@ import { CodePatches } from './code-patches';
 import type { TargetState } from './state';
 
 const PAGE_SIZE = 0x1000n;
+/** Windows allocates memory at multiples of this, so such a block seldom starts with pages that cannot be read. */
+const ALLOCATION_GRANULARITY = 0x10000;
 /** PAGE_EXECUTE, and its three variants that also read or write. */
 const PAGE_EXECUTE_ANY = 0xf0;
 
@@ -14,7 +16,7 @@ const bytesToPageEnd = (address: bigint): number => Number(PAGE_SIZE - (address 
 /** The target's memory. Addresses are plain here; the engine wants 32-bit ones sign-extended. */
 export class Memory {
   readonly patches: CodePatches;
-  /** While `inBlocks` runs. */
+  /** While `inBlocks` or `inPages` runs. */
   private blocks?: MemoryBlocks;
 
   constructor(private readonly target: TargetState) {
@@ -68,16 +70,26 @@ export class Memory {
     return read;
   }
 
+  private readingAhead<T>(blockSize: number, work: () => T): T {
+    // A kernel's link may be a serial line, where every byte counts.
+    if (this.target.isKernel && this.target.isLive) return work();
+    const outer = this.blocks;
+    this.blocks = new MemoryBlocks((address, size) => this.read(address, size), blockSize);
+    try {
+      return work();
+    } finally {
+      this.blocks = outer;
+    }
+  }
+
   /** Runs `walk`, which follows very many pointers and writes nothing, with small reads served from large ones. */
   inBlocks<T>(walk: () => T): T {
-    // A kernel's link may be a serial line, where every byte counts.
-    if (this.blocks || (this.target.isKernel && this.target.isLive)) return walk();
-    this.blocks = new MemoryBlocks((address, size) => this.read(address, size));
-    try {
-      return walk();
-    } finally {
-      this.blocks = undefined;
-    }
+    return this.readingAhead(ALLOCATION_GRANULARITY, walk);
+  }
+
+  /** The same for `work` that reads a few hundred values. A page of a live process costs about what one of them does. */
+  inPages<T>(work: () => T): T {
+    return this.target.isLive ? this.readingAhead(Number(PAGE_SIZE), work) : work();
   }
 
   /** All of the bytes, or nothing. */
