@@ -9,7 +9,11 @@ import { crashDump } from '../test/support/dumps';
 import { cliJson, cliPath, sampleDump, temporary } from '../test/support/product';
 import { floor, inTurns, row, timed, usage } from './measure';
 
-const cold = (dump) => timed(async () => assert.equal((await cliJson(['triage', dump])).category, 'null-dereference'));
+/** Where this is set, as behind a company's proxy, any Node 20 program takes 45 ms longer to start. */
+const NO_EXTRA_CERTIFICATES = { NODE_EXTRA_CA_CERTS: undefined };
+
+const cold = (dump) =>
+  timed(async () => assert.equal((await cliJson(['triage', dump], NO_EXTRA_CERTIFICATES)).category, 'null-dereference'));
 const bare = () => timed(async () => assert.match((await floor('dump', sampleDump, dirname(sampleDump)))[0], /inventory!/));
 
 /** The first run is timed at this size and at a tenth of it. 10,000 take ten minutes, so they are run on request. */

@@ -7,8 +7,9 @@ import { attempt, ComError, E_ABORT, iidOf, query, wrap } from './com/call';
 import * as C from './com/constants.generated';
 import type * as I from './com/interfaces.generated';
 import { link } from './io/link';
-import { fromEngine, loadEngine } from './win32/load-engine';
-import { prepareEngine, prepareThread } from './wine';
+import { debugCreate, fromEngine, loadEngine } from './win32/load-engine';
+import { prepareThread } from './wine';
+import { finishEngineStart } from './wine-start';
 
 /** dbghelp.h's SYMOPT_ values. */
 export const SymbolOption = {
@@ -24,7 +25,6 @@ export const INFINITE = 0xffffffff;
 /** How much of the engine's output goes into an error: about a dozen lines, and the last ones give the reason. */
 const LONGEST_DETAILS = 1000;
 
-const debugCreate = fromEngine('dbgeng.dll', 'int32 DebugCreate(void *, void *)');
 const debugConnect = fromEngine('dbgeng.dll', 'int32 DebugConnectWide(str16, void *, void *)');
 
 const REASONS: Record<number, string> = {
@@ -98,8 +98,9 @@ export class Engine {
 
   static create(): Engine {
     prepareThread();
+    link.untilStarted();
     loadEngine();
-    using _starting = prepareEngine();
+    finishEngineStart();
     const engine = Engine.from('DebugCreate', debugCreate);
     engine.client.SetInputCallbacks(link.callbacks.input);
     engine.control.AddEngineOptions(C.DEBUG_ENGOPT_NO_EXECUTE_REPEAT | C.DEBUG_ENGOPT_DISABLE_MANAGED_SUPPORT | C.DEBUG_ENGOPT_DISABLESQM);

@@ -19,7 +19,10 @@ const workerData: ThreadData = { cells, outbox, requests: requests.port2, answer
 const transferList = [requests.port2, answers.port2, output.port2];
 const thread = new Worker(join(__dirname, 'engine-start.js'), { workerData, transferList, stdout: true, stderr: true });
 
-void Promise.all([import('./io-thread'), import('./wine')]).then(([{ serve }, { prepareAhead }]) => {
+void Promise.all([import('./io-thread'), import('./wine-start')]).then(([{ serve }, { startEngineAhead, prepareSignatureChecks }]) => {
   serve(thread, { cells, outbox, requests: requests.port1, answers: answers.port1, output: output.port1 }, token);
-  prepareAhead();
+  startEngineAhead();
+  Atomics.store(cells, Cell.started, 1);
+  Atomics.notify(cells, Cell.started);
+  prepareSignatureChecks();
 });

@@ -98,6 +98,8 @@ export async function build({ arm64 = process.arch === 'arm64' && process.platfo
     bundle({ ...common, outdir: 'dist/native/node_modules/iconv-lite', entryPoints: { index: 'iconv-lite' } }),
   ]);
   cpSync(join(root, 'node_modules', 'iced-x86', 'iced_x86_bg.wasm'), join(root, 'dist/native/iced_x86_bg.wasm'));
+  // Or Node would look for it in each folder above, and read the extension's large one in each of the worker's threads.
+  writeFileSync(join(root, 'dist/native/package.json'), '{ "type": "commonjs" }\n');
   // A spare worker triages these while it waits.
   for (const name of ['inventory.dmp', 'inventory.pdb']) cpSync(join(root, 'samples', name), join(root, 'dist/native/rehearsal', name));
   copyKoffi(arm64 ? ['win32-x64', 'win32-arm64'] : ['win32-x64']);

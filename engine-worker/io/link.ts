@@ -6,6 +6,8 @@ import { Cell, type Answer, type Callbacks, type Internal, type Question, type T
 
 /** A cancellation does not wake a sleeper, so one with a limit looks this often. Judged: sooner than a person notices. */
 const POLL_INTERVAL = 50;
+/** As long as the supervisor waits for a worker. */
+const START_LIMIT = 60_000;
 
 const { cells, requests, answers, output } = workerData as ThreadData;
 let lastQuestion = 0;
@@ -24,6 +26,11 @@ function receive<Message>(port: MessagePort, deadline = Infinity, giveUp = (): b
 /** The engine thread's side of the worker. That thread has no event loop: it sleeps here or inside the engine. */
 export const link = {
   callbacks: receive<Callbacks>(answers)!,
+
+  /** If the I/O thread fails at its part, it ends the process. */
+  untilStarted(): void {
+    Atomics.wait(cells, Cell.started, 0, START_LIMIT);
+  },
 
   tell(message: Internal): void {
     parentPort?.postMessage(message);

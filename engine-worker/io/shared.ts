@@ -19,7 +19,9 @@ export const Cell = {
   echo: 6,
   /** 1 while the target must wait for its output to be shown. */
   held: 7,
-  count: 8,
+  /** 1 once the I/O thread has done its part of starting the engine. */
+  started: 8,
+  count: 9,
 } as const;
 
 /** It asks for nothing, but like any request it makes the engine break in, and so come back from its wait. */

@@ -35,6 +35,7 @@ const CURRENT_PROCESS = INVALID_HANDLE;
 export const lastError = kernel32('uint32 GetLastError()');
 export const closeHandle = kernel32('int CloseHandle(void *)');
 export const moduleHandle = kernel32<Handle>('void *GetModuleHandleW(str16)');
+export const procedure = kernel32<Handle>('void *GetProcAddress(void *, str)');
 export const openProcess = kernel32<Handle>('void *OpenProcess(uint32, int, uint32)');
 export const readProcessMemory = kernel32('int ReadProcessMemory(uint64, uint64, void *, size_t, void *)');
 export const terminateProcess = kernel32('int TerminateProcess(void *, uint32)');

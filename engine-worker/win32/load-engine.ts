@@ -11,6 +11,8 @@ export const engineFolder = process.env.FIRSTCHANCE_WORKER_ENGINE ?? '';
 export const fromEngine = (file: string, declaration: string): ((...args: unknown[]) => number) =>
   imported(join(engineFolder, file), declaration);
 
+export const debugCreate = fromEngine('dbgeng.dll', 'int32 DebugCreate(void *, void *)');
+
 const ACTCTXW = layout(56, { cbSize: u32(0), lpSource: u64(8) });
 const createContext = kernel32<Handle>('void *CreateActCtxW(void *)');
 const activateContext = kernel32('int ActivateActCtx(void *, void *)');
