@@ -28,6 +28,7 @@ const workerLayers = [
   ['win32'],
   ['io'],
   ['wine.ts'],
+  ['wine-start.ts'],
   ['engine.ts'],
   ['target', 'etw'],
   ['values'],

@@ -21,7 +21,7 @@ double now() {
   return ((ULONGLONG(time.dwHighDateTime) << 32 | time.dwLowDateTime) - 116444736000000000ull) / 1e4;
 }
 
-// The same two cures as in engine-worker/wine.ts; without them the engine does other work here.
+// The same two cures as in engine-worker/wine.ts and wine-start.ts; without them the engine does other work here.
 void adapt_to_wine(HMODULE engine) {
   if (!GetProcAddress(GetModuleHandleA("ntdll"), "wine_get_version")) return;
   *reinterpret_cast<LONG_PTR*>(NtCurrentTeb()) = -1;

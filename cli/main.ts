@@ -5,10 +5,12 @@ import { asFirstChanceError } from '../common/errors/error';
 import { VERSION } from '../common/version';
 import { expandPath, withoutStrayQuote } from '../host/windows/arguments';
 import { ACCESS_LEVELS } from '../sessions/access/actor';
-import { EXIT, notice } from './terminal';
+import { EXIT, notice, print } from './terminal';
 import { TERMINAL_WORDING } from './wording';
 
 let status = 0;
+/** The help or the version. It is printed as a result is, so that a failed write is reported. */
+let commandersOutput = '';
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -72,6 +74,7 @@ const program = new Command('firstchance')
   .description('A Windows debugger for people and their agents.')
   .version(VERSION)
   .exitOverride()
+  .configureOutput({ writeOut: (text) => (commandersOutput += text) })
   .showHelpAfterError('(--help lists the options)');
 
 command(program, 'setup', 'find or install the debugger engine', async () => (await import('./commands/setup')).setup)
@@ -160,6 +163,7 @@ process.stdout.on('error', () => undefined);
 program
   // Left to itself under Electron, commander takes the script for the command.
   .parseAsync(process.argv, { from: 'node' })
+  .finally(() => commandersOutput && print(commandersOutput))
   .catch((thrown: unknown) => {
     status = reportFailure(thrown);
   })

@@ -89,6 +89,9 @@ describe('a large program', () => {
         assert.deepEqual([page.cursor === undefined, page.warning], [start === 29_990, undefined]);
       }
     }
+    // A page is read from memory in larger pieces, none of which may outlast it.
+    await agent.call('set_value', { expression: 'ordered[1]', value: '77' });
+    assertHas((await agent.call('enumerate', { container_expr: 'ordered' })).items[1].children[1], { value: 77 });
     for (const command of ['lm', '.reload /f large.exe', 'lm']) {
       const sum = await agent.call('evaluate', { expression: 'one.left + other.right' });
       assertHas(sum, { value: { value: 3 } });

@@ -101,8 +101,10 @@ describe('a command that cannot finish says why', () => {
 
   (existsSync('/dev/full') ? it : it.skip)('with a full disk', () => {
     const stdio = ['ignore', openSync('/dev/full', 'w'), 'pipe'];
-    const { status, stderr } = spawnSync(process.execPath, [cliPath, 'triage', '--json', sampleDump], { stdio, encoding: 'utf8' });
-    assertHas({ status, stderr }, { status: 1, stderr: /disk is full/ });
+    for (const args of [['triage', '--json', sampleDump], ['--help'], ['case', 'new', '--help'], ['--version']]) {
+      const { status, stderr } = spawnSync(process.execPath, [cliPath, ...args], { stdio, encoding: 'utf8' });
+      assertHas({ status, stderr }, { status: 1, stderr: /disk is full/ });
+    }
   });
 
   onUnix('at Ctrl-C while it unpacks, and leaves nothing behind', async () => {
