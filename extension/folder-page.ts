@@ -42,6 +42,10 @@ async function chooseBaseline(): Promise<string | undefined> {
   return kind && (await vscode.window.showOpenDialog({ title: 'Baseline', ...kind.dialog }))?.[0]?.fsPath;
 }
 
+/** By the folder's URI, which spells a drive letter in one way. A folder that is triaged again goes to the page that it has. */
+const pages = new Map<string, FolderPage>();
+const keyOf = (folder: string): string => vscode.Uri.file(folder).toString();
+
 class FolderPage {
   private readonly closed = new AbortController();
   private inbox?: Inbox;
@@ -49,10 +53,15 @@ class FolderPage {
 
   constructor(
     private readonly product: Product,
-    private readonly panel: vscode.WebviewPanel,
+    readonly panel: vscode.WebviewPanel,
     private subject: FolderSubject,
   ) {
-    panel.onDidDispose(() => this.closed.abort());
+    const key = keyOf(subject.folder);
+    pages.set(key, this);
+    panel.onDidDispose(() => {
+      this.closed.abort();
+      if (pages.get(key) === this) pages.delete(key);
+    });
     onAction(panel.webview, () => ({
       refresh: () => this.load(this.subject),
       compare: () => this.compare(),
@@ -67,7 +76,8 @@ class FolderPage {
     if (!this.closed.signal.aborted) this.panel.webview.html = page;
   }
 
-  show(inbox: Inbox): void {
+  show(subject: FolderSubject, inbox: Inbox): void {
+    this.subject = subject;
     this.inbox = inbox;
     this.setHtml(renderFolderPage(inbox, this.subject));
   }
@@ -79,9 +89,7 @@ class FolderPage {
     const title = baseName(subject.folder);
     if (!this.inbox) this.setHtml(renderMessage(title, 'Reading the dumps…'));
     try {
-      const inbox = await inboxOf(this.product, subject, this.closed.signal);
-      this.subject = subject;
-      this.show(inbox);
+      this.show(subject, await inboxOf(this.product, subject, this.closed.signal));
     } catch (thrown) {
       if (this.inbox) throw thrown;
       this.setHtml(renderMessage(title, asFirstChanceError(thrown).messageIn(EDITOR_WORDING), ['refresh', 'Try again']));
@@ -109,15 +117,20 @@ class FolderPage {
   }
 }
 
+function panelFor(folder: string): vscode.WebviewPanel {
+  const options = { retainContextWhenHidden: true, enableFindWidget: true };
+  return vscode.window.createWebviewPanel(VIEW_TYPE, `Dumps in ${baseName(folder)}`, vscode.ViewColumn.Active, options);
+}
+
 /** The Explorer's menu passes its whole selection in place of `baseline`. */
 async function triageFolder(product: Product, given?: vscode.Uri, baseline?: unknown): Promise<BucketReport | undefined> {
   const uri = given ?? (await vscode.window.showOpenDialog({ title: 'Folder of dumps', ...FOLDER_DIALOG }))?.[0];
   if (!uri) return undefined;
   const subject = { folder: uri.fsPath, baseline: baseline instanceof vscode.Uri ? baseline.fsPath : undefined };
   const inbox = await inboxOf(product, subject);
-  const options = { retainContextWhenHidden: true, enableFindWidget: true };
-  const panel = vscode.window.createWebviewPanel(VIEW_TYPE, `Dumps in ${baseName(uri.fsPath)}`, vscode.ViewColumn.Active, options);
-  new FolderPage(product, panel, subject).show(inbox);
+  const page = pages.get(keyOf(subject.folder)) ?? new FolderPage(product, panelFor(subject.folder), subject);
+  page.show(subject, inbox);
+  page.panel.reveal();
   return inbox.report;
 }
 

@@ -46,11 +46,15 @@ it(
 
 dumpPageTests();
 
-it('groups a folder', async () => {
-  assertHas(await commands.executeCommand('firstchance.triageFolder', workspace.workspaceFolders[0].uri), {
-    total: 1,
-    buckets: [{ count: 1 }],
-  });
+it('groups a folder, and does so again in the same page', async () => {
+  const triage = () => commands.executeCommand('firstchance.triageFolder', workspace.workspaceFolders[0].uri);
+  const pages = () => window.tabGroups.all.flatMap(({ tabs }) => tabs).filter(({ label }) => label.startsWith('Dumps in'));
+  assertHas(await triage(), { total: 1, buckets: [{ count: 1 }] });
+  await triage();
+  await commands.executeCommand('workbench.action.files.newUntitledFile');
+  await until(() => window.activeTextEditor?.document.isUntitled);
+  assert.equal(pages().length, 1);
+  await commands.executeCommand('workbench.action.closeActiveEditor');
 });
 
 it(
