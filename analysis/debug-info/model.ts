@@ -31,7 +31,7 @@ export type Type =
   | RecordType
   | { kind: 'array'; size: number; readonly element: Type }
   | { kind: 'function'; size: 0; readonly returns: Type }
-  | { kind: 'scalar'; size: number; isSigned: boolean }
+  | { kind: 'scalar'; size: number; isSigned: boolean; isLongDouble?: true }
   | { kind: 'void' | 'unknown'; size: 0 };
 
 export const UNKNOWN_TYPE: Type = { kind: 'unknown', size: 0 };

@@ -26,6 +26,7 @@ const IPI_STREAM = 4;
 /** Lower indexes are the built-in types: the low byte says which, and the next says whether it is a pointer to that. */
 const FIRST_RECORD_INDEX = 0x1000;
 const T_VOID = 0x03;
+const T_REAL128 = 0x43;
 const POINTER_SIZES: Record<number, number> = { 4: 4, 6: 8 };
 const SIGNED_SIZES: Record<number, number> = {
   ...{ 0x10: 1, 0x68: 1, 0x70: 1, 0x11: 2, 0x72: 2, 0x08: 4, 0x12: 4, 0x74: 4 },
@@ -124,6 +125,7 @@ function builtIn(index: number): Type {
   const pointerSize = POINTER_SIZES[index >> 8];
   if (pointerSize) return { kind: 'pointer', size: pointerSize, isReference: false, target: builtIn(kind) };
   if (index === T_VOID) return { kind: 'void', size: 0 };
+  if (index === T_REAL128) return { kind: 'scalar', size: 16, isSigned: true, isLongDouble: true };
   const size = SIGNED_SIZES[index] ?? UNSIGNED_SIZES[index];
   return size ? { kind: 'scalar', size, isSigned: index in SIGNED_SIZES } : UNKNOWN_TYPE;
 }

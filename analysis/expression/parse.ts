@@ -20,7 +20,7 @@ export type Expression =
   /** `operator` is empty for `=`, and `+` for `+=` or `++`. */
   | { kind: 'assign'; operator: string; left: Expression; right: Expression; postfix?: boolean }
   | { kind: 'choice'; test: Expression; yes: Expression; no: Expression }
-  | { kind: 'cast'; type: string; operand: Expression }
+  | { kind: 'cast'; type: string; operand: Expression; isDynamic?: true }
   | { kind: 'sizeof'; type: string }
   /** `Type{1, 2}`, or `{1, 2}` where the type is known; in Rust, a tuple or an array. */
   | { kind: 'braces'; type?: string; items: Expression[] };
@@ -49,6 +49,8 @@ const DEEPEST = 100;
 
 /** The binary operators, from the loosest to the tightest. */
 const PRECEDENCE = [['||'], ['&&'], ['|'], ['^'], ['&'], ['==', '!='], ['<', '<=', '>', '>='], ['<<', '>>'], ['+', '-'], ['*', '/', '%']];
+/** There `flags & 4 == 4` tests the bit. */
+const RUST_PRECEDENCE = [['||'], ['&&'], ['==', '!=', '<', '<=', '>', '>='], ['|'], ['^'], ['&'], ['<<', '>>'], ['+', '-'], ['*', '/', '%']];
 const ASSIGNMENTS = ['=', '+=', '-=', '*=', '/=', '%=', '&=', '|=', '^=', '<<=', '>>='];
 
 const OPERATOR = /<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|[-+*/%&|^<>=!~?:.,()[\]{}]/y;
@@ -258,12 +260,13 @@ class Parser {
   }
 
   private namedCast(): Expression | undefined {
-    if (!this.take(NAMED_CAST)) return undefined;
+    const keyword = this.take(NAMED_CAST)?.[1];
+    if (!keyword) return undefined;
     const end = this.closing(this.at, '<', '>');
     if (end < 0) this.fail('`>`');
     const type = this.text.slice(this.at + 1, end);
     this.at = end + 1;
-    return { kind: 'cast', type, operand: this.primary() };
+    return { kind: 'cast', type, operand: this.primary(), ...(keyword === 'dynamic' && { isDynamic: true }) };
   }
 
   private enclosed(close: string): Expression {
@@ -281,12 +284,20 @@ class Parser {
     return this.accept('{') ? { kind: 'braces', type: name.name, items: this.list('}') } : name;
   }
 
+  /** With its class, as in `Base::id`, where that is given. A Rust tuple's fields are numbers. */
+  private memberName(): string {
+    const parts: string[] = [];
+    do {
+      const word = (this.take(WORD) ?? this.take(/\d+/y))?.[0] ?? this.fail("a member's name");
+      parts.push(word + this.templateArguments());
+    } while (this.take(/::/y));
+    return parts.join('::');
+  }
+
   /** `object` with the one postfix operator that follows it, if any does. */
   private withPostfix(object: Expression): Expression | undefined {
     if (this.take(/(?=\.\.)/y)) return undefined;
-    // A Rust tuple's fields are numbers.
-    if (this.accept('.', '->'))
-      return { kind: 'member', object, name: (this.take(WORD) ?? this.take(/\d+/y))?.[0] ?? this.fail("a member's name") };
+    if (this.accept('.', '->')) return { kind: 'member', object, name: this.memberName() };
     if (this.accept('[')) return this.subscript(object);
     if (this.accept('(')) return { kind: 'call', callee: object, args: this.list(')') };
     const operator = this.accept('++', '--');
@@ -336,7 +347,7 @@ class Parser {
   }
 
   private binary(level: number): Expression {
-    const operators = PRECEDENCE[level];
+    const operators = (this.isRust ? RUST_PRECEDENCE : PRECEDENCE)[level];
     if (!operators) return this.operand();
     let left = this.binary(level + 1);
     for (;;) {
@@ -385,7 +396,7 @@ class Parser {
   }
 }
 
-/** `isType` tells a cast from a parenthesised value. `isRust` adds Rust's literals, ranges and casts. */
+/** `isType` tells a cast from a parenthesised value. `isRust` gives Rust's literals, ranges, casts and precedence. */
 export function parseExpression(
   text: string,
   isType: (name: string) => boolean,

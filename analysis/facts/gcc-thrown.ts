@@ -9,6 +9,8 @@ import { readField, readPointer, readStructure, type PhysicalFrame, type TargetR
 
 /** The thrown object follows it. In one that rethrow_exception has made, the first field points at another's object instead. */
 const CxaException = layout(144, { exceptionType: u64(0), terminateHandler: u64(24), handlerCount: i32(40), exception_class: u64(80) });
+/** It precedes a `CxaException`, other than one that rethrow_exception has made. */
+const RefcountedException = layout(16, { referenceCount: i32(0) });
 /** What precedes the address that an object's pointer to its virtual table holds. */
 const VTABLE_PREFIX = layout(16, { offset_to_top: i64(0), type_info: u64(8) });
 const UNWIND_HEADER = BigInt(CxaException.exception_class.offset);
@@ -33,6 +35,8 @@ const TEXT_POINTER = 8n;
 // These bound what damaged tables can make us read.
 const LONGEST_TEXT = 512;
 const MOST_TYPES = 32;
+/** A choice: a larger count is part of a pointer that the heap has written into a freed block. */
+const MOST_REFERENCES = 4096;
 /** A choice: the frames of abort, terminate and the throw hold a few dozen pointers into the heap. */
 const MOST_CANDIDATES = 400;
 /** A choice: room for abort, raise and a handler for the signal. */
@@ -115,13 +119,16 @@ export function gccThrown(reader: TargetReader, unwindHeader: bigint | undefined
 
 /**
  * The runtime counts an exception as caught before it calls terminate, and `throw;` negates the count.
- * The count of one that is over and done with is 0.
+ * One that is over and done with keeps its last count, and shows only in having no references left.
  */
 function isBeingHandled(reader: TargetReader, header: bigint): boolean {
   const kind = readField(reader, header, CxaException.exception_class);
   if (kind !== PRIMARY_CLASS && kind !== DEPENDENT_CLASS) return false;
   const count = readField(reader, header, CxaException.handlerCount) ?? 0;
-  return count !== 0 && Math.abs(count) < MOST_TYPES;
+  const object = kind === PRIMARY_CLASS ? header + BigInt(CxaException.size) : readField(reader, header, CxaException.exceptionType);
+  const start = (object ?? 0n) - BigInt(CxaException.size + RefcountedException.size);
+  const references = start > 0n ? (readField(reader, start, RefcountedException.referenceCount) ?? 1) : 0;
+  return count !== 0 && Math.abs(count) < MOST_TYPES && references > 0 && references < MOST_REFERENCES;
 }
 
 /** An exception notes the terminate handler of the time of its throw. */

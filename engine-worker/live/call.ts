@@ -9,8 +9,9 @@ import { addressOf, convert, refuse, scalar } from '../values/arithmetic';
 import { Datum } from '../values/datum';
 import type { CType } from '../values/ctype';
 import { functionTypeAt } from '../values/function-type';
-import { floatResult, integerResult, type CallFrame } from './calling-convention';
+import type { CallFrame } from './calling-convention';
 import { CALL_LIMIT_MS, Detour, obstacleToDetour, type Outcome } from './detour';
+import { scalarResult } from './return-registers';
 import type { Runner } from './runner';
 import { stopReason } from './stop-reason';
 
@@ -48,8 +49,9 @@ function findMethod(self: Datum, name: string, count: number): Callable | undefi
 function encodeArgument(frame: CallFrame, argument: Datum, type: CType): Buffer {
   const { text } = argument.storage;
   if (text !== undefined) return frame.integer(frame.push(Buffer.from(`${text}\0`, type.inner?.size === 2 ? 'utf16le' : 'utf8')));
-  if (type.reference) return frame.integer(addressOf(argument).integer);
+  if (type.reference) return frame.integer(addressOf(convert(argument, type)).integer);
   if (type.kind === 'struct') refuse('a structure cannot be passed by value');
+  if (type.size > 8) refuse(`${type.name} cannot be passed by value`);
   const value = convert(scalar(argument), type);
   if (type.kind === 'float') return Buffer.concat([value.bytes()], Math.max(argument.target.memory.pointerSize, type.size));
   return frame.integer(value.integer, type.size);
@@ -94,7 +96,7 @@ export function callInTarget(runner: Runner | undefined, name: string, self: Dat
     (self ? findMethod(self, name, args.length) : findFunction(target, name, args.length)) ??
     refuse(`there is no code for ${name} with ${count}; check its name and parameters, or else it may have been inlined`);
   const { returns } = callable;
-  if (returns.kind === 'struct' || (returns.kind === 'float' && target.arch === 'x86'))
+  if (returns.kind === 'struct' || returns.size > 8 || (returns.kind === 'float' && target.arch === 'x86'))
     refuse(`${name} returns ${returns.name} by value, which is not supported`);
 
   const outcome = new Detour(target, runner.pump, threadFor(runner, name)).call((frame) => {
@@ -102,6 +104,5 @@ export function callInTarget(runner: Runner | undefined, name: string, self: Dat
     return frame.enter(callable.address, slots, callable.self && addressOf(callable.self).integer);
   });
   if (outcome.type !== 'returned') throw failure(runner, name, outcome);
-  if (returns.kind === 'float') return new Datum(target, returns, { bytes: floatResult(outcome.context) });
-  return Datum.of(target, returns, integerResult(outcome.context));
+  return scalarResult(target, returns, outcome.context);
 }

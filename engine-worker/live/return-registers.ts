@@ -107,6 +107,12 @@ function structure(target: Target, returned: Return): Datum | undefined {
   return place && new Datum(target, type, { address: integerResult(after) });
 }
 
+/** Of a number or a pointer that fits a register. The bits above it are leftovers, even above a `bool`. */
+export function scalarResult(target: Target, type: CType, after: Context): Datum {
+  if (type.kind === 'float') return new Datum(target, type, { bytes: Buffer.from(floatResult(after)) });
+  return Datum.of(target, type, BigInt.asUintN(8 * type.size, integerResult(after)));
+}
+
 /** x86 and x64 only. */
 export function returnedValue(target: Target, returned: Return): Datum | undefined {
   const { callee, type, after } = returned;
@@ -115,6 +121,5 @@ export function returnedValue(target: Target, returned: Return): Datum | undefin
   if (type.kind === 'struct') return structure(target, returned);
   // Wider numbers, and on x86 all floating-point ones, come back in other ways.
   if (type.size > 8 || type.kind === 'array' || (type.kind === 'float' && target.arch === 'x86')) return undefined;
-  if (type.kind === 'float') return new Datum(target, type, { bytes: Buffer.from(floatResult(after)) });
-  return Datum.of(target, type, integerResult(after));
+  return scalarResult(target, type, after);
 }

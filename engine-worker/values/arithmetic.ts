@@ -1,6 +1,7 @@
 // C++'s operators and conversions on values that have been read.
-import { baseOffset, builtInType, type CType } from './ctype';
+import { baseOffset, builtInType, derivesFrom, type CType } from './ctype';
 import { Datum, Unavailable } from './datum';
+import { classNameOf, mostDerived } from './dynamic-type';
 import { compare } from './keys';
 import type { Arena } from './model';
 import { typesOf } from './types';
@@ -31,6 +32,8 @@ const FLOATING: Record<string, (a: number, b: number) => number> = {
   '*': (a, b) => a * b,
   '/': (a, b) => a / b,
 };
+
+const isPointer = ({ type }: Datum): boolean => type.kind === 'pointer';
 
 export function refuse(why: string): never {
   throw new Unavailable('error', why);
@@ -65,23 +68,37 @@ function commonType(...types: CType[]): CType {
   return builtInType(isUnsigned ? `unsigned ${name}` : name);
 }
 
-/** How far a cast between a class and its base moves the address, either way. Between unrelated types it stays. */
-function castOffset(from: CType | undefined, to: CType | undefined): number {
-  if (from?.kind !== 'struct' || to?.kind !== 'struct') return 0;
-  return baseOffset(from, to) ?? -(baseOffset(to, from) ?? 0);
+/** A cast between a class and its base may move the address, either way. Between unrelated types it stays. */
+function asType(object: Datum, wanted: CType): Datum {
+  if (object.type.kind !== 'struct' || wanted.kind !== 'struct') return object.part(0, wanted);
+  const isWanted = (name: string): boolean => name === wanted.name;
+  const base = object.base(isWanted);
+  if (base || !derivesFrom(wanted, object.type)) return (base ?? object).part(0, wanted);
+  const offset = baseOffset(wanted, object.type);
+  if (offset !== undefined) return object.part(-offset, wanted);
+  return mostDerived(object).base(isWanted) ?? refuse(`${object.type.name} is a virtual base, and is not known to be that of a ${wanted.name}`);
+}
+
+/** Of a pointer or an object. The wrong class gives a null pointer, and for a reference an error. */
+export function dynamicCast(datum: Datum, type: CType): Datum {
+  const wanted = type.kind === 'pointer' && type.inner?.kind === 'struct' ? type.inner : refuse('dynamic_cast needs a pointer or a reference to a class');
+  if (!type.reference && scalar(datum).integer === 0n) return convert(datum, type);
+  const object = type.reference ? datum : scalar(datum).pointee;
+  if (derivesFrom(object.type, wanted)) return convert(datum, type);
+  const whole = mostDerived(object);
+  if (whole === object && classNameOf(object) !== object.type.name) refuse(`the real class of that ${object.type.name} is not known`);
+  const found = whole.base((name) => name === wanted.name);
+  return type.reference ? (found ?? refuse(`it is a ${whole.type.name}`)) : Datum.of(datum.target, type, found?.address ?? 0n);
 }
 
 export function convert(datum: Datum, type: CType): Datum {
-  if (type.reference || type.kind === 'struct' || type.kind === 'array') {
-    const wanted = type.reference ? type.inner! : type;
-    return datum.part(castOffset(datum.type, wanted), wanted);
-  }
+  if (type.reference) return asType(datum, type.inner!);
+  if (type.kind === 'struct' || type.kind === 'array') return asType(datum, type);
   const source = scalar(datum);
   if (source.type.kind === 'float') return Datum.of(datum.target, type, source.number);
-  const { integer } = source;
   // A null pointer stays null.
-  const offset = integer === 0n ? 0 : castOffset(source.type.inner, type.inner);
-  return Datum.of(datum.target, type, integer + BigInt(offset));
+  const mayMove = isPointer(source) && type.kind === 'pointer' && type.inner && source.integer !== 0n;
+  return Datum.of(datum.target, type, mayMove ? asType(source.pointee, type.inner).address! : source.integer);
 }
 
 export function unary(operator: string, operand: Datum): Datum {
@@ -92,8 +109,6 @@ export function unary(operator: string, operand: Datum): Datum {
   if (operator === '~') return Datum.of(target, value.type, ~value.integer);
   return Datum.of(target, value.type, value.type.kind === 'float' ? -value.number : -value.integer);
 }
-
-const isPointer = ({ type }: Datum): boolean => type.kind === 'pointer';
 
 /** At least one operand is a pointer. */
 function pointerArithmetic(operator: '+' | '-', left: Datum, right: Datum): Datum {
@@ -120,6 +135,12 @@ function arithmetic(operator: string, left: Datum, right: Datum): Datum {
 const isCompound = ({ type, storage }: Datum): boolean => type.kind === 'struct' || storage.text !== undefined;
 const isNotANumber = (datum: Datum): boolean => datum.type.kind === 'float' && Number.isNaN(datum.number);
 
+/** Beside a pointer to its base, a pointer is compared as one to that base. */
+function besideBase(pointer: Datum, other: Datum): Datum {
+  const base = isPointer(other) ? other.type.inner : undefined;
+  return isPointer(pointer) && base && pointer.type.inner && derivesFrom(pointer.type.inner, base) ? convert(pointer, other.type) : pointer;
+}
+
 export function binary(operator: string, left: Datum, right: Datum, arena: Arena): Datum {
   const { target } = left;
   const holds = COMPARISONS[operator];
@@ -130,8 +151,8 @@ export function binary(operator: string, left: Datum, right: Datum, arena: Arena
   if ((operator === '+' || operator === '-') && (isPointer(a) || isPointer(b))) return pointerArithmetic(operator, a, b);
 
   const type = operator === '<<' || operator === '>>' ? commonType(a.type) : commonType(a.type, b.type);
-  const x = convert(a, type);
-  const y = convert(b, type);
+  const x = convert(besideBase(a, b), type);
+  const y = convert(besideBase(b, a), type);
   if (!holds) return arithmetic(operator, x, y);
   // NaN is unequal to everything, and neither less nor greater.
   return Datum.of(target, 'bool', isNotANumber(x) || isNotANumber(y) ? operator === '!=' : holds(compare(x, y, arena)));

@@ -1,4 +1,6 @@
 // Writing a value to memory, to a variable that is in a register, or to a register.
+import { friendlyName } from '../../analysis/expression/type-names';
+import { rustTypeName } from '../../analysis/rust/names';
 import { notLive, unreadable } from '../../common/errors/target';
 import { hex } from '../../common/hex';
 import { attempt, ComError } from '../com/call';
@@ -54,6 +56,13 @@ function storeText({ target, type }: Datum, address: bigint, text: string): void
   target.memory.write(address, bytes);
 }
 
+/** Rust cuts no number to fit, and its code relies on an enum having one of its variants. */
+function checkForRust(given: Datum, { type, integer }: Datum): void {
+  const name = rustTypeName(type.name);
+  if (type.kind === 'enum' && ![...type.enumerators!.values()].includes(integer)) refuse(`${name} has no variant with that number`);
+  if (type.kind === 'int' && given.integer !== integer) refuse(`${given.integer} does not fit in ${name}`);
+}
+
 /** Returns the place with its new value. */
 export function store(place: Datum, value: Datum): Datum {
   const { target, type, address, storage } = place;
@@ -67,9 +76,11 @@ export function store(place: Datum, value: Datum): Datum {
   }
   // A standard type, and in Rust any, may own memory, which a copy of its bytes would share.
   if (type.kind === 'struct' && (value.type.name !== type.name || type.name.startsWith('std::') || inRustFrame(target))) {
-    refuse(`${type.name} cannot be assigned as a whole; set its members`);
+    refuse(`${(inRustFrame(target) ? rustTypeName : friendlyName)(type.name)} cannot be assigned as a whole; set its members or elements`);
   }
+  if (type.kind === 'array') refuse('an array cannot be assigned as a whole; set its elements');
   const converted = type.kind === 'struct' ? value : convert(value, type);
+  if (inRustFrame(target)) checkForRust(value, converted);
   if (address === undefined) {
     storeInRegister(place, converted);
     return converted;

@@ -57,6 +57,9 @@ export const BUILT_IN = new Map<string, CType>(
   BUILT_IN_TYPES.flatMap(({ names, ...type }) => names.map((name) => [name, { name, ...type }] as const)),
 );
 
+/** MinGW's, of which the x87's ten bytes are used. Microsoft's is a `double`. */
+export const LONG_DOUBLE: CType = { name: 'long double', kind: 'float', size: 16, signed: true };
+
 export const builtInType = (name: string): CType => BUILT_IN.get(name)!;
 
 /** For a value of which no more is known than its type's name, if that. */
@@ -81,12 +84,23 @@ export function alignmentOf(type: CType): number {
 
 export const alignUp = (offset: number, alignment: number): number => Math.ceil(offset / alignment) * alignment;
 
-/** The offset of a base within a class, where no virtual inheritance is in the way. */
-export function baseOffset(derived: CType, base: CType): number | undefined {
-  if (derived.name === base.name) return 0;
-  for (const member of derived.members ?? []) {
-    const inner = member.base && !member.virtual ? baseOffset(member.type, base) : undefined;
-    if (inner !== undefined) return member.offset + inner;
+/** No real class has this many levels of bases; a damaged PDB can make one its own base. */
+export const DEEPEST_BASE = 32;
+
+/** The bases that lead from a class to the first one with such a name; none if that is the class itself. */
+export function pathToBase(derived: CType, isWanted: (name: string) => boolean, depth = 0): Member[] | undefined {
+  if (isWanted(derived.name)) return [];
+  for (const member of depth < DEEPEST_BASE ? (derived.members ?? []) : []) {
+    const rest = member.base ? pathToBase(member.type, isWanted, depth + 1) : undefined;
+    if (rest) return [member, ...rest];
   }
   return undefined;
+}
+
+export const derivesFrom = (derived: CType, base: CType): boolean => pathToBase(derived, (name) => name === base.name) !== undefined;
+
+/** The offset of a base within a class, where no virtual inheritance is in the way. */
+export function baseOffset(derived: CType, base: CType): number | undefined {
+  const path = pathToBase(derived, (name) => name === base.name);
+  return path?.every((member) => !member.virtual) ? path.reduce((sum, { offset }) => sum + offset, 0) : undefined;
 }

@@ -1,4 +1,4 @@
-import { float80 } from '../../analysis/expression/float80';
+import { float80, toFloat80 } from '../../analysis/expression/float80';
 import { FirstChanceError, messageOf } from '../../common/errors/error';
 import { hex } from '../../common/hex';
 import { attempt, ComError } from '../com/call';
@@ -7,7 +7,7 @@ import type { Location } from '../com/types';
 import { link } from '../io/link';
 import type { Value } from '../../protocol';
 import type { Target } from '../target/target';
-import { builtInType, opaqueType, truncate, type CType, type Member } from './ctype';
+import { builtInType, opaqueType, pathToBase, truncate, type CType, type Member } from './ctype';
 import { CURRENT_CONTEXT, dataModel, displayOf, ObjectKind, readVariant } from './model';
 import { typesOf } from './types';
 
@@ -58,6 +58,8 @@ interface Storage {
   variable?: string;
   /** The members of a structure that exists only in the debugger. */
   parts?: [name: string, datum: Datum][];
+  /** It was reached through a pointer or a reference, so it may be the base of a larger object. */
+  isIndirect?: boolean;
   problem?: Unavailable;
 }
 
@@ -70,7 +72,8 @@ const WIDEST_INTEGER = 16;
 export function encode(type: CType, value: bigint | number | boolean): Buffer {
   const bytes = Buffer.alloc(Math.max(WIDEST_INTEGER, type.size));
   if (type.kind === 'float' && type.size === 4) bytes.writeFloatLE(Number(value));
-  else if (type.kind === 'float') bytes.writeDoubleLE(Number(value));
+  else if (type.kind === 'float' && type.size === 8) bytes.writeDoubleLE(Number(value));
+  else if (type.kind === 'float') toFloat80(Number(value)).copy(bytes);
   else if (type.kind === 'bool') bytes.writeUInt8(value ? 1 : 0);
   else {
     const integer = typeof value === 'bigint' ? value : toInteger(Number(value));
@@ -202,6 +205,16 @@ export class Datum {
     const entries = this.part(table, typesOf(this.target).pointerTo(builtInType('void'))).integer;
     const fromTable = this.at(entries + BigInt(slot), builtInType(size === 8 ? '__int64' : 'int')).integer;
     return this.part(table + Number(fromTable), member.type);
+  }
+
+  /** The part of it that is a base with such a name, or itself. */
+  base(isWanted: (name: string) => boolean): Datum | undefined {
+    return pathToBase(this.type, isWanted)?.reduce<Datum>((datum, member) => datum.of(member), this);
+  }
+
+  /** The same value, which is shown as the whole object if it proves to be a base of one. */
+  get asIndirect(): Datum {
+    return new Datum(this.target, this.type, { ...this.storage, isIndirect: true });
   }
 
   /** A member by name: its own, a base's, or one of an unnamed union. */

@@ -61,7 +61,7 @@ function childExpression({ expression, rust, datum: { type } }: Node, name: stri
   const owner = /^[\w.:>[\]-]+$/.test(expression) ? expression : `(${expression})`;
   if (/^\[\d+\]$/.test(name)) return owner + name;
   if (name === '*') return `*${owner}`;
-  if (!/^\w+$/.test(name)) return undefined;
+  if (!/^(\w+::)*\w+$/.test(name)) return undefined;
   return type.kind === 'pointer' && !type.reference && !rust ? `${owner}->${name}` : `${owner}.${name}`;
 }
 

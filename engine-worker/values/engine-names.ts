@@ -4,6 +4,7 @@ import { DEBUG_VALUE_INT64 } from '../com/constants.generated';
 import { DEBUG_VALUE } from '../com/structures';
 import type { Target } from '../target/target';
 import { Datum } from './datum';
+import { longDoubleGlobal } from './declared';
 import { mendFloatConstant } from './float-constant';
 import { CURRENT_CONTEXT, dataModel, findDataModel, ObjectKind } from './model';
 import { loadStandardVisualizers } from './natvis-files';
@@ -51,7 +52,7 @@ function locateQualified(target: Target, name: string): Datum | undefined {
   const { engine, memory, modules } = target;
   const known = target.whileLoaded(`global ${name}`, (): { datum?: Datum } => ({}));
   if (known.datum) return known.datum;
-  const found = locate(target, name);
+  const found = locate(target, name) ?? longDoubleGlobal(target, name);
   const symbol = found && attempt(() => memory.fromEngine(engine.symbols.GetOffsetByNameWide(name)));
   if (!found || symbol === undefined || !modules.at(symbol)) return found;
   // clang also records a static member's first value as a constant of the same name, and the engine may take that.

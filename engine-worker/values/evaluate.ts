@@ -2,7 +2,7 @@ import { parseExpression, type Expression, type Format } from '../../analysis/ex
 import { badExpression, notLive, notReadOnly, unknownName } from '../../common/errors/target';
 import type { Effects } from '../../protocol';
 import type { Target } from '../target/target';
-import { addressOf, binary, convert, isTrue, refuse, scalar, unary } from './arithmetic';
+import { addressOf, binary, convert, dynamicCast, isTrue, refuse, scalar, unary } from './arithmetic';
 import { store } from './assign';
 import { elementsOf, viewOf } from './containers';
 import { isStandard } from './containers/standard';
@@ -41,6 +41,14 @@ function literalType({ value, unsigned }: Of<'integer'>): string {
   if (unsigned) return value < 2n ** 32n ? 'unsigned int' : 'unsigned __int64';
   if (value < 2n ** 31n) return 'int';
   return value < 2n ** 63n ? '__int64' : 'unsigned __int64';
+}
+
+/** `name`, or `Base::name` for one that another hides. The class may be written without its namespace. */
+function qualifiedMember(object: Datum, name: string): Datum | undefined {
+  const at = name.lastIndexOf('::');
+  if (at < 0) return object.member(name);
+  const scope = name.slice(0, at);
+  return object.base((base) => base === scope || base.endsWith(`::${scope}`))?.member(name.slice(at + 2));
 }
 
 /** Of a container or a string, where it is known. */
@@ -163,7 +171,7 @@ export class Evaluator {
   private member(object: Datum, name: string): Datum {
     if (object.storage.problem) throw object.storage.problem;
     const owner = object.type.kind === 'pointer' ? object.pointee : object;
-    const found = owner.member(name) ?? mostDerived(owner).member(name);
+    const found = qualifiedMember(owner, name) ?? qualifiedMember(mostDerived(owner), name);
     if (found) return found;
     const view = this.view(owner);
     if (view?.pointee) return this.member(view.pointee, name);
@@ -200,8 +208,14 @@ export class Evaluator {
     return found ?? refuse(view.warning ?? `it has no element ${index}`);
   }
 
+  /** A class that extends a standard container has that one's elements, unless its own visualizer says otherwise. */
+  private containerIn(object: Datum): Datum {
+    const base = object.type.kind === 'struct' && !isStandard(object) ? object.base((name) => name.startsWith('std::')) : undefined;
+    return base && !this.view(object) ? base : object;
+  }
+
   private index(expression: Of<'index'>, leading: boolean): Datum {
-    const object = this.value(expression.object, undefined, leading);
+    const object = this.containerIn(this.value(expression.object, undefined, leading));
     const view = object.type.kind === 'struct' ? (this.view(object) ?? refuse(`${object.type.name} has no elements`)) : undefined;
     if (view?.keyed === 'map') return this.underKey(view, expression.index);
     const index = scalar(this.value(expression.index));
@@ -312,7 +326,7 @@ export class Evaluator {
     const value = this.value(operand, undefined, leading);
     if (operator === 'sizeof') return this.size(value.type.size);
     if (operator === '&') return addressOf(value);
-    return operator === '*' ? this.dereference(value) : unary(operator, this.held(value));
+    return operator === '*' ? this.dereference(value).asIndirect : unary(operator, this.held(value));
   }
 
   private evaluate(expression: Expression, expected: CType | undefined, leading: boolean): Datum {
@@ -348,7 +362,7 @@ export class Evaluator {
         return this.evaluate(this.holds(expression.test) ? expression.yes : expression.no, expected, false);
       case 'cast': {
         const type = this.type(expression.type);
-        return convert(this.value(expression.operand, type, leading), type);
+        return (expression.isDynamic ? dynamicCast : convert)(this.value(expression.operand, type, leading), type);
       }
       case 'sizeof':
         return this.size(this.type(expression.type).size);

@@ -24,6 +24,8 @@ const TYPE_KINDS: (TypeKind | 'intrinsic')[] = [
   'array', // TypeExtendedArray
 ];
 
+export const TYPE_INTRINSIC = TYPE_KINDS.indexOf('intrinsic');
+
 type Scalar = Pick<CType, 'kind' | 'signed'>;
 
 const INTRINSIC_KINDS: Scalar[] = [
@@ -45,13 +47,15 @@ const PointerKind = { reference: 1, rValueReference: 2 };
 const LocationKind = { member: 0, static: 1, constant: 2 };
 /** libstdc++'s string is a pointer, a length and this many bytes for short text. */
 const GNU_SMALL_STRING_BYTES = 16;
+/** In Microsoft's ABI, one of a class's virtual bases always has this place in its table. In MinGW's the nearest is three words away. */
+const FIRST_MICROSOFT_SLOT = 4;
 
 function intrinsicOf(name: string, host: IDebugHostType): Scalar {
   // Programs use these two as small numbers.
   if (name === 'signed char' || name === 'unsigned char') return builtInType(name);
   const carrier = Buffer.alloc(2);
   const kind = attempt(() => host.GetIntrinsicType(carrier));
-  if (kind === undefined) return builtInType('int');
+  if (kind === undefined) return builtInType(name ? 'int' : 'void');
   return INTRINSIC_KINDS[kind] ?? builtInType('unsigned int');
 }
 
@@ -127,12 +131,17 @@ export class HostType implements CType {
     return { name, type, offset: Number(field.GetOffset()), bits: length ? { offset, length } : undefined };
   }
 
+  /** In MinGW's ABI, a virtual base's offset is a whole word that lies before the virtual table. The PDB gives only how far. */
+  private bases(): Member[] {
+    const bases = this.children(SymbolKind.baseClass, (symbol) => this.baseOf(symbol));
+    if (bases.some(({ virtual }) => virtual?.slot === FIRST_MICROSOFT_SLOT)) return bases;
+    const size = this.types.pointerSize;
+    return bases.map((base) => (base.virtual ? { ...base, virtual: { table: 0, slot: -base.virtual.slot, size } } : base));
+  }
+
   get members(): Member[] {
     if (this.kind !== 'struct') return [];
-    this.parts.members ??= [
-      ...this.children(SymbolKind.baseClass, (symbol) => this.baseOf(symbol)),
-      ...this.children(SymbolKind.field, (symbol) => this.fieldOf(symbol)),
-    ];
+    this.parts.members ??= [...this.bases(), ...this.children(SymbolKind.field, (symbol) => this.fieldOf(symbol))];
     return this.parts.members;
   }
 

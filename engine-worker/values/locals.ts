@@ -6,8 +6,10 @@ import { DEBUG_SYMBOL_PARAMETERS } from '../com/structures';
 import { isUnoptimized } from '../target/compiled-code';
 import { isLostRegister, registerNames, registerValue, type RegisterName } from '../target/registers';
 import type { Target } from '../target/target';
+import { refuse } from './arithmetic';
 import { opaqueType, type CType } from './ctype';
-import { asUnavailable, Datum, lostRegister, notKept, Unavailable } from './datum';
+import { asUnavailable, Datum, lostRegister, notKept } from './datum';
+import { longDoubleLocal, markedIfReference } from './declared';
 import { bindByEngine } from './engine-names';
 import { bindLocal } from './local-homes';
 import { innermostFirst } from './shadowing';
@@ -168,9 +170,8 @@ class VariableReader {
   private valueOrReason(variable: Variable): Datum {
     const isLost = this.needsLostRegister(variable);
     const value = isLost ? undefined : this.valueOf(variable);
-    if (value) return value;
-    // As with the 16 bytes of MinGW's `long double`.
-    if (!this.typeName(variable)) throw new Unavailable('error', 'the engine cannot read its type');
+    if (value) return markedIfReference(value, variable.name);
+    if (!this.typeName(variable)) return longDoubleLocal(this.target, variable.name) ?? refuse('the engine cannot read its type');
     // The members of `this` are in scope even when its value is gone.
     const type = (variable.name === 'this' && this.typeByName(variable)) || opaqueType(this.typeName(variable));
     return new Datum(this.target, type, { problem: isLost ? lostRegister() : notKept() });
@@ -221,6 +222,6 @@ export function localNamed(target: Target, name: string): Datum | undefined {
   if (!names.inScope.has(name.replace(/@\d+$/, ''))) return undefined;
   const isSimple = names.unambiguous.has(name) && target.stacks.scope?.registers.areAll;
   const bound = isSimple ? bindLocal(target, name) : undefined;
-  if (bound && !bound.storage.problem) return bound;
+  if (bound && !bound.storage.problem) return markedIfReference(bound, name);
   return localsOf(target, (local) => local.name === name)[0]?.datum;
 }

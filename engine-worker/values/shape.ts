@@ -3,7 +3,7 @@ import type { Format } from '../../analysis/expression/parse';
 import { hex } from '../../common/hex';
 import { viewOf } from './containers';
 import type { Child, View } from './containers/view';
-import type { CType, Member } from './ctype';
+import { DEEPEST_BASE, type CType, type Member } from './ctype';
 import { asUnavailable, Datum, Unavailable } from './datum';
 import { mostDerived } from './dynamic-type';
 import type { Arena } from './model';
@@ -34,9 +34,6 @@ export interface ShapeOptions {
   textLimit: number;
 }
 
-/** No real class has this many levels of bases; a damaged PDB can make one its own base. */
-const DEEPEST_BASE = 32;
-
 const isTablePointer = (name: string): boolean => /^(__vfptr|__vbptr|_vptr\W)/.test(name);
 
 /** Whether a member's fields are listed as its owner's. */
@@ -46,15 +43,22 @@ function isFlattened(owner: CType, member: Member): boolean {
   return !member.name.startsWith('std::') || owner.name.startsWith('std::');
 }
 
-/** Its own fields, after those of its bases. A base that `staysWhole` is one field. */
+/** Its own fields, after those of its bases. A base that `staysWhole` is one field. Of two with one name, a base's is `Base::name`. */
 export function fieldsOf(datum: Datum, staysWhole?: (base: Datum) => boolean, depth = 0): Child[] {
   if (datum.storage.parts) return datum.storage.parts;
-  const members = (datum.type.members ?? []).filter(({ name, address }) => address === undefined && !isTablePointer(name));
-  return members.flatMap((member): Child[] => {
+  // A class lists the virtual bases of its bases as its own.
+  const isListed = ({ name, address, virtual }: Member): boolean => address === undefined && !isTablePointer(name) && !(virtual && depth > 0);
+  const members = (datum.type.members ?? []).filter(isListed);
+  const byMember = members.map((member): Child[] => {
     const field = orUnavailable(datum, member.type, () => datum.of(member));
     const isFlat = depth < DEEPEST_BASE && isFlattened(datum.type, member) && !(member.base && staysWhole?.(field));
     return isFlat ? fieldsOf(field, staysWhole, depth + 1) : [[member.name, field]];
   });
+  const names = byMember.flat().map(([name]) => name);
+  const isShared = (name: string): boolean => names.indexOf(name) !== names.lastIndexOf(name);
+  return members.flatMap(({ base, name: owner }, index) =>
+    byMember[index]!.map(([name, field]): Child => [base && isShared(name) ? `${owner}::${name}` : name, field]),
+  );
 }
 
 /** A value that cannot be reached stands in the tree as one that cannot be read. */
@@ -105,9 +109,9 @@ function textShape(datum: Datum, { format, textLimit }: ShapeOptions): Shape | u
   return { shown: hasAddress ? { ...shown, display: `${hex(address)} ${shown.display}` } : shown, named: [] };
 }
 
-function referenceShape({ type, pointee }: Datum, options: ShapeOptions): Shape {
-  const whole = mostDerived(pointee);
-  return { ...shapeOf(whole, options), dynamicType: whole.type.name === type.inner?.name ? undefined : whole.type };
+function wholeShape(object: Datum, options: ShapeOptions): Shape {
+  const whole = mostDerived(object);
+  return { ...shapeOf(whole, options), dynamicType: whole.type.name === object.type.name ? undefined : whole.type };
 }
 
 function viewShape(datum: Datum, view: View, options: ShapeOptions): Shape {
@@ -135,7 +139,8 @@ function viewShape(datum: Datum, view: View, options: ShapeOptions): Shape {
 export function shapeOf(datum: Datum, options: ShapeOptions): Shape {
   const { type, storage } = datum;
   if (storage.problem) throw storage.problem;
-  if (type.reference) return referenceShape(datum, options);
+  if (type.reference) return wholeShape(datum.pointee, options);
+  if (storage.isIndirect && type.kind === 'struct') return wholeShape(new Datum(datum.target, type, { ...storage, isIndirect: false }), options);
   const text = textShape(datum, options);
   if (text) return text;
   if (type.kind === 'pointer') return pointerShape(datum, options);

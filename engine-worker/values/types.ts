@@ -5,8 +5,8 @@ import type { IDebugHostModule, IDebugHostType } from '../com/interfaces.generat
 import type { LoadedModule } from '../target/modules';
 import { splitSymbol } from '../target/symbol-search';
 import type { Target } from '../target/target';
-import { BUILT_IN, type CType } from './ctype';
-import { HostType } from './host-type';
+import { BUILT_IN, LONG_DOUBLE, type CType } from './ctype';
+import { HostType, TYPE_INTRINSIC } from './host-type';
 import { Arena, CURRENT_CONTEXT, findDataModel, locationOf } from './model';
 import { typeByName } from './without-model';
 
@@ -25,6 +25,11 @@ export class Types implements Disposable {
   /** Takes over the reference. */
   adopt(host: IDebugHostType): CType {
     const name = attempt(() => host.GetName()) ?? '';
+    // The engine knows nothing of this type but its size.
+    if (!name && attempt(() => host.GetTypeKind() === TYPE_INTRINSIC && Number(host.GetSize()) === LONG_DOUBLE.size)) {
+      host.release();
+      return LONG_DOUBLE;
+    }
     using module = attempt(() => host.GetContainingModule());
     const key = `${attempt(() => module?.GetBaseLocation().offset)} ${name} ${attempt(() => host.GetSize())}`;
     const namesakes = this.known.get(key) ?? [];

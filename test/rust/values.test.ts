@@ -105,6 +105,9 @@ const EXPRESSIONS = {
   '*cell.borrow() + 1_000u32': 1005,
   'locked.lock().unwrap()[1]': 2,
   'small as u8': 251,
+  'array[2] & 2 == 2 && array[0] | 4 != 1': true,
+  '!array[2]': 252,
+  '!pair.2.1': false,
   'raw.is_null()': false,
   shadow: '42',
   'values::COUNTER': 5,
@@ -170,6 +173,8 @@ onlyWithRust("Rust's values for an agent", () => {
     await agent.refused('evaluate', { expression: 'none.unwrap()' }, /it is None/);
     await agent.refused('evaluate', { expression: 'text == 1' }, /String cannot be compared with i32/);
     await agent.refused('set_value', { expression: 'some', value: 'Some(8)' }, /not built; set its fields/);
+    await agent.refused('set_value', { expression: 'array[0]', value: '300' }, /300 does not fit in u8/);
+    await agent.refused('set_value', { expression: 'color', value: '7' }, /Color has no variant/);
     await agent.refused('evaluate', { expression: 'cart.total()' }, /methods are not run/);
   });
 

@@ -2,7 +2,7 @@
 import type { Expression } from '../../../analysis/expression/parse';
 import { rustTypeName } from '../../../analysis/rust/names';
 import type { Target } from '../../target/target';
-import { addressOf, convert, refuse } from '../arithmetic';
+import { addressOf, convert, isTrue, refuse, scalar } from '../arithmetic';
 import { Datum, NotFound } from '../datum';
 import { typesOf } from '../types';
 import { contentsOf, matcher, textOf } from './equality';
@@ -121,6 +121,12 @@ export class RustEvaluator {
     return operand.kind === 'index' && operand.range ? datum : addressOf(datum);
   }
 
+  /** Of an integer, it flips each bit. */
+  private not(operand: Expression): Datum {
+    const value = scalar(this.value(operand));
+    return value.type.kind === 'int' ? Datum.of(this.target, value.type, ~value.integer) : this.bool(!isTrue(value));
+  }
+
   /** A pointer gives its address only to a type that can hold one. */
   private cast({ type: name, operand }: Of<'cast'>): Datum | undefined {
     const [, pointeeName] = /^\*\s*(?:const|mut)\s+(.+)$/.exec(name) ?? [];
@@ -148,6 +154,7 @@ export class RustEvaluator {
         return ['==', '!='].includes(expression.operator) ? this.equality(expression) : undefined;
       case 'unary':
         if (expression.operator === '&') return this.reference(expression.operand);
+        if (expression.operator === '!') return this.not(expression.operand);
         return expression.operator === '*' ? this.dereference(expression.operand) : undefined;
       case 'cast':
         return this.cast(expression);
