@@ -154,8 +154,10 @@ command(caseCommand, 'show <name>', 'print a case as Markdown', async () => (awa
 function reportFailure(thrown: unknown): number {
   if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? 0 : EXIT.usage;
   const error = asFirstChanceError(thrown);
-  notice(`firstchance: ${error.messageIn(TERMINAL_WORDING)}`);
-  return error.code === 'interrupted' ? EXIT.interrupted : EXIT[error.data.fault ?? 'input'];
+  const isInterrupted = error.code === 'interrupted';
+  // The usual next step is about a session, and none outlives the command.
+  notice(`firstchance: ${isInterrupted ? error.data.what : error.messageIn(TERMINAL_WORDING)}`);
+  return isInterrupted ? EXIT.interrupted : EXIT[error.data.fault ?? 'input'];
 }
 
 // `print` deals with a failed write.

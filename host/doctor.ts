@@ -1,4 +1,5 @@
 // Says what works on this computer, and the remedy for each gap.
+import { dirname } from 'node:path';
 import { asFirstChanceError, type FirstChanceError } from '../common/errors/error';
 import { remedy, wordAdvice, type Advice, type Wording } from '../common/errors/remedy';
 import { VERSION } from '../common/version';
@@ -44,7 +45,9 @@ function failure(name: string, { data }: FirstChanceError, advice = data.next): 
 }
 
 /** What to do about an engine that is there and does not start. */
-function adviceForBroken({ origin }: EngineInfo): Advice {
+function adviceForBroken({ origin, folder }: EngineInfo): Advice {
+  // Set-up's copy of a folder has this origin too.
+  if (origin === 'configured' && dirname(folder) !== homeFolder('engines')) return remedy('fix-engine-folder');
   if (origin === 'system') return remedy('set-up');
   if (origin === 'sdk') return remedy('get-full-engine');
   return [`Remove ${homeFolder('engines')}.`, remedy('set-up')];
@@ -59,7 +62,7 @@ function featuresOf(launcher: Launcher): Finding[] {
       'symbols',
       features.pdb,
       `PDBs load; servers are ${isOffline() ? 'off, in offline mode' : 'reached by FirstChance itself'}`,
-      'msdia140.dll is missing, so only exports have names',
+      'msdia140.dll is missing, so the engine may not be able to read PDBs',
       remedy('set-up'),
     ),
     feature(

@@ -46,11 +46,11 @@ function fault(cause: Cause, subject: string): string {
 function making(step: OriginStep, it: string): string {
   const { kind, name, derived } = step;
   const place = where(step);
-  if (kind === 'returned') return derived ? `${it} points into what ${name} returned${place}` : `${name} returned ${it}${place}`;
-  if (kind === 'constant') return derived ? `${it} points into ${name}, a constant${place}` : `${it} is a constant${place}`;
-  if (kind === 'argument') return derived ? `${it} points into \`${name}\`${place}` : `${it} was passed as \`${name}\`${place}`;
+  if (kind === 'returned') return derived ? `${it} is an offset from what ${name} returned${place}` : `${name} returned ${it}${place}`;
+  if (kind === 'constant') return derived ? `${it} is an offset from ${name}, a constant${place}` : `${it} is a constant${place}`;
+  if (kind === 'argument') return derived ? `${it} is an offset from \`${name}\`${place}` : `${it} was passed as \`${name}\`${place}`;
   const source = kind === 'global' ? `the global \`${name}\`` : `\`${name}\``;
-  return derived ? `${it} points into ${source}${place}` : `${it} was read from ${source}${place}`;
+  return derived ? `${it} is an offset from ${source}${place}` : `${it} was read from ${source}${place}`;
 }
 
 /** "`item` is null in take (inventory.cpp:26); find returned it in ship (inventory.cpp:30)." Absent where only the value's looks are known. */

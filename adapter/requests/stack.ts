@@ -133,11 +133,11 @@ export const stack: Feature = {
 
     async exceptionInfo(_: Dap.ExceptionInfoArguments, client, task): Promise<Dap.ExceptionInfoResponse['body']> {
       const report = await triage(client.handle, { frames: 1 }, task);
-      const { exception, bugcheck, summary } = report;
+      const { exception, bugcheck, crashed, summary } = report;
       const { stop, can } = client.handle.session;
       return {
         exceptionId: stripEscapes(exceptionIdOf(report)),
-        description: stripEscapes(exception || bugcheck ? summary : (stop?.description ?? summary)),
+        description: stripEscapes(exception || bugcheck || crashed ? summary : (stop?.description ?? summary)),
         // A trace does not say whether an exception was handled.
         breakMode: stop?.exception?.first_chance || (can.reverse && !can.history) ? 'always' : 'unhandled',
         details: { message: exception?.message ?? exception?.detail, typeName: exception?.type },

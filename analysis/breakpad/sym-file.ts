@@ -53,6 +53,10 @@ export class SymFile {
     return cfi.length + frameData.length + fpo.length > 0;
   }
 
+  get isEmpty(): boolean {
+    return this.index.functions.length + this.index.publics.length === 0 && !this.hasUnwindRules;
+  }
+
   /** `undefined` where the file does not tell. It has records for code alone, so data is what lies past the last of them. */
   isCode(rva: number): boolean | undefined {
     const { functions, publics, cfi, frameData, fpo } = this.index;

@@ -10,7 +10,7 @@ import type { Context } from '../stack/context';
 import { pointerSizeOf, readPointer, type TargetReader } from '../target-reader';
 import { registerIn, type Activation } from './activation';
 import { CallStack, type StackFrame } from './call-stack';
-import { registerAt } from './definitions';
+import { registerAt, type Use } from './definitions';
 import { decodeOne, instructionText, LONGEST_INSTRUCTION, type Instruction, type MemoryOperand, type X86 } from './instruction';
 import { libraryArgument } from './library';
 import { isNearNull, looksOf } from './looks';
@@ -108,10 +108,19 @@ function badAccess(stack: CallStack, reported: bigint, isWrite: boolean): { susp
   return { ...fault, suspect: isTransfer ? calledPointer(stack, top, undefined) : undefined };
 }
 
-function zeroDivisor(stack: CallStack): Suspect | undefined {
-  const top = stack.at(0);
-  const use = top && /^(Div|Idiv)$/.test(top.at.mnemonic) ? top.operand(0) : undefined;
-  return use && named(stack, { role: 'divisor', activation: top!, use, value: 0n });
+function divisorOf(stack: CallStack): { activation: Activation; use: Use } | undefined {
+  const activation = stack.at(0);
+  const use = activation && /^(Div|Idiv)$/.test(activation.at.mnemonic) ? activation.operand(0) : undefined;
+  return activation && use && { activation, use };
+}
+
+/** The processor raises one fault for a zero divisor and for a quotient that does not fit. Windows tells them apart, and Wine does not. */
+function isQuotientTooLarge(stack: CallStack, { code }: ExceptionRecord): boolean {
+  const divisor = code === INTEGER_DIVIDE_BY_ZERO ? divisorOf(stack) : undefined;
+  if (!divisor) return false;
+  const value = divisor.activation.valueOf(divisor.use);
+  // Only -1 does that to operands of the same size. Any other number is more likely to be stale.
+  return value !== undefined && BigInt.asIntN(8 * divisor.activation.flow.width(divisor.use), value) === -1n;
 }
 
 /** A long trail keeps its start, and the step that made the value. */
@@ -167,8 +176,8 @@ function byLooks(reader: TargetReader, role: Cause['role'], address: bigint | un
 function causeOf(stack: CallStack, { code, address: ip, parameters: [kind, reported] }: ExceptionRecord): Cause | undefined {
   const { reader } = stack;
   if (code === INTEGER_DIVIDE_BY_ZERO) {
-    const divisor = zeroDivisor(stack);
-    return divisor && describe(stack, divisor, false);
+    const divisor = divisorOf(stack);
+    return divisor && describe(stack, named(stack, { role: 'divisor', ...divisor, value: 0n }), false);
   }
   if (code !== ACCESS_VIOLATION || reported === undefined) return undefined;
   if (kind === EXCEPTION_EXECUTE_FAULT || reported === ip) {
@@ -195,6 +204,7 @@ function canHaveFaulted(code: Buffer, record: ExceptionRecord, arch: X86): boole
 
 export interface FaultFacts {
   instruction?: string;
+  quotientOverflowed?: true;
   cause?: Cause;
   /** For a fault inside a library: the function of it that the program called. */
   libraryCall?: string;
@@ -212,7 +222,7 @@ export function examineFault(reader: TargetReader, record: ExceptionRecord, fram
   const caller = ranNothing ? undefined : libraryCaller(stack);
   return {
     instruction: code?.length && canHaveFaulted(code, record, arch) ? instructionText(code, record.address, arch) : undefined,
-    cause: causeOf(stack, record),
+    ...(isQuotientTooLarge(stack, record) ? { quotientOverflowed: true } : { cause: causeOf(stack, record) }),
     libraryCall: caller && stack.calleeOf(caller).name,
   };
 }

@@ -65,10 +65,19 @@ function fastFail({ code, parameters: [parameter] }: ExceptionFacts): (Verdict &
   };
 }
 
+const quotientOverflow: ExceptionRule = {
+  name: 'quotient-overflow',
+  apply({ quotientOverflowed }: ExceptionFacts): Verdict | undefined {
+    if (!quotientOverflowed) return undefined;
+    return { category: 'arithmetic', what: 'Quotient overflow', evidence: 'The divisor is -1, and the quotient does not fit.' };
+  },
+};
+
 /** The processor raised these at the very instruction that went wrong. */
 export const HARDWARE_FAULTS: ExceptionRule[] = [
   ...MEMORY_FAULTS,
   byCode('stack-overflow', 'Stack overflow', { STACK_OVERFLOW: X.STACK_OVERFLOW }),
+  quotientOverflow,
   byCode('divide-by-zero', 'Division by zero', { INTEGER_DIVIDE_BY_ZERO: 0xc0000094, FLOAT_DIVIDE_BY_ZERO: 0xc000008e }),
   byCode('arithmetic', 'Arithmetic fault', {
     INTEGER_OVERFLOW: 0xc0000095,

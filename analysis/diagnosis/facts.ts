@@ -83,6 +83,8 @@ export interface ExceptionFacts {
   firstChance?: boolean;
   /** Of a hardware fault, where its code is at hand. */
   instruction?: string;
+  /** The code is that of a division by zero, but the divisor is -1. */
+  quotientOverflowed?: true;
   /** Of a C++ exception. */
   thrown?: Thrown;
   panic?: Panic;

@@ -27,7 +27,8 @@ export const RUNTIME_NAMESPACES = words('std stdext __gnu_cxx __cxxabiv1 Concurr
 
 /** Families of internal functions. They count only after an underscore, which C reserves for the implementation. */
 export const RESERVED_FAMILIES = words(`
-  cxa_ Unwind_ gxx_ mingw_ scrt_ acrt_ crt_ vcrt_ stdio_common_ std_ Cxx RTC_ CrtDbg pformat tailMerge GSHandler CallSettingFrame`);
+  cxa_ Unwind_ gxx_ mingw_ scrt_ acrt_ crt_ vcrt_ stdio_common_ std_ Cxx RTC_ CrtDbg pformat tailMerge GSHandler CallSettingFrame
+  dyn_tls_`);
 
 /** As `undecorated` gives them. */
 export const RUNTIME_FUNCTIONS = new Set([

@@ -54,6 +54,14 @@ export function isRuntime({ function: name = '', file }: Named): boolean {
   return UNRESERVED_NAMES.includes(name) ? file === undefined : isRuntimeName(name);
 }
 
+/** Those helpers may have any name, or none. What MinGW's printf has called in its own module, with no source, is one of them. */
+export function withPrintfHelpers(frames: FactFrame[]): FactFrame[] {
+  const printf = frames.findIndex((frame) => /^_+(mingw_)?w?pformat$/.test(frame.function ?? ''));
+  if (printf < 0) return frames;
+  const other = frames.slice(0, printf).findLastIndex(({ module, file }) => module !== frames[printf]!.module || file !== undefined);
+  return frames.map((frame, index) => (index > other && index < printf ? { ...frame, system: true } : frame));
+}
+
 /** Part of a library that is known to report crashes. */
 function isCrashReporter(frame: Named): boolean {
   // Abseil's releases put their date between its namespaces.

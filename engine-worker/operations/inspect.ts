@@ -81,16 +81,16 @@ export const inspectHandlers: Handlers<InspectOperations> = {
 
   backtrace: onTarget((target, { start = 0, limit = DEEPEST_STACK, lazy }) => {
     const { stacks } = target;
-    const walked = target.isImage ? [] : stacks.take(start + limit + 1);
-    const more = walked.length > start + limit;
-    const isCut = !more && walked.length === DEEPEST_STACK;
+    const { frames: walked, depth } = target.isImage ? { frames: [], depth: 0 } : stacks.range(start, limit + 1);
+    const more = walked.length > limit;
+    const isCut = !more && depth === DEEPEST_STACK;
     const counted = (more || isCut) && !lazy ? depthOf(target) : undefined;
-    const frames = pageOf(walked, { start, limit }).map((frame) => ({
+    const frames = walked.slice(0, limit).map((frame) => ({
       ...stacks.describe(frame),
       ...(lazy && { external: !isOwnCode(target, frame.site, stacks.place(frame)) }),
     }));
     const warning = isCut ? `Only the first ${DEEPEST_STACK} frames are listed. Triage shows what lies below a recursion.` : undefined;
-    return { thread: target.threads.current.id, frames, total: more || isCut ? counted : walked.length, more, warning };
+    return { thread: target.threads.current.id, frames, total: more || isCut ? counted : depth, more, warning };
   }),
 
   threads: onTarget((target, { frames, ...page }) => {

@@ -21,6 +21,8 @@ const NEAR_EXPORT = 0x100n;
 const LONGEST_STUB = 0x20n;
 /** In hex: int3 or nop padding, or x86's `mov edi,edi; push ebp; mov ebp,esp`, at a byte boundary after the first. */
 const FUNCTION_BOUNDARY = /^(..)+?(cccc|909090|8bff558bec)/;
+/** `jmp [address]`. */
+const IMPORT_STUB = { opcode: 'ff25', size: 6n };
 /** How MSVC's mangling names an unnamed namespace: by a hash of the source file's path. */
 const UNNAMED_NAMESPACE = /(?<![\w@?])\??A0x[\da-f]{1,8}(?=::)/gi;
 
@@ -40,6 +42,11 @@ function isInExport(target: TargetWithSymbols, module: LoadedModule, address: bi
   const start = unwindStart(target, module, address);
   if (start !== undefined) return start === exported || displacement < LONGEST_STUB;
   return displacement < NEAR_EXPORT && !FUNCTION_BOUNDARY.test(target.memory.read(exported, Number(displacement)).toString('hex'));
+}
+
+/** A static function of a library with no debug information is named after the public symbol before it, which may be an import's stub. */
+function isPastImportStub({ memory }: TargetWithSymbols, address: bigint, displacement: bigint): boolean {
+  return displacement >= IMPORT_STUB.size && memory.read(address - displacement, 2).toString('hex') === IMPORT_STUB.opcode;
 }
 
 function functionOf({ engine: { symbols } }: TargetWithSymbols, offset: bigint, inline?: number): Place | undefined {
@@ -85,8 +92,9 @@ export function placeOf(target: TargetWithSymbols, address: bigint, inline?: num
     const offset = target.memory.toEngine(address);
     const named = functionOf(target, offset, inline);
     if (!named) return {};
-    if (symbols === 'pdb') return { ...named, ...lineOf(target, offset, inline) };
-    return isInExport(target, module, address, named.displacement!) ? named : {};
+    if (symbols !== 'pdb') return isInExport(target, module, address, named.displacement!) ? named : {};
+    const line = lineOf(target, offset, inline);
+    return !line && isPastImportStub(target, address, named.displacement!) ? {} : { ...named, ...line };
   });
 }
 

@@ -3,6 +3,7 @@ import type { Crash } from '../../analysis/facts/crash';
 import type { UnityLog } from '../../analysis/formats/unity-log';
 import type { Context } from '../../analysis/stack/context';
 import { KnownRegisters, scrambled, type Unwinding } from '../../analysis/stack/known-registers';
+import { farFrames, type FarFrames } from '../../analysis/stack/leaping-walk';
 import { correctedWalk } from '../../analysis/stack/recorded';
 import { StackSurvey } from '../../analysis/stack/scan/survey';
 import { unityStack } from '../../analysis/stack/unity';
@@ -48,6 +49,8 @@ interface Walk {
 
 /** Each frame takes 1.5 KB. A 1 MB stack overflows after at most 65,536 on x64 and twice that on x86; a damaged one could go on for ever. */
 export const DEEPEST_STACK = 150_000;
+/** In frames. Under Wine a live one takes milliseconds to unwind, and a leap begins by unwinding 64. */
+const FAR = 200;
 /** Each round gets the walk past at least one more module. Few stacks cross more modules than this that lack their files. */
 const MOST_FETCH_ROUNDS = 6;
 /** A bug check lies a handful of frames above the trap that led to it. */
@@ -224,10 +227,28 @@ export class Stacks {
     return walk();
   }
 
+  /** At most `count` of the current thread's frames, from `start` on. A recursion on the way to a far one is leapt over. */
+  range(start: number, count: number): FarFrames<Frame> {
+    const { target } = this;
+    if (start < this.found().length + FAR) {
+      const all = this.take(start + count);
+      return { before: all.slice(0, start), frames: all.slice(start), depth: all.length };
+    }
+    const key = `far frames ${target.threads.current.id} ${start} ${count}`;
+    const get = (): FarFrames<Frame> => target.whileStopped(key, () => farFrames(readerOf(target), this, start, count));
+    this.fetchingSymbols(() => [...get().before, ...get().frames]);
+    return get();
+  }
+
+  /** That frame, last, after those that were unwound to get to it. */
+  private pathTo(index: number): Frame[] {
+    const { before, frames, depth } = this.range(index, 1);
+    if (frames.length === 0) throw noSuchFrame(index, depth);
+    return [...before, ...frames];
+  }
+
   at(index = 0): Frame {
-    const frames = this.take(index + 1);
-    if (index >= frames.length) throw noSuchFrame(index, frames.length);
-    return frames[index]!;
+    return this.pathTo(index).at(-1)!;
   }
 
   managedPlace({ physical: { method }, site }: Frame): ManagedPlace | undefined {
@@ -301,9 +322,10 @@ export class Stacks {
   /** Points the engine's scope, which locals and expressions use, at a frame. */
   enter(index = 0): Frame {
     const { engine, isLive, isRemoteClient } = this.target;
-    const listed = this.at(index);
+    const path = this.pathTo(index);
+    const listed = path.at(-1)!;
     const frame = listed.isCaller ? listed : { ...listed, site: siteForVariables(this.target, listed.site) };
-    this.scope = { frame, registers: this.registersAt(this.walked(index + 1)) };
+    this.scope = { frame, registers: this.registersAt(path) };
     if (index === 0 && isLive && frame.site === listed.site && this.levelsAt(frame.site, frame.physical.context).length === 1) {
       // This is the engine's own scope after an event or a change of thread. It works that out only if needed, which spares a walk.
       if (this.scopeMoved) engine.symbols.ResetScope();

@@ -46,7 +46,12 @@ export function lookUpSym(
     const key = symKey(read);
     if (key === pdb.key) {
       const text = new SymText(read);
-      return { file: new SymFile(text, indexOf(`${path} ${version}`, text)), status: { symbols: 'sym', pdb_path: path } };
+      const file = new SymFile(text, indexOf(`${path} ${version}`, text));
+      if (file.isEmpty)
+        return {
+          status: { symbols: 'none', reason: `${name} is damaged: it has no records after its first line. Copy or make it again.` },
+        };
+      return { file, status: { symbols: 'sym', pdb_path: path } };
     }
     lookup.status ??= key
       ? {

@@ -1,60 +1,30 @@
 // A thread's stack down to its start, at a cost that does not grow with the depth of a recursion.
-import { leapOverRecursion } from '../../analysis/stack/recursion';
+import { leapingWalk, type Stretch } from '../../analysis/stack/leaping-walk';
 import { readerOf } from './reader';
 import type { Frame } from './stacks';
 import type { Target } from './target';
 
-/** Within the unwinder's first two batches, and room for three turns of most cycles. */
-const FRAMES_BETWEEN_LEAPS = 64;
 /** Bounds time and memory. It is a stack of 64 MB at least, where the default has 1 MB. */
 const DEEPEST_COUNTED = 2_000_000;
 
-/** Frames that follow each other, `times` times over. */
-interface Stretch {
-  frames: Frame[];
-  times: number;
-}
-
 export interface WholeStack {
-  stretches: Stretch[];
+  stretches: Stretch<Frame>[];
   depth: number;
   /** False when it goes on below `depth`. */
   isWhole: boolean;
 }
 
 function walk(target: Target, mostUnwound: number, mostCounted: number): WholeStack {
-  const { stacks } = target;
-  const stretches: Stretch[] = [];
+  const stretches: Stretch<Frame>[] = [];
   let depth = 0;
   let unwound = 0;
-  let rest: Iterator<Frame, void> = stacks.inOrder();
-  let frames: Frame[] = [];
-  const add = (stretch: Stretch): void => {
+  for (const stretch of leapingWalk(readerOf(target), target.stacks, mostCounted)) {
+    if (unwound >= mostUnwound || depth >= mostCounted) return { stretches, depth, isWhole: false };
     stretches.push(stretch);
     depth += stretch.frames.length * stretch.times;
-  };
-
-  for (let nextLeap = FRAMES_BETWEEN_LEAPS; ;) {
-    const { value: frame } = rest.next();
-    if (!frame || unwound >= mostUnwound || depth >= mostCounted) {
-      add({ frames, times: 1 });
-      return { stretches, depth, isWhole: !frame };
-    }
-    frames.push(frame);
-    unwound++;
-    // Inline frames come before the one that contains them.
-    if (frames.length < nextLeap || frame.inline) continue;
-    nextLeap = 2 * frames.length;
-    const physical = frames.filter(({ inline }) => !inline);
-    const contexts = physical.map(({ physical: { context } }) => context);
-    const leap = leapOverRecursion(readerOf(target), contexts, mostCounted - depth);
-    if (!leap) continue;
-    add({ frames, times: 1 });
-    add({ frames: frames.slice(frames.indexOf(physical.at(-leap.frames - 1)!) + 1), times: leap.turns });
-    rest = stacks.callersOf(leap.context);
-    frames = [];
-    nextLeap = FRAMES_BETWEEN_LEAPS;
+    if (stretch.isUnwound) unwound++;
   }
+  return { stretches, depth, isWhole: true };
 }
 
 /** The current thread's. It gives up after unwinding `mostUnwound` frames; those of a regular recursion are only counted, up to `mostCounted`. */

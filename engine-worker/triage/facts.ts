@@ -3,6 +3,7 @@ import { isProcessorFault } from '../../analysis/cause/find-cause';
 import { isBreakIn } from '../../analysis/diagnosis/exceptions';
 import type { FactFrame, Facts, ThreadFacts } from '../../analysis/diagnosis/facts';
 import { hasFailed } from '../../analysis/diagnosis/has-failed';
+import { withPrintfHelpers } from '../../analysis/diagnosis/ownership';
 import { callRanks } from '../../analysis/facts/call-ranks';
 import { exceptionFacts } from '../../analysis/facts/exception';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
@@ -55,12 +56,13 @@ function depthWarnings(target: Target): Warning[] {
 
 function describeFrames(target: Target, frames: Frame[], skipped = 0): FactFrame[] {
   const shown = foldRecursion(frames.map(({ site, level }) => `${site} ${level}`)).slice(0, MOST_FRAMES_DESCRIBED);
-  return shown.map(({ index, recursion }, position) => ({
+  const described = shown.map(({ index, recursion }, position) => ({
     ...target.stacks.describe(frames[index]!),
     ...(skipped + index !== position && { index: skipped + index }),
     recursion,
     system: target.stacks.isSystem(frames[index]!),
   }));
+  return withPrintfHelpers(described);
 }
 
 /** The stacks that a failed or blocked call is on. A fault is told from another by its bad value instead. */
@@ -131,7 +133,7 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
   const thread = threads.current;
   const mayBeHang = !target.isKernel && !minidump?.assertion && (!record || isBreakIn(record));
   const time = minidump?.time || (target.isLive ? undefined : attempt(() => target.engine.control.GetCurrentTimeDate()));
-  const { instruction, cause, libraryCall } = record ? faultFacts(target, record, stack, skipped) : {};
+  const { cause, libraryCall, ...ofInstruction } = record ? faultFacts(target, record, stack, skipped) : {};
   const kernel = target.isKernel ? machineFacts(target) : undefined;
   const facts: Facts = {
     kind: target.isKernel ? 'kernel' : 'user',
@@ -146,7 +148,7 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
     moduleCount: modules.all.length,
     frames: describeFrames(target, stack, skipped),
     depth: skipped + stack.length,
-    exception: record && { ...exceptionFacts(readerOf(target), record, stack[0]?.physical.context), firstChance, instruction },
+    exception: record && { ...exceptionFacts(readerOf(target), record, stack[0]?.physical.context), firstChance, ...ofInstruction },
     cause,
     libraryCall,
     outerCode: outer?.code,

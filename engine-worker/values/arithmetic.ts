@@ -76,12 +76,17 @@ function asType(object: Datum, wanted: CType): Datum {
   if (base || !derivesFrom(wanted, object.type)) return (base ?? object).part(0, wanted);
   const offset = baseOffset(wanted, object.type);
   if (offset !== undefined) return object.part(-offset, wanted);
-  return mostDerived(object).base(isWanted) ?? refuse(`${object.type.name} is a virtual base, and is not known to be that of a ${wanted.name}`);
+  return (
+    mostDerived(object).base(isWanted) ?? refuse(`${object.type.name} is a virtual base, and is not known to be that of a ${wanted.name}`)
+  );
 }
 
 /** Of a pointer or an object. The wrong class gives a null pointer, and for a reference an error. */
 export function dynamicCast(datum: Datum, type: CType): Datum {
-  const wanted = type.kind === 'pointer' && type.inner?.kind === 'struct' ? type.inner : refuse('dynamic_cast needs a pointer or a reference to a class');
+  const wanted =
+    type.kind === 'pointer' && type.inner?.kind === 'struct'
+      ? type.inner
+      : refuse('dynamic_cast needs a pointer or a reference to a class');
   if (!type.reference && scalar(datum).integer === 0n) return convert(datum, type);
   const object = type.reference ? datum : scalar(datum).pointee;
   if (derivesFrom(object.type, wanted)) return convert(datum, type);

@@ -26,11 +26,15 @@ export class NotFound extends Unavailable {
   }
 }
 
+/** ERROR_READ_FAULT, as an HRESULT. */
+const READ_FAULT = 0x8007001e;
+
 /** Whatever went wrong while one value was read costs only that value. What concerns the whole request, as an interrupt does, is thrown on. */
 export function asUnavailable(problem: unknown): Unavailable {
   if (problem instanceof Unavailable) return problem;
   if (problem instanceof FirstChanceError) throw problem;
   link.checkCancelled();
+  if (problem instanceof ComError && problem.hresult === READ_FAULT) return new Unavailable('memory-missing', 'its memory cannot be read');
   if (problem instanceof ComError) return new Unavailable('error', problem.detail ?? `the engine cannot read it (${hex(problem.hresult)})`);
   return new Unavailable('error', `reading it failed unexpectedly: ${messageOf(problem)}`);
 }

@@ -27,7 +27,9 @@ function ofLongDoubles(target: Target, type: Type): CType | undefined {
   if (type.kind !== 'pointer' && type.kind !== 'array') return undefined;
   const inner = ofLongDoubles(target, type.kind === 'pointer' ? type.target : type.element);
   if (!inner) return undefined;
-  return type.kind === 'pointer' ? typesOf(target).pointerTo(inner, type.isReference) : typesOf(target).arrayOf(inner, type.size / inner.size);
+  return type.kind === 'pointer'
+    ? typesOf(target).pointerTo(inner, type.isReference)
+    : typesOf(target).arrayOf(inner, type.size / inner.size);
 }
 
 /** Only one that lies whole in the entered frame's memory. */

@@ -1,22 +1,20 @@
 // Natvis: the engine reads the files and evaluates them; this turns its objects into views.
-import { attempt, ComError, E_BOUNDS, pointerArray } from '../com/call';
+import { attempt, ComError, E_BOUNDS } from '../com/call';
 import type { IModelObject } from '../com/interfaces.generated';
-import { VARIANT } from '../com/structures';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import type { Child, View } from './containers/view';
 import type { CType } from './ctype';
-import { Datum } from './datum';
-import { conceptOf, CURRENT_CONTEXT, dataModel, displayOf, locationOf, ObjectKind, VariantType, type Arena } from './model';
+import { asUnavailable, Datum } from './datum';
+import { conceptOf, CURRENT_CONTEXT, dataModel, displayOf, locationOf, ObjectKind, type Arena } from './model';
 import { loadEmbeddedVisualizers } from './natvis-embedded';
 import { loadStandardVisualizers } from './natvis-files';
+import { elementOrEnd, randomAccess } from './natvis-index';
 import { natvisSetOf } from './natvis-set';
 
 // A visualizer runs on whatever is in memory, so it may never end. Each element takes the engine microseconds or more.
 const MOST_ITEMS = 500;
 const MOST_ELEMENTS = 2_000_000;
-/** No array is this long: a visualizer that gives such an element checks no bounds. */
-const IMPOSSIBLE_INDEX = 2 ** 31;
 const DOES_NOT_FIT = 'Its visualizer cannot be evaluated: it names members that this type lacks, or memory that cannot be read.';
 
 function itemsOf(target: Target, object: IModelObject, arena: Arena, view: View): Child[] {
@@ -54,50 +52,15 @@ function* walkElements(target: Target, object: IModelObject, arena: Arena, view:
   if (!iterator) return;
   for (let count = 0; ; count++) {
     link.checkCancelled();
-    const element = attempt(() => arena.first(iterator.GetNext(0n, null)));
-    if (!element) return;
+    const element = elementOrEnd(() => arena.first(iterator.GetNext(0n, null)));
+    if (element instanceof ComError) view.warning = `Its visualizer fails after ${count} elements: ${asUnavailable(element).why}.`;
+    if (!element || element instanceof ComError) return;
     if (count === MOST_ELEMENTS) {
       view.warning = `Its visualizer gives more than ${MOST_ELEMENTS} elements; the rest are left out.`;
       return;
     }
     yield Datum.from(target, element);
   }
-}
-
-/** The data model does not tell an array's size, but refuses an index past it. So the size is searched for. */
-function countElements(has: (index: number) => boolean): number {
-  let atLeast = 0;
-  let tooMany = 1;
-  while (has(tooMany - 1)) {
-    atLeast = tooMany;
-    tooMany *= 2;
-  }
-  while (atLeast + 1 < tooMany) {
-    const middle = Math.floor((atLeast + tooMany) / 2);
-    if (has(middle - 1)) atLeast = middle;
-    else tooMany = middle;
-  }
-  return atLeast;
-}
-
-/** For a visualizer whose elements can be reached by their index. */
-function randomAccess(target: Target, object: IModelObject, arena: Arena): Pick<View, 'count' | 'at'> | undefined {
-  const indexable = arena.keep(conceptOf(object, 'IIndexableConcept'));
-  if (!indexable || attempt(() => indexable.GetDimensionality(object)) !== 1n) return undefined;
-  const elementAt = (index: number): IModelObject | undefined => {
-    const variant = VARIANT.encode({ vt: VariantType.UI8, ullVal: BigInt(index) });
-    using key = dataModel(target.engine).manager.CreateIntrinsicObject(ObjectKind.intrinsic, variant);
-    return attempt(() => arena.first(indexable.GetAt(object, 1n, pointerArray([key]))));
-  };
-  const count = elementAt(IMPOSSIBLE_INDEX) ? 0 : countElements((index) => elementAt(index) !== undefined);
-  if (count === 0) return undefined;
-  return {
-    count,
-    at(index) {
-      const element = elementAt(index);
-      return element ? Datum.from(target, element) : Datum.text(target, '');
-    },
-  };
 }
 
 /** The engine drops all natvis between two moments of history. Parsing it again takes as long as opening one, so it waits for a need. */

@@ -47,7 +47,8 @@ function isFlattened(owner: CType, member: Member): boolean {
 export function fieldsOf(datum: Datum, staysWhole?: (base: Datum) => boolean, depth = 0): Child[] {
   if (datum.storage.parts) return datum.storage.parts;
   // A class lists the virtual bases of its bases as its own.
-  const isListed = ({ name, address, virtual }: Member): boolean => address === undefined && !isTablePointer(name) && !(virtual && depth > 0);
+  const isListed = ({ name, address, virtual }: Member): boolean =>
+    address === undefined && !isTablePointer(name) && !(virtual && depth > 0);
   const members = (datum.type.members ?? []).filter(isListed);
   const byMember = members.map((member): Child[] => {
     const field = orUnavailable(datum, member.type, () => datum.of(member));
@@ -140,7 +141,8 @@ export function shapeOf(datum: Datum, options: ShapeOptions): Shape {
   const { type, storage } = datum;
   if (storage.problem) throw storage.problem;
   if (type.reference) return wholeShape(datum.pointee, options);
-  if (storage.isIndirect && type.kind === 'struct') return wholeShape(new Datum(datum.target, type, { ...storage, isIndirect: false }), options);
+  if (storage.isIndirect && type.kind === 'struct')
+    return wholeShape(new Datum(datum.target, type, { ...storage, isIndirect: false }), options);
   const text = textShape(datum, options);
   if (text) return text;
   if (type.kind === 'pointer') return pointerShape(datum, options);

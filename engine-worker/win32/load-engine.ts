@@ -1,7 +1,8 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import koffi from 'koffi';
+import { messageOf } from '../../common/errors/error';
 import { layout, u32, u64 } from '../../common/layout';
 import { POINTER_SIZE, wide } from '../com/call';
 import { imported, INVALID_HANDLE, kernel32, library, type Handle } from './library';
@@ -41,5 +42,15 @@ export function loadEngine(): void {
   const folder = engineFolder.toLowerCase();
   if (dirname(process.execPath).toLowerCase() !== folder && !folder.endsWith('\\system32')) preferOwnDbghelp();
   // In this order, so that each finds the others by name among those loaded.
-  for (const file of ['dbghelp.dll', 'dbgmodel.dll', 'dbgeng.dll']) library(join(engineFolder, file));
+  for (const file of ['dbghelp.dll', 'dbgmodel.dll', 'dbgeng.dll']) {
+    const path = join(engineFolder, file);
+    try {
+      library(path);
+    } catch (error) {
+      const why = existsSync(path)
+        ? `cannot be loaded: it or a DLL that it needs is damaged or missing (${messageOf(error)})`
+        : 'is missing';
+      throw new Error(`The engine's ${file} in ${engineFolder} ${why}.`, { cause: error });
+    }
+  }
 }

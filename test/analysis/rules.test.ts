@@ -53,6 +53,7 @@ const CASES = {
     inWork(undefined, { assertion: { ...assertion, kind: 'invalid-parameter' } }),
     inWork(NULL_READ, { assertion }),
   ],
+  'quotient-overflow': ['arithmetic', inWork({ ...raised(0xc0000094), quotientOverflowed: true }), inWork(raised(0xc0000094))],
   panic: ['panic', inWork({ ...raised(0xc0000409, 7), panic: { message: 'gave up' } }), inWork(raised(0xc0000409, 7))],
   'last-words': ['assertion', inWork(BREAKPOINT, { words: { kind: 'assert', text: 'size > 0' } }), inWork(BREAKPOINT)],
   'exception-in-hand': [

@@ -31,6 +31,14 @@ describe('the command line', () => {
     assertHas(await cli(['triage', sampleDump], { FIRSTCHANCE_ENGINE_DIR: temporary() }), { status: 3, stderr: /dbgeng\.dll/ });
   });
 
+  it("names the engine's file that does not load, and the setting that chose it", async () => {
+    const env = { FIRSTCHANCE_ENGINE_DIR: temporary() };
+    writeFileSync(join(env.FIRSTCHANCE_ENGINE_DIR, 'dbgeng.dll'), 'MZ');
+    assertHas(await cli(['triage', sampleDump], env), { status: 3, stderr: /dbghelp\.dll in .* is missing/ });
+    writeFileSync(join(env.FIRSTCHANCE_ENGINE_DIR, 'dbghelp.dll'), 'MZ');
+    assertHas(await cli(['doctor'], env), { status: 3, stdout: /dbghelp\.dll in .* is damaged[^]*Correct FIRSTCHANCE_ENGINE_DIR/ });
+  });
+
   it('has operator commands that work on a dump', async () => {
     assertHas(await cliJson(['sessions', '--open', sampleDump]), { sessions: [{ kind: 'dump' }] });
     assertHas(await cliJson(['tools', '--access', 'inspect']), { served: [{ name: 'triage' }], withheld: [{ name: 'launch' }] });

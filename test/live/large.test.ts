@@ -71,6 +71,12 @@ describe('a large program', () => {
     );
     assert.equal(frame_count, frames.at(-1).index + 1);
     assert.ok(!warnings.some(({ code }) => code === 'stack-cut'));
+
+    // Unwinding down to these one by one would take minutes.
+    for (const frame of [300, 54_321, 99_999])
+      assertHas(await agent.call('evaluate', { expression: 'depth', frame }), { value: { value: frame + 1 } });
+    assertHas(await agent.call('locals', { frame: 100_000 }), { variables: [{ name: 'depth', value: '0x186a0' }] });
+    await agent.refused('locals', { frame: 200_000 }, new RegExp(`the stack has ${frame_count}\\.`));
   });
 
   it('has its linked containers paged from anywhere, in any order', async () => {

@@ -162,6 +162,11 @@ describe('dumps with no images and no PDBs', () => {
     assert.equal(frames[0].function, undefined);
   });
 
+  it('says that one with nothing after its first line is damaged', async () => {
+    const { warnings } = await triage(folderWith({ 'crash.dmp': symDump, 'app.sym': `${X64_SYM.split('\n')[0]}\n\u0001\u0002 junk` }));
+    assert.match(warnings.map(({ message }) => message).join('\n'), /app\.sym is damaged/);
+  });
+
   it('uses a log and a symbol file that arrive after a folder has been triaged', async () => {
     const folder = dirname(folderWith({ 'unity.dmp': unityDump, 'app.dmp': symDump }));
     const env = { FIRSTCHANCE_TRIAGE_CACHE: temporary() };

@@ -6,9 +6,9 @@ import { assertHas } from '../support/match';
 import { temporary } from '../support/product';
 import { useTriager } from '../support/triager';
 
-/** Without the quoted line, which a front end adds. */
+/** Without the quoted line and the variables, which a front end adds. */
 function diagnosisIn({ crashed, category, summary, blame, bucket }) {
-  return { crashed, category, summary, blame: blame && { ...blame, source: undefined }, bucket };
+  return { crashed, category, summary, blame: blame && { ...blame, source: undefined, variables: undefined }, bucket };
 }
 
 onlyWithClang('triage of a live stop, and of its dump', () => {
@@ -32,6 +32,9 @@ onlyWithClang('triage of a live stop, and of its dump', () => {
     { kind: 'uncaught', category: 'cpp-exception', blamed: 'fail' },
     { kind: 'abort', category: 'abort', blamed: 'give_up' },
     { kind: 'terminate', category: 'abort', blamed: 'lose_hope' },
+    { kind: 'despair', category: 'abort', blamed: 'despair' },
+    { kind: 'quotient', category: 'arithmetic', blamed: 'share' },
+    { kind: 'printf', category: 'null-dereference', blamed: 'label' },
     { kind: 'trap', category: 'breakpoint', blamed: 'own_trap' },
   ];
   for (const { kind, category, blamed } of CRASHES) {

@@ -74,6 +74,23 @@ for (const place of ['a file', 'the PDB']) {
       assertHas(value, { warning: /cannot be evaluated/, children: [{ name: 'length', value: 4 }] });
     });
 
+    it('runs a custom list only as far as it is shown, and counts a short one', async () => {
+      assert.deepEqual(await shown('few'), [undefined, '[0]=0', '[1]=2', '[2]=4']);
+      assertHas(await agent.call('enumerate', { container_expr: 'few' }), { total: 3 });
+      // To its end, the loop would run for hours.
+      const { items, cursor } = await agent.call('enumerate', { container_expr: 'endless', start: 200, limit: 2 });
+      const next = await agent.call('enumerate', { container_expr: 'endless', cursor, limit: 1 });
+      assert.deepEqual([...items, ...next.items].map(plain), [400, 402, 404]);
+    });
+
+    it('keeps the elements of an array that cannot be read, and marks them', async () => {
+      const { items, total } = await agent.call('enumerate', { container_expr: 'overrun' });
+      assert.deepEqual(
+        [total, items.map(({ value, unavailable }) => unavailable ?? value)],
+        [4, [0, 0, 'memory-missing', 'memory-missing']],
+      );
+    });
+
     it('can expand a standard map', async () => {
       const { value } = await agent.call('evaluate', { expression: 'stock', depth: 2 });
       assert.deepEqual(value.children.map(plain), [
