@@ -89,6 +89,12 @@ onlyWithClang("a program's last words, live and in its dump", () => {
     });
   });
 
+  it('puts the place of a plain terminate there', async () => {
+    await editor.start('launch', { program: program(2), args: ['terminate'] });
+    await editor.next('stopped');
+    assertHas(await editor.request('exceptionInfo', { threadId: editor.thread }), { description: /was called in lose_hope \(last-words/ });
+  });
+
   it('says that an image beside the dump is from another build', async () => {
     const path = saved(raisedDump(1));
     copyFileSync(program(2), join(dirname(path), 'My Game.exe'));
