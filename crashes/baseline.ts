@@ -93,12 +93,22 @@ function warningsAbout({ hasOtherKeys, failedCount }: Baseline): Warning[] {
   return warnings;
 }
 
+/** A frame with no name is known by its offset. */
+const OFFSET_IN_KEY = /\+0x[\da-f]+:/;
+const NO_SYMBOLS: Warning = {
+  code: 'baseline-symbols',
+  message: 'Some dumps had no symbols, so a bucket marked new may be one that is marked gone. Triage both sides with their PDBs.',
+};
+
 export function compared(report: BucketReport, baseline: Baseline): BucketReport {
   const keyOf = ({ bucket }: { bucket: string }): string => (baseline.hasOtherKeys ? bucket.replace(/:[\da-f]+$/, '') : bucket);
   const counts = new Map<string, number>();
   for (const bucket of baseline.buckets) counts.set(keyOf(bucket), (counts.get(keyOf(bucket)) ?? 0) + bucket.count);
   const occurring = new Set(report.buckets.map(keyOf));
-  const warnings = warningsAbout(baseline);
+  const added = report.buckets.filter((bucket) => !counts.has(keyOf(bucket)));
+  const gone = baseline.buckets.filter((bucket) => !occurring.has(keyOf(bucket)));
+  const restsOnOffset = added.length > 0 && gone.length > 0 && [...added, ...gone].some(({ bucket }) => OFFSET_IN_KEY.test(bucket));
+  const warnings = [...warningsAbout(baseline), ...(restsOnOffset ? [NO_SYMBOLS] : [])];
   return {
     ...report,
     buckets: report.buckets.map(({ files, ...bucket }) => {
@@ -106,7 +116,7 @@ export function compared(report: BucketReport, baseline: Baseline): BucketReport
       return { ...bucket, status: before === undefined ? 'new' : 'known', baseline_count: before, files };
     }),
     // The files that were left may hold any of them.
-    gone: report.interrupted ? undefined : baseline.buckets.filter((bucket) => !occurring.has(keyOf(bucket))),
+    gone: report.interrupted ? undefined : gone,
     warnings: warnings.length > 0 ? warnings : undefined,
   };
 }

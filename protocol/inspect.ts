@@ -111,7 +111,8 @@ export interface InspectOperations {
     symbols: { name: string; module?: string; address: Hex; displacement?: Hex; type?: string; file?: string; line?: number }[];
     total: number;
   };
-  source_origin(args: Where): SourceOrigin;
+  /** Of the frame's file. `file` is asked for in its place if it is known from a managed frame, which may be on no stack. */
+  source_origin(args: Where & { file?: string }): SourceOrigin;
   /** The source files of every module whose PDB is loaded. */
   source_files(args: object): { sources: { file: string }[] };
   complete(args: Where & { text: string }): { names: string[] };

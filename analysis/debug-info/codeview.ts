@@ -102,7 +102,7 @@ export const Leaf = {
 /** Modifiers, bit fields and functions all start with the type that they modify, store or return. */
 export const lfModifier = layout(8, { type: u32(4) });
 export const lfProc = layout(10, { funcattr: u8(9) });
-export const lfMFunc = layout(18, { funcattr: u8(17) });
+export const lfMFunc = layout(28, { thistype: u32(12), funcattr: u8(17), thisadjust: i32(24) });
 /** CV_funcattr_t. */
 export const CV_FUNCATTR = { cxxreturnudt: 1 };
 export const lfPointer = layout(12, { utype: u32(4), attr: u32(8) });

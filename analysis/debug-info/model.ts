@@ -96,6 +96,8 @@ export interface Routine {
   neverReturns: boolean;
   /** Whether it returns a class by value that Microsoft's ABI passes through a hidden pointer, however small it is. */
   returnsClass(): boolean;
+  /** How far into its class's object a method's `this` points: an override gets its base's part. Absent if it has no `this`. */
+  thisOffset(): number | undefined;
   /** The addresses at which the line table has an entry, in order. Each starts an instruction. */
   lines(): { address: bigint; line: number }[];
 }

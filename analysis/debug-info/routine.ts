@@ -41,7 +41,18 @@ class RoutineReader {
     };
     const neverReturns = (flags & CV.CV_PFLAG_NEVER) !== 0;
     const returnsClass = (): boolean => module.types.returnsClass(typind);
-    this.routine = { start: ranges[0]!.start, body, inlined: [], variables: [], statics: [], neverReturns, returnsClass, lines };
+    const thisOffset = (): number | undefined => module.types.thisOffset(typind);
+    this.routine = {
+      start: ranges[0]!.start,
+      body,
+      inlined: [],
+      variables: [],
+      statics: [],
+      neverReturns,
+      returnsClass,
+      thisOffset,
+      lines,
+    };
     this.open = [{ scope: body, ranges }];
   }
 

@@ -169,6 +169,14 @@ export class Types {
     return ((attributes ?? 0) & CV_FUNCATTR.cxxreturnudt) !== 0;
   }
 
+  thisOffset(functionIndex: number): number | undefined {
+    return parsed(() => {
+      const record = this.stream(TPI_STREAM).record(functionIndex);
+      const method = record && RECORD.rectyp.read(record) === Leaf.MFUNCTION ? lfMFunc.decode(record) : undefined;
+      return method?.thistype ? method.thisadjust : undefined;
+    });
+  }
+
   /** A function that was inlined, by its index in the stream of ids. */
   inlinee(id: number): { name: string; returns: Type } | undefined {
     return parsed(() => {

@@ -68,8 +68,8 @@ export interface ManagedFacts {
   message?: string;
   /** Each before those inside it. FailFast may be given one too. */
   inner: ManagedThrown[];
-  /** For the address of each frame: how far its line is from its method's first. */
-  linesInMethods: Record<Hex, number | undefined>;
+  /** For the address of each frame: which overload or lambda it is in, and how far its line is from that one's first. */
+  linesInMethods: Record<Hex, string>;
 }
 
 export type Access = 'read' | 'write' | 'execute';

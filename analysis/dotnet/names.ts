@@ -41,6 +41,13 @@ const GENERATED_NAMES: [pattern: RegExp, replacement: string][] = [
   [/\+/g, '.'],
 ];
 
+/** What `methodName` drops that outlasts a rebuild: an overload's parameters, and which of its method's lambdas it is. */
+export function variantOf(runtimeName: string): string {
+  const lambda = />b__(?:\d+_)?(\d+)/.exec(runtimeName)?.[1] ?? '';
+  const parameters = /\(.*$/s.exec(runtimeName)?.[0] ?? '';
+  return lambda + parameters;
+}
+
 /** `Shop.Orders+<ShipAsync>d__3.MoveNext()` becomes `Shop.Orders.ShipAsync`, and a lambda in it `Shop.Orders.ShipAsync.lambda`. */
 export function methodName(runtimeName: string): string {
   const withoutParameters = runtimeName.replace(/\(.*$/s, '');

@@ -1,5 +1,6 @@
 // Which of a function's like calls a frame is at. That tells two `throw`s or two locks in one function apart, and outlasts their line numbers.
-import { LONGEST_INSTRUCTION } from '../cause/instruction';
+import { Callees } from '../cause/callees';
+import { decodeAll, LONGEST_INSTRUCTION } from '../cause/instruction';
 import { decodeStep, type Step } from '../code/decode';
 import { callSite, type FactFrame, type Facts } from '../diagnosis/facts';
 import { isOwn, isProgram } from '../diagnosis/ownership';
@@ -9,6 +10,7 @@ import type { TargetReader } from '../target-reader';
 const FRAMES_RANKED = 3;
 const LARGEST_FUNCTION = 32 * 1024;
 const MOST_CALLS = 200;
+const THROW = /^_*(cxa_throw|CxxThrowException)$/;
 
 /** The calls and traps of the function that holds `address`. None where its code is not all at hand. */
 function callsAround(reader: TargetReader, address: bigint): Step[] {
@@ -28,6 +30,22 @@ function callsAround(reader: TargetReader, address: bigint): Step[] {
   return calls;
 }
 
+/** On x64, the second argument of a throw is the address of a description of the type. It is loaded after the call before. */
+function typeThrownBy(reader: TargetReader, calls: Step[], call: Step): bigint | undefined {
+  const start = calls[calls.indexOf(call) - 1]?.next;
+  if (start === undefined) return undefined;
+  const between = [...decodeAll(reader.readCode(start, Number(call.address - start)), start, 'x64')];
+  const source = between.findLast(({ writes }) => writes.includes('rdx'))?.operands[1];
+  return source?.kind === 'memory' && !source.base && !source.index ? source.displacement : undefined;
+}
+
+/** Every throw is a call of one function. Those of other types are left out, so that a new one changes no other's rank. */
+function ofSameType(reader: TargetReader, calls: Step[], alike: Step[], own: Step): Step[] {
+  const isThrow = reader.arch === 'x64' && THROW.test(new Callees(reader).of(own).name ?? '');
+  const type = isThrow ? typeThrownBy(reader, calls, own) : undefined;
+  return type === undefined ? alike : alike.filter((call) => (typeThrownBy(reader, calls, call) ?? type) === type);
+}
+
 /** How many earlier lines of the frame's function make the same call. Lines are counted, since the optimiser copies and reorders code. */
 function callRank(reader: TargetReader, { address, function: name, line = 0 }: FactFrame): number {
   const ip = BigInt(address);
@@ -36,7 +54,9 @@ function callRank(reader: TargetReader, { address, function: name, line = 0 }: F
   if (!own) return 0;
   const alike = calls.filter(({ flow, target, slot }) => flow === own.flow && target === own.target && slot === own.slot);
   if (alike.length === 1 || alike.length > MOST_CALLS) return 0;
-  const lines = alike.flatMap((call) => reader.placesAt(call.address).find((place) => place.function === name)?.line ?? []);
+  const lines = ofSameType(reader, calls, alike, own).flatMap(
+    (call) => reader.placesAt(call.address).find((place) => place.function === name)?.line ?? [],
+  );
   return new Set(lines.filter((other) => other > 0 && other < line)).size;
 }
 

@@ -2,54 +2,27 @@
 import { exceptionName } from '../../analysis/codes/names';
 import { callEndedStop, callFailed, cannotCall, notLive } from '../../common/errors/target';
 import { hex } from '../../common/hex';
-import { functionAt } from '../target/reader';
-import { matchingSymbols, splitSymbol } from '../target/symbol-search';
-import type { Target } from '../target/target';
 import { addressOf, convert, refuse, scalar } from '../values/arithmetic';
-import { Datum } from '../values/datum';
+import type { Datum } from '../values/datum';
 import type { CType } from '../values/ctype';
-import { functionTypeAt } from '../values/function-type';
 import type { CallFrame } from './calling-convention';
 import { CALL_LIMIT_MS, Detour, obstacleToDetour, type Outcome } from './detour';
+import { findCallable, isSameType } from './overloads';
 import { scalarResult } from './return-registers';
 import type { Runner } from './runner';
 import { stopReason } from './stop-reason';
 
-interface Callable {
-  address: bigint;
-  returns: CType;
-  parameters: CType[];
-  self?: Datum;
-}
-
-/** Overloads are told apart by their number of parameters alone. */
-function findFunction(target: Target, qualified: string, count: number): Callable | undefined {
-  const { modules, name } = splitSymbol(target, qualified);
-  for (const module of modules) {
-    for (const { address } of matchingSymbols(target, module, name)) {
-      // The name also matches the places where it was inlined.
-      if (functionAt(target, address)?.start !== address) continue;
-      const type = functionTypeAt(target, address);
-      if (type?.parameters.length === count) return { address, ...type };
-    }
-  }
-  return undefined;
-}
-
-function findMethod(self: Datum, name: string, count: number): Callable | undefined {
-  const own = findFunction(self.target, `${self.type.name}::${name}`, count);
-  if (own) return { ...own, self };
-  for (const member of self.type.members ?? []) {
-    const inherited = member.base ? findMethod(self.of(member), name, count) : undefined;
-    if (inherited) return inherited;
-  }
-  return undefined;
+/** For a reference. A number of another type, or one that has no address, is passed as a temporary. */
+function addressFor(frame: CallFrame, argument: Datum, type: CType): bigint {
+  if (type.kind === 'struct' || type.kind === 'array') return addressOf(convert(argument, type)).integer;
+  const isInPlace = isSameType(argument.type, type) && argument.address !== undefined && !argument.storage.bits;
+  return isInPlace ? argument.address : frame.push(convert(argument, type).bytes());
 }
 
 function encodeArgument(frame: CallFrame, argument: Datum, type: CType): Buffer {
   const { text } = argument.storage;
   if (text !== undefined) return frame.integer(frame.push(Buffer.from(`${text}\0`, type.inner?.size === 2 ? 'utf16le' : 'utf8')));
-  if (type.reference) return frame.integer(addressOf(convert(argument, type)).integer);
+  if (type.reference) return frame.integer(addressFor(frame, argument, type.inner!));
   if (type.kind === 'struct') refuse('a structure cannot be passed by value');
   if (type.size > 8) refuse(`${type.name} cannot be passed by value`);
   const value = convert(scalar(argument), type);
@@ -91,17 +64,14 @@ export function callInTarget(runner: Runner | undefined, name: string, self: Dat
   if (!runner?.execution.canCall || runner.target.isKernel) throw notLive('A call');
   const { target } = runner;
   if (target.isRemoteClient) refuse('a debug server does not offer the types that a call needs');
-  const count = args.length === 1 ? '1 argument' : `${args.length} arguments`;
-  const callable =
-    (self ? findMethod(self, name, args.length) : findFunction(target, name, args.length)) ??
-    refuse(`there is no code for ${name} with ${count}; check its name and parameters, or else it may have been inlined`);
+  const callable = findCallable(target, name, self, args);
   const { returns } = callable;
   if (returns.kind === 'struct' || returns.size > 8 || (returns.kind === 'float' && target.arch === 'x86'))
     refuse(`${name} returns ${returns.name} by value, which is not supported`);
 
   const outcome = new Detour(target, runner.pump, threadFor(runner, name)).call((frame) => {
     const slots = args.map((argument, index) => encodeArgument(frame, argument, callable.parameters[index]!));
-    return frame.enter(callable.address, slots, callable.self && addressOf(callable.self).integer);
+    return frame.enter(callable.address, slots, callable.self);
   });
   if (outcome.type !== 'returned') throw failure(runner, name, outcome);
   return scalarResult(target, returns, outcome.context);

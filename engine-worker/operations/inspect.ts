@@ -4,6 +4,8 @@ import { matchesWildcard } from '../../common/text';
 import { attempt } from '../com/call';
 import { kernelProcesses } from '../kernel/processes';
 import type { InspectOperations, Module, Result } from '../../protocol';
+import { clrOf } from '../target/clr/clr';
+import { checksumsByFile } from '../target/clr/methods';
 import type { LoadedModule } from '../target/modules';
 import { addressOf } from '../target/operands';
 import { isOwnCode } from '../target/places';
@@ -125,7 +127,10 @@ export const inspectHandlers: Handlers<InspectOperations> = {
     return { processes: pageOf(processes, page), total: processes.length };
   }),
 
-  source_origin: onTarget((target, { frame }) => {
+  source_origin: onTarget((target, { frame, file: asked }) => {
+    const clr = asked === undefined ? undefined : clrOf(target);
+    const checksum = clr && checksumsByFile(clr).get(asked!);
+    if (checksum) return { file: asked, checksum };
     const found = target.stacks.at(frame);
     const { file, line, function: name } = target.stacks.place(found);
     const managed = target.stacks.managedPlace(found);

@@ -9,7 +9,7 @@ import { hex } from '../../common/hex';
 import type { ReportException, Warning } from '../../reports/schema';
 import { clrOf, runtimeOf, TOO_THIN, type Clr } from '../target/clr/clr';
 import { innerExceptions, type ExceptionObject, type TraceFrame } from '../target/clr/exceptions';
-import { isStubMethod, managedFrame, managedPlace } from '../target/clr/methods';
+import { isStubMethod, managedFrame, managedPlace, variantOfMethod } from '../target/clr/methods';
 import type { Frame } from '../target/stacks';
 import type { Target } from '../target/target';
 import { failureOn } from './managed-crash';
@@ -35,7 +35,9 @@ function thrownFacts(clr: Clr, { type, message, depth, trace }: ExceptionObject)
 
 function linesInMethods(clr: Clr, frames: TraceFrame[]): ManagedFacts['linesInMethods'] {
   const described = frames.slice(0, MOST_FRAMES_DESCRIBED);
-  return Object.fromEntries(described.map(({ address, site, method }) => [hex(address), managedPlace(clr, method, site).lineInMethod]));
+  const lineOf = ({ site, method }: TraceFrame): string =>
+    `${variantOfMethod(clr, method)} ${managedPlace(clr, method, site).lineInMethod}`;
+  return Object.fromEntries(described.map((frame) => [hex(frame.address), lineOf(frame)]));
 }
 
 function managedFacts(clr: Clr, { thread, frames }: Facts, stack: Frame[], record: ExceptionRecord | undefined): ManagedFacts | undefined {

@@ -13,7 +13,7 @@ const BLAME_CONTEXT = 6;
 
 /** What the PDB says of `file`, which is that of the frame at `where`. If the engine cannot tell, it has no checksum. */
 export async function originOf(handle: Handle, file: string, where: Where, options: CallOptions = {}): Promise<SourceOrigin> {
-  const origin = await handle.call('source_origin', where, options).catch(() => undefined);
+  const origin = await handle.call('source_origin', { ...where, file }, options).catch(() => undefined);
   return origin?.file === file ? origin : { file };
 }
 

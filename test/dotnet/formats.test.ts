@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { deflateRawSync } from 'node:zlib';
 import { inflatePdb } from '../../analysis/dotnet/assembly';
 import { walkHeap } from '../../analysis/dotnet/heap';
-import { methodName, typeName } from '../../analysis/dotnet/names';
+import { methodName, typeName, variantOf } from '../../analysis/dotnet/names';
 import { PortablePdb } from '../../analysis/dotnet/portable-pdb';
 import { jumpsToThrow } from '../../analysis/dotnet/throw-blocks';
 import { PRINTED_STRUCTURES } from '../../analysis/dotnet/values';
@@ -23,6 +23,11 @@ describe(".NET's names", () => {
   };
   for (const [runtime, source] of Object.entries(METHODS))
     it(`give ${source} for ${runtime}`, () => assert.equal(methodName(runtime), source));
+
+  it("tell overloads apart, and a method's lambdas, but not by the method's own number", () => {
+    const names = ['A.Put(System.String)', 'A.Put(Int32[])', 'A+<>c.<Load>b__2_0()', 'A+<>c.<Load>b__2_1()', 'A+<>c.<Load>b__7_1()'];
+    assert.deepEqual(names.map(variantOf), ['(System.String)', '(Int32[])', '0()', '1()', '1()']);
+  });
 
   it('keep the arguments of generic types', () =>
     assert.equal(typeName('A.Map`2[[System.String, mscorlib],[A.List`1[[B.C[], B]], A]][,]'), 'A.Map<System.String, A.List<B.C[]>>[,]'));

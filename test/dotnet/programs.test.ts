@@ -41,6 +41,7 @@ for (const version of DOTNET_VERSIONS) {
       });
       assert.deepEqual(own(report.frames)[1], ['Shop.Orders.ShipAsync', shopLine('for-each')]);
       assertHas(report, { process: { name: 'Shop.exe' }, blame: { source: /No courier/ }, warnings: [{ code: 'stack-recorded' }] });
+      assert.ok(!report.warnings.some(({ message }) => message.includes('checksum')));
     });
 
     it('has its stack overflow recognised', async () =>

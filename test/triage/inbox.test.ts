@@ -145,6 +145,13 @@ describe('a folder that is triaged again and again', () => {
     assertHas((await run(folder, { baseline: folderOf(5) })).report, { buckets: [{ status: 'known', baseline_count: 1 }] });
   });
 
+  it('warns when its baseline had no symbols', async () => {
+    const baseline = folderOf(1);
+    rmSync(join(baseline, 'inventory.pdb'));
+    const { report } = await run(folderOf(1), { baseline });
+    assertHas(report, { buckets: [{ status: 'new' }], warnings: [{ code: 'baseline-symbols' }] });
+  });
+
   it('is watched, and a dump counts only once it is whole', async () => {
     const folder = folderOf(1);
     const stop = new AbortController();

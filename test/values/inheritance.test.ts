@@ -58,6 +58,14 @@ for (const [abi, options] of Object.entries({ "MinGW's": {}, "Microsoft's": { ab
       assertHas(await agent.call('step_over'), { returned: [{ name: 'is_big', value: false }] });
     });
 
+    it('get the overload, the `this` and the temporaries that C++ gives a call, or a refusal', async () => {
+      await assertValues(agent, { 'kind(size)': 1, "kind('a')": 1, 'kind(1.5)': 2, 'kind("a")': 3, 'kind(&dog)': 4, 'half(size)': 150 });
+      await assertValues(agent, { 'pet->legs()': 50, 'cat.legs()': 4, 'dog.age(2)': 14, 'zoo::Dog::age(3)': 21 });
+      await agent.refused('evaluate', { expression: 'kind(5ull)' }, /fits more than one kind/);
+      await agent.refused('evaluate', { expression: 'id_of(diamond)' }, /takes \(zoo::Animal &\), and not \(Diamond\)/);
+      await agent.refused('evaluate', { expression: 'zoo::Dog::legs()' }, /needs an object/);
+    });
+
     it("have a virtual base's member written where the program reads it", async () => {
       await agent.call('set_value', { expression: 'diamond.root', value: '40' });
       assertHas(await agent.call('go'), { exit_code: 41 });

@@ -1,5 +1,5 @@
 // Names and source lines for managed code.
-import { isFrameworkAssembly, isStub, methodName } from '../../../analysis/dotnet/names';
+import { isFrameworkAssembly, isStub, methodName, variantOf } from '../../../analysis/dotnet/names';
 import type { PortablePdb, SourceLine } from '../../../analysis/dotnet/portable-pdb';
 import { jumpsToThrow } from '../../../analysis/dotnet/throw-blocks';
 import { hex } from '../../../common/hex';
@@ -48,6 +48,8 @@ export function nameOfMethod(clr: Clr, method: bigint | undefined): string | und
   return name ? methodName(name) : undefined;
 }
 
+export const variantOfMethod = (clr: Clr, method: bigint): string => variantOf(runtimeName(clr, method) ?? '');
+
 export const isStubMethod = (clr: Clr, method: bigint): boolean => isStub(runtimeName(clr, method) ?? '');
 
 function ilOffsetAt({ dac: { process } }: Clr, address: bigint): number | undefined {
@@ -84,6 +86,10 @@ function sourceLine(clr: Clr, pdb: PortablePdb, token: number, site: bigint): So
   return lineAt(site) ?? lineOfFailedCheck(clr, site, lineAt);
 }
 
+/** Of the files that managed frames have named so far. Those that an exception recorded have no number to be asked for by. */
+export const checksumsByFile = (clr: Clr): Map<string, SourceLine['checksum']> =>
+  clr.cached('checksums', () => new Map<string, SourceLine['checksum']>());
+
 /** `site` is inside the instruction that the frame is at. */
 export function managedPlace(clr: Clr, method: bigint, site: bigint): ManagedPlace {
   const { dac, files } = clr;
@@ -94,7 +100,9 @@ export function managedPlace(clr: Clr, method: bigint, site: bigint): ManagedPla
     // A single-file program's assemblies have no files.
     const system = !assembly || (assembly.name ? isFrameworkAssembly(assembly.name) : /^(System|Microsoft)\./.test(name ?? ''));
     const pdb = system ? undefined : files.pdbOf(assembly);
-    return { function: name, module: assembly?.name, system, ...(pdb && sourceLine(clr, pdb, data!.MDToken, site)) };
+    const line = pdb && sourceLine(clr, pdb, data!.MDToken, site);
+    if (line) checksumsByFile(clr).set(line.file, line.checksum);
+    return { function: name, module: assembly?.name, system, ...line };
   });
 }
 
