@@ -50,10 +50,7 @@ export async function decodeText(bytes: Buffer, path: string): Promise<DecodedTe
     misread: badTextFile(path, lineAt(text, index), why, marked ? 'Save it again, as UTF-8.' : remedy('name-encoding')),
   });
   if (text.includes('\0'))
-    return misread(
-      text.indexOf('\0'),
-      `read as ${encoding} it has null characters, as UTF-16 without a byte order mark does, whose name is utf16le`,
-    );
+    return misread(text.indexOf('\0'), `read as ${encoding} it has null characters, as UTF-16 (utf16le) without a byte order mark does`);
   // A file may really hold that character; then its text encodes back to its bytes.
   if (text.includes(REPLACEMENT_CHARACTER) && !bytes.includes(iconv.encode(text, encoding)))
     return misread(text.indexOf(REPLACEMENT_CHARACTER), `it is not valid in the encoding ${encoding}`);

@@ -43,7 +43,7 @@ describe('a text file', () => {
 
   it('in UTF-16 without a mark must be named', async () => {
     const path = saved(Buffer.from('A=1', 'utf16le'));
-    await assert.rejects(readText(path), /as UTF-16 without a byte order mark does\. Name its encoding/);
+    await assert.rejects(readText(path), /as UTF-16 \(utf16le\) without a byte order mark does\. Name its encoding/);
     process.env.FIRSTCHANCE_ENCODING = 'utf16le';
     assert.equal(await readText(path), 'A=1');
   });
