@@ -74,6 +74,7 @@ function virtualTable(methods: Member[], size: number): Type {
     size: Math.max(...members.map(({ offset }) => offset)) + size,
     members,
     virtualMethods: [],
+    virtualNames: [],
   };
   return { kind: 'pointer', size, isReference: false, target };
 }

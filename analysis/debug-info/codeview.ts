@@ -103,6 +103,7 @@ export const Leaf = {
 export const lfModifier = layout(8, { type: u32(4) });
 export const lfProc = layout(10, { funcattr: u8(9) });
 export const lfMFunc = layout(28, { thistype: u32(12), funcattr: u8(17), thisadjust: i32(24) });
+export const mlMethod = layout(8, { attr: u16(0) });
 /** CV_funcattr_t. */
 export const CV_FUNCATTR = { cxxreturnudt: 1 };
 export const lfPointer = layout(12, { utype: u32(4), attr: u32(8) });

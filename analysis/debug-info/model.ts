@@ -24,6 +24,8 @@ export interface RecordType {
   readonly members: Member[];
   /** The virtual methods that it introduces, each at its offset in the virtual table. */
   readonly virtualMethods: Member[];
+  /** The names of all the virtual methods that it declares, overrides too. */
+  readonly virtualNames: string[];
 }
 
 export type Type =

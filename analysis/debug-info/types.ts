@@ -16,6 +16,7 @@ import {
   lfPointer,
   lfProc,
   lfUnion,
+  mlMethod,
   RECORD,
 } from './codeview';
 import { UNKNOWN_TYPE, type Member, type RecordType, type Type } from './model';
@@ -60,6 +61,10 @@ const LF_PAD0 = 0xf0;
 /** A compiler defines a class's unnamed members just after the class. Judged: room for a large class's other types. */
 const UNNAMED_TYPE_DISTANCE = 2000;
 
+/** The mprop bits of CV_fldattr_t. */
+const methodProperty = (attr: number): number => (attr >> 2) & 7;
+const isVirtual = (property: number): boolean => INTRODUCING.includes(property) || OVERRIDING.includes(property);
+
 /** Reads the parts of a record that have no fixed size. */
 class Cursor {
   constructor(
@@ -100,6 +105,8 @@ export function readConstant(record: Buffer): { name: string; typeIndex: number;
   const bytes = record.subarray(cursor.at > afterLeaf ? afterLeaf : CONSTSYM.size, cursor.at);
   return { name: cursor.name().toString(), typeIndex: CONSTSYM.typind.read(record), bytes };
 }
+
+type Fields = Pick<RecordType, 'members' | 'virtualMethods' | 'virtualNames'>;
 
 interface RecordHeader {
   property: number;
@@ -247,7 +254,7 @@ export class Types {
   }
 
   private recordType({ name, size, field }: RecordHeader): RecordType {
-    let fields: Pick<RecordType, 'members' | 'virtualMethods'> | undefined;
+    let fields: Fields | undefined;
     const readFields = (): NonNullable<typeof fields> => (fields ??= this.fieldList(field, name.toString()));
     return {
       kind: 'record',
@@ -259,12 +266,22 @@ export class Types {
       get virtualMethods() {
         return readFields().virtualMethods;
       },
+      get virtualNames() {
+        return readFields().virtualNames;
+      },
     };
   }
 
-  private fieldList(first: number, className: string): Pick<RecordType, 'members' | 'virtualMethods'> {
+  /** `index` is that of an LF_METHODLIST. Up to the first virtual method, its entries have one size. */
+  private hasVirtualOverload(index: number): boolean {
+    const list = this.stream(TPI_STREAM).record(index) ?? Buffer.alloc(0);
+    return mlMethod.decodeAll(list.subarray(RECORD.size)).some(({ attr }) => isVirtual(methodProperty(attr)));
+  }
+
+  private fieldList(first: number, className: string): Fields {
     const members: Member[] = [];
     const virtualMethods: Member[] = [];
+    const virtualNames: string[] = [];
     // A long list goes on in another record. A set visits what is added to it, once.
     const lists = new Set([first]);
     // With MinGW's ABI no method says which slot it takes. In a class with no base they take the slots in order.
@@ -272,6 +289,7 @@ export class Types {
     const readMethod = (cursor: Cursor, property: number, index: number): void => {
       const offset = INTRODUCING.includes(property) ? cursor.uint32() : undefined;
       const name = cursor.name().toString();
+      if (isVirtual(property)) virtualNames.push(name);
       if (offset !== undefined) virtualMethods.push(this.typed({ offset, name }, index));
       else if (itanium && OVERRIDING.includes(property)) {
         virtualMethods.push(this.typed({ offset: itanium.next, name }, index));
@@ -285,11 +303,13 @@ export class Types {
         cursor.at += lfMember.size;
         if (leaf === Leaf.MEMBER) members.push(this.typed({ offset: cursor.number(), name: cursor.name().toString() }, index));
         else if (leaf === Leaf.BCLASS) members.push(this.typed({ offset: cursor.number() }, index));
-        else if (leaf === Leaf.ONEMETHOD) readMethod(cursor, (attr >> 2) & 7, index);
+        else if (leaf === Leaf.ONEMETHOD) readMethod(cursor, methodProperty(attr), index);
         else if (leaf === Leaf.VFUNCTAB && members.every(({ name }) => name)) itanium = { slotSize: this.at(index).size, next: 0 };
         else if (leaf === Leaf.METHOD) {
           // Overloads are listed elsewhere. Unless they are constructors, they may take slots too.
-          if (!className.includes(cursor.name().toString())) itanium = undefined;
+          const name = cursor.name().toString();
+          if (!className.includes(name)) itanium = undefined;
+          if (this.hasVirtualOverload(index)) virtualNames.push(name);
         } else if (leaf === Leaf.STMEMBER || leaf === Leaf.NESTTYPE) cursor.name();
         else if (leaf === Leaf.VBCLASS || leaf === Leaf.IVBCLASS) {
           // A virtual base has no fixed offset.
@@ -302,6 +322,6 @@ export class Types {
       }
     };
     for (const index of lists) parsed(() => readList(this.stream(TPI_STREAM).record(index) ?? Buffer.alloc(0)));
-    return { members, virtualMethods };
+    return { members, virtualMethods, virtualNames };
   }
 }

@@ -2,11 +2,13 @@
 // indexed, and so that what can change the target is known before anything is evaluated.
 import { tooLarge } from '../../common/errors/session';
 import { badExpression, unknownName } from '../../common/errors/target';
+import { characterLiteral, integerLiteral, integerType } from './literals';
 
 export type Expression =
-  | { kind: 'integer'; value: bigint; unsigned: boolean }
-  | { kind: 'float'; value: number }
-  | { kind: 'character'; value: number }
+  /** `type` is C++'s. `suffix` is one of Rust's, such as `u8`. */
+  | { kind: 'integer'; value: bigint; type: string; suffix?: string }
+  | { kind: 'float'; value: number; type: string }
+  | { kind: 'character'; value: number; type: string }
   /** `bytes`: as a narrow string holds it. */
   | { kind: 'string'; value: string; bytes: Buffer }
   /** `global`: it was written `::name`. */
@@ -20,7 +22,8 @@ export type Expression =
   /** `operator` is empty for `=`, and `+` for `+=` or `++`. */
   | { kind: 'assign'; operator: string; left: Expression; right: Expression; postfix?: boolean }
   | { kind: 'choice'; test: Expression; yes: Expression; no: Expression }
-  | { kind: 'cast'; type: string; operand: Expression; isDynamic?: true }
+  /** `keyword` is the first word of `dynamic_cast` and its kin. */
+  | { kind: 'cast'; type: string; operand: Expression; keyword?: string }
   | { kind: 'sizeof'; type: string }
   /** `Type{1, 2}`, or `{1, 2}` where the type is known; in Rust, a tuple or an array. */
   | { kind: 'braces'; type?: string; items: Expression[] };
@@ -72,16 +75,17 @@ const SPLIT_ADDRESS = /(?:0x)?(?<high>[\da-f]+)`(?<low>[\da-f]{8})\b/iy;
 const FLOAT = /(?<digits>(\d+\.\d*|\.\d+)(e[-+]?\d+)?|\d+e[-+]?\d+)(?<suffix>[fl]?)/iy;
 /** `0n` is the engine's prefix for decimal. */
 const INTEGER = /(?<digits>0x[\da-f']+|0b[01']+|(?:0n)?\d[\d']*)(?<suffix>u?(?:l{0,2}|i64)u?)\b/iy;
-const QUOTED = /(?:L|u8|u|U)?(?<quote>["'])(?<body>(?:\\.|(?!\k<quote>)[^\\])*)\k<quote>/y;
+const QUOTED = /(?<prefix>L|u8|u|U|)(?<quote>["'])(?<body>(?:\\.|(?!\k<quote>)[^\\])*)\k<quote>/y;
 const NAMED_CAST = /(static|reinterpret|const|dynamic)_cast\s*(?=<)/y;
 /** Words, then perhaps template arguments, then stars and ampersands. Only such text is looked up as a type. */
 const LIKE_A_TYPE = /^[\p{L}_:`][\p{L}\p{N}_:!`'\s]*(<.*>[\w:\s]*)?[\s*&]*(const[\s*&]*)?$/u;
 
-/** `1_000`, `5u8` or `1.5f32`. The suffix is accepted and changes nothing. A second dot belongs to a range. */
+/** `1_000`, `5u8` or `1.5f32`. A second dot belongs to a range. */
 const RUST_NUMBER =
-  /(?<digits>0x[\da-f_]+|0[bo][\d_]+|\d[\d_]*(?<fraction>\.\d[\d_]*)?)(?:[iu](?:8|16|32|64|128|size)|(?<float>f32|f64))?(?![\w`]|\.(?!\.))/iy;
+  /(?<digits>0x[\da-f_]+|0[bo][\d_]+|\d[\d_]*(?<fraction>\.\d[\d_]*)?)(?:(?<suffix>[iu](?:8|16|32|64|128|size))|(?<float>f32|f64))?(?![\w`]|\.(?!\.))/iy;
 const RUST_CAST = /as\s+(?<type>(?:\*\s*(?:const|mut)\s+)?[\p{L}_][\p{L}\p{N}_:]*)/uy;
 
+const ESCAPE = /\\(x[\da-fA-F]{1,4}|u[\da-fA-F]{4}|u\{(?:10)?[\da-fA-F]{1,4}\}|u\{[\da-fA-F]{5}\}|[0-7]{1,3}|.)/g;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', a: '\x07', b: '\b', f: '\f', v: '\v' };
 /** Visual Studio's specifiers. Those that are empty change nothing here, and are accepted so that its watches work. */
 const FORMATS: Record<string, Format> = {
@@ -113,7 +117,8 @@ const FORMATS: Record<string, Format> = {
 };
 
 function unescape(text: string): string {
-  return text.replace(/\\(x[\da-fA-F]{1,4}|u[\da-fA-F]{4}|[0-7]{1,3}|.)/g, (_, escape: string) => {
+  return text.replace(ESCAPE, (_, escape: string) => {
+    if (escape.startsWith('u{')) return String.fromCodePoint(parseInt(escape.slice(2), 16));
     if (/^[xu]./.test(escape)) return String.fromCharCode(parseInt(escape.slice(1), 16));
     if (/^[0-7]/.test(escape)) return String.fromCharCode(parseInt(escape, 8));
     return ESCAPES[escape] ?? escape;
@@ -122,11 +127,11 @@ function unescape(text: string): string {
 
 /** Text is UTF-8, but a hex or octal escape stands for one byte. */
 function narrowBytes(text: string): Buffer {
-  const pieces = text.match(/\\(x[\da-fA-F]{1,4}|u[\da-fA-F]{4}|[0-7]{1,3}|.)|[^\\]+/g) ?? [];
+  const pieces = text.match(new RegExp(`${ESCAPE.source}|[^\\\\]+`, 'g')) ?? [];
   return Buffer.concat(pieces.map((piece) => Buffer.from(unescape(piece), /^\\[x0-7]/.test(piece) ? 'latin1' : 'utf8')));
 }
 
-const integer = (value: bigint, unsigned = false): Expression => ({ kind: 'integer', value, unsigned });
+const integer = (value: bigint, suffix?: string): Expression => ({ kind: 'integer', value, type: integerType(value), suffix });
 
 function increment(operator: string, left: Expression, postfix: boolean): Expression {
   return { kind: 'assign', operator: operator === '++' ? '+' : '-', left, right: integer(1n), postfix };
@@ -231,7 +236,9 @@ class Parser {
   private rustLiteral(): Expression | undefined {
     const number = this.take(RUST_NUMBER)?.groups;
     const digits = number?.digits!.replaceAll('_', '');
-    if (digits) return number!.fraction || number!.float ? { kind: 'float', value: Number(digits) } : integer(BigInt(digits));
+    const isFloat = number?.fraction ?? number?.float;
+    if (isFloat) return { kind: 'float', value: Number(digits), type: number!.float === 'f32' ? 'float' : 'double' };
+    if (digits) return integer(BigInt(digits), number!.suffix);
     if (this.accept('[')) return { kind: 'braces', items: this.list(']') };
     if (!this.accept('(')) return undefined;
     const items = this.list(')');
@@ -250,14 +257,11 @@ class Parser {
 
   private number(): Expression | undefined {
     const address = this.take(SPLIT_ADDRESS)?.groups;
-    if (address) return integer(BigInt(`0x${address.high}${address.low}`), true);
+    if (address) return { kind: 'integer', ...integerLiteral(`0x${address.high}${address.low}`, 'ull') };
     const float = this.take(FLOAT)?.groups;
-    if (float) {
-      const value = Number(float.digits);
-      return { kind: 'float', value: /f/i.test(float.suffix!) ? Math.fround(value) : value };
-    }
+    if (float) return { kind: 'float', value: Number(float.digits), type: /f/i.test(float.suffix!) ? 'float' : 'double' };
     const whole = this.take(INTEGER)?.groups;
-    return whole && integer(BigInt(whole.digits!.replace(/'|^0n/gi, '')), /u/i.test(whole.suffix!));
+    return whole && { kind: 'integer', ...integerLiteral(whole.digits!, whole.suffix!) };
   }
 
   private quoted(): Expression | undefined {
@@ -266,7 +270,7 @@ class Parser {
     const value = unescape(literal.body!);
     return literal.quote === '"'
       ? { kind: 'string', value, bytes: narrowBytes(literal.body!) }
-      : { kind: 'character', value: value.codePointAt(0) ?? 0 };
+      : { kind: 'character', ...characterLiteral(literal.prefix!, value) };
   }
 
   private namedCast(): Expression | undefined {
@@ -276,7 +280,7 @@ class Parser {
     if (end < 0) this.fail('`>`');
     const type = this.text.slice(this.at + 1, end);
     this.at = end + 1;
-    return { kind: 'cast', type, operand: this.primary(), ...(keyword === 'dynamic' && { isDynamic: true }) };
+    return { kind: 'cast', type, operand: this.primary(), keyword };
   }
 
   private enclosed(close: string): Expression {

@@ -6,6 +6,7 @@ import type { Target } from '../target/target';
 import { addressOf, refuse, scalar } from '../values/arithmetic';
 import { derivesFrom, type CType } from '../values/ctype';
 import type { Datum } from '../values/datum';
+import { mostDerived } from '../values/dynamic-type';
 import { functionTypeAt, type FunctionType } from '../values/function-type';
 
 export interface Callable extends FunctionType {
@@ -60,11 +61,16 @@ function fitOf(argument: Datum, parameter: CType): number {
   return wanted.kind === 'pointer' ? pointerFit(given, wanted) : numberFit(given, wanted);
 }
 
+const ownName = (name: string): string => name.replace(/^.*::/, '');
+
 function functionsNamed(target: Target, qualified: string): Callable[] {
   const { modules, name } = splitSymbol(target, qualified);
   for (const module of modules) {
     // The name also matches the places where it was inlined.
-    const starts = [...matchingSymbols(target, module, name)].filter(({ address }) => functionAt(target, address)?.start === address);
+    const starts = matchingSymbols(target, module, name)
+      // The engine's search ignores case, so the method `m` would find the constructor `M`.
+      .filter((symbol) => ownName(symbol.name) === ownName(name))
+      .filter(({ address }) => functionAt(target, address)?.start === address);
     const found = starts.flatMap(({ address }) => {
       const type = functionTypeAt(target, address);
       return type ? [{ address, ...type }] : [];
@@ -85,6 +91,21 @@ function methodsNamed(object: Datum, name: string, count: number): { methods: Ca
   return undefined;
 }
 
+/** False only where the PDB says so. */
+function mayBeVirtual(target: Target, { address }: Callable, name: string): boolean {
+  const self = debugInfoAt(target, address)
+    ?.routineAt(address)
+    ?.variables.find((variable) => variable.name === 'this')?.type;
+  const owner = self?.kind === 'pointer' ? self.target : undefined;
+  return owner?.kind !== 'record' || owner.size === 0 || owner.virtualNames.includes(name);
+}
+
+/** Only a virtual method, or one that the declared class lacks, is looked for in the real class. */
+function methodsFor(object: Datum, name: string, count: number): ReturnType<typeof methodsNamed> {
+  const declared = methodsNamed(object, name, count);
+  return declared && !mayBeVirtual(object.target, declared.methods[0]!, name) ? declared : methodsNamed(mostDerived(object), name, count);
+}
+
 const listOf = (types: CType[]): string => `(${types.map(({ name }) => friendlyName(name)).join(', ')})`;
 
 function bestOf(candidates: Callable[], name: string, args: Datum[]): Callable {
@@ -100,7 +121,7 @@ function bestOf(candidates: Callable[], name: string, args: Datum[]): Callable {
 }
 
 export function findCallable(target: Target, name: string, self: Datum | undefined, args: Datum[]): Callable {
-  const { methods, object } = (self && methodsNamed(self, name, args.length)) ?? {};
+  const { methods, object } = (self && methodsFor(self, name, args.length)) ?? {};
   const candidates = self ? methods : functionsNamed(target, name).filter(({ parameters }) => parameters.length === args.length);
   if (!candidates?.length) {
     const count = args.length === 1 ? '1 argument' : `${args.length} arguments`;

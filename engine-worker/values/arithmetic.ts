@@ -1,7 +1,7 @@
 // C++'s operators and conversions on values that have been read.
-import { baseOffset, builtInType, derivesFrom, type CType } from './ctype';
+import { baseOffset, builtInType, derivesFrom, hasUndefinedBase, type CType } from './ctype';
 import { Datum, Unavailable } from './datum';
-import { classNameOf, mostDerived } from './dynamic-type';
+import { mostDerived } from './dynamic-type';
 import { compare } from './keys';
 import type { Arena } from './model';
 import { typesOf } from './types';
@@ -51,6 +51,8 @@ export function scalar(datum: Datum): Datum {
   if (storage.problem) throw storage.problem;
   if (type.kind === 'array') return addressOf(datum.part(0, type.inner!));
   if (type.kind === 'function') return addressOf(datum);
+  // Its null is -1, and 0 is the first member.
+  if (type.kind === 'int' && type.name.includes('::*')) refuse('a pointer to a member can be shown, but not computed with');
   if (storage.text !== undefined) refuse('a string literal is not a number or a pointer');
   if (type.kind === 'struct' || type.kind === 'void') refuse(`${type.name} is not a number or a pointer`);
   return datum;
@@ -59,7 +61,9 @@ export function scalar(datum: Datum): Datum {
 export const isTrue = (datum: Datum): boolean => (datum.type.kind === 'float' ? datum.number !== 0 : scalar(datum).integer !== 0n);
 
 /** The usual arithmetic conversions. */
-function commonType(...types: CType[]): CType {
+function commonType(...operands: Datum[]): CType {
+  // An `int` holds every value of a narrower bit field.
+  const types = operands.map(({ type, storage: { bits } }) => (bits && bits.length < 32 ? builtInType('int') : type));
   const floats = types.filter(({ kind }) => kind === 'float');
   if (floats.length) return builtInType(floats.some(({ size }) => size > 4) ? 'double' : 'float');
   const size = Math.max(4, ...types.map((type) => type.size));
@@ -73,27 +77,17 @@ function asType(object: Datum, wanted: CType): Datum {
   if (object.type.kind !== 'struct' || wanted.kind !== 'struct') return object.part(0, wanted);
   const isWanted = (name: string): boolean => name === wanted.name;
   const base = object.base(isWanted);
-  if (base || !derivesFrom(wanted, object.type)) return (base ?? object).part(0, wanted);
+  if (base) return base.part(0, wanted);
+  if (!derivesFrom(wanted, object.type)) {
+    // A program's PDB often lacks the streams, which have several bases.
+    const mayBeBase = wanted.name.startsWith('std::') && hasUndefinedBase(object.type);
+    return mayBeBase ? refuse(`the PDB does not hold all the bases of ${object.type.name}`) : object.part(0, wanted);
+  }
   const offset = baseOffset(wanted, object.type);
   if (offset !== undefined) return object.part(-offset, wanted);
   return (
     mostDerived(object).base(isWanted) ?? refuse(`${object.type.name} is a virtual base, and is not known to be that of a ${wanted.name}`)
   );
-}
-
-/** Of a pointer or an object. The wrong class gives a null pointer, and for a reference an error. */
-export function dynamicCast(datum: Datum, type: CType): Datum {
-  const wanted =
-    type.kind === 'pointer' && type.inner?.kind === 'struct'
-      ? type.inner
-      : refuse('dynamic_cast needs a pointer or a reference to a class');
-  if (!type.reference && scalar(datum).integer === 0n) return convert(datum, type);
-  const object = type.reference ? datum : scalar(datum).pointee;
-  if (derivesFrom(object.type, wanted)) return convert(datum, type);
-  const whole = mostDerived(object);
-  if (whole === object && classNameOf(object) !== object.type.name) refuse(`the real class of that ${object.type.name} is not known`);
-  const found = whole.base((name) => name === wanted.name);
-  return type.reference ? (found ?? refuse(`it is a ${whole.type.name}`)) : Datum.of(datum.target, type, found?.address ?? 0n);
 }
 
 export function convert(datum: Datum, type: CType): Datum {
@@ -109,7 +103,7 @@ export function convert(datum: Datum, type: CType): Datum {
 export function unary(operator: string, operand: Datum): Datum {
   const { target } = operand;
   if (operator === '!') return Datum.of(target, 'bool', !isTrue(operand));
-  const value = convert(operand, commonType(scalar(operand).type));
+  const value = convert(operand, commonType(scalar(operand)));
   if (operator === '+') return value;
   if (operator === '~') return Datum.of(target, value.type, ~value.integer);
   return Datum.of(target, value.type, value.type.kind === 'float' ? -value.number : -value.integer);
@@ -146,6 +140,13 @@ function besideBase(pointer: Datum, other: Datum): Datum {
   return isPointer(pointer) && base && pointer.type.inner && derivesFrom(pointer.type.inner, base) ? convert(pointer, other.type) : pointer;
 }
 
+/** One side of `?:`, in the type that it has in common with the other. */
+export function beside(chosen: Datum, other: Datum): Datum {
+  const isNumber = ({ type }: Datum): boolean => ['bool', 'char', 'int', 'float', 'enum'].includes(type.kind);
+  if (chosen.type.name === other.type.name) return chosen;
+  return isNumber(chosen) && isNumber(other) ? convert(chosen, commonType(chosen, other)) : besideBase(chosen, other);
+}
+
 export function binary(operator: string, left: Datum, right: Datum, arena: Arena): Datum {
   const { target } = left;
   const holds = COMPARISONS[operator];
@@ -155,7 +156,7 @@ export function binary(operator: string, left: Datum, right: Datum, arena: Arena
   const b = scalar(right);
   if ((operator === '+' || operator === '-') && (isPointer(a) || isPointer(b))) return pointerArithmetic(operator, a, b);
 
-  const type = operator === '<<' || operator === '>>' ? commonType(a.type) : commonType(a.type, b.type);
+  const type = operator === '<<' || operator === '>>' ? commonType(a) : commonType(a, b);
   const x = convert(besideBase(a, b), type);
   const y = convert(besideBase(b, a), type);
   if (!holds) return arithmetic(operator, x, y);

@@ -99,6 +99,11 @@ export function pathToBase(derived: CType, isWanted: (name: string) => boolean, 
 
 export const derivesFrom = (derived: CType, base: CType): boolean => pathToBase(derived, (name) => name === base.name) !== undefined;
 
+/** The class itself counts too. */
+export const hasUndefinedBase = (type: CType, depth = 0): boolean =>
+  type.size === 0 ||
+  (depth < DEEPEST_BASE && (type.members ?? []).some((member) => member.base && hasUndefinedBase(member.type, depth + 1)));
+
 /** The offset of a base within a class, where no virtual inheritance is in the way. */
 export function baseOffset(derived: CType, base: CType): number | undefined {
   const path = pathToBase(derived, (name) => name === base.name);

@@ -78,7 +78,7 @@ export function encode(type: CType, value: bigint | number | boolean): Buffer {
   if (type.kind === 'float' && type.size === 4) bytes.writeFloatLE(Number(value));
   else if (type.kind === 'float' && type.size === 8) bytes.writeDoubleLE(Number(value));
   else if (type.kind === 'float') toFloat80(Number(value)).copy(bytes);
-  else if (type.kind === 'bool') bytes.writeUInt8(value ? 1 : 0);
+  else if (type.kind === 'bool') bytes.writeUInt8(Number(value) === 0 ? 0 : 1);
   else {
     const integer = typeof value === 'bigint' ? value : toInteger(Number(value));
     bytes.writeBigUInt64LE(BigInt.asUintN(64, integer));
@@ -224,11 +224,16 @@ export class Datum {
   /** A member by name: its own, a base's, or one of an unnamed union. */
   member(name: string): Datum | undefined {
     if (this.storage.parts) return this.storage.parts.find(([label]) => label === name)?.[1];
+    // A member of a virtual base is hidden by one of any class that derives from that, whichever comes first.
+    return this.memberAmong(name, false) ?? this.memberAmong(name, true);
+  }
+
+  private memberAmong(name: string, withVirtualBases: boolean): Datum | undefined {
     const members = this.type.members ?? [];
     const own = members.find((member) => member.name === name && !member.base);
     if (own) return this.of(own);
-    for (const member of members.filter(({ base, name }) => base || !name)) {
-      const inherited = this.of(member).member(name);
+    for (const member of members.filter(({ base, name, virtual }) => (base || !name) && (withVirtualBases || !virtual))) {
+      const inherited = this.of(member).memberAmong(name, withVirtualBases);
       if (inherited) return inherited;
     }
     return undefined;

@@ -54,10 +54,12 @@ function byEngine(datum: Datum, address: bigint): Datum | undefined {
   if (!found) return undefined;
   const [{ offset }, host] = found;
   const derived = typesOf(target).adopt(host);
-  return derived.name === type.name ? undefined : datum.at(target.memory.fromEngine(offset), derived);
+  // From a virtual base, it may give the place of another base for that of the object.
+  const isVirtualBase = derivesFrom(derived, type) && baseOffset(derived, type) === undefined;
+  return derived.name === type.name || isVirtualBase ? undefined : datum.at(target.memory.fromEngine(offset), derived);
 }
 
-/** In Microsoft's ABI, where the engine does not get from a virtual base to the class. `part` is `datum`, or a virtual base of it. */
+/** In Microsoft's ABI, for a virtual base or a class that has one. `part` is `datum`, or a virtual base of it. */
 function byObjectLocator(datum: Datum, part: Datum): Datum | undefined {
   const { target, type } = datum;
   const { memory } = target;

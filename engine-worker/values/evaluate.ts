@@ -1,9 +1,11 @@
 import { parseExpression, type Expression, type Format } from '../../analysis/expression/parse';
+import { FirstChanceError } from '../../common/errors/error';
 import { badExpression, notLive, notReadOnly, unknownName } from '../../common/errors/target';
 import type { Effects } from '../../protocol';
 import type { Target } from '../target/target';
-import { addressOf, binary, convert, dynamicCast, isTrue, refuse, scalar, unary } from './arithmetic';
+import { addressOf, beside, binary, convert, isTrue, refuse, scalar, unary } from './arithmetic';
 import { store } from './assign';
+import { cast } from './casts';
 import { elementsOf, viewOf } from './containers';
 import { isStandard } from './containers/standard';
 import type { View } from './containers/view';
@@ -33,14 +35,6 @@ const CHAR_TYPES: Record<number, string> = { 1: 'char', 2: 'wchar_t', 4: 'char32
 
 function notFound(why: string): never {
   throw new NotFound(why);
-}
-
-/** The first type that holds it, as in C++. */
-function literalType({ value, unsigned }: Of<'integer'>): string {
-  if (value >= 2n ** 64n) return value < 2n ** 127n && !unsigned ? '__int128' : 'unsigned __int128';
-  if (unsigned) return value < 2n ** 32n ? 'unsigned int' : 'unsigned __int64';
-  if (value < 2n ** 31n) return 'int';
-  return value < 2n ** 63n ? '__int64' : 'unsigned __int64';
 }
 
 /** `name`, or `Base::name` for one that another hides. The class may be written without its namespace. */
@@ -91,7 +85,9 @@ export class Evaluator {
 
   /** In a frame of Rust's, it takes over the expressions that mean something else there. */
   private get rust(): RustEvaluator | undefined {
-    return inRustFrame(this.target) ? new RustEvaluator(this.target, (operand) => this.evaluate(operand, undefined, false)) : undefined;
+    return inRustFrame(this.target)
+      ? new RustEvaluator(this.target, this.arena, (operand) => this.evaluate(operand, undefined, false))
+      : undefined;
   }
 
   parse(text: string, isRust = inRustFrame(this.target)): { expression: Expression; format: Format } {
@@ -170,7 +166,7 @@ export class Evaluator {
   /** `.` and `->` are both accepted for either. */
   private member(object: Datum, name: string): Datum {
     if (object.storage.problem) throw object.storage.problem;
-    const owner = object.type.kind === 'pointer' ? object.pointee : object;
+    const owner = object.type.kind === 'pointer' || object.type.kind === 'array' ? scalar(object).pointee : object;
     const found = qualifiedMember(owner, name) ?? qualifiedMember(mostDerived(owner), name);
     if (found) return found;
     const view = this.view(owner);
@@ -271,7 +267,7 @@ export class Evaluator {
 
   /** The object that a method is called on, through a pointer or a smart pointer. */
   private receiver(object: Datum): Datum {
-    return mostDerived(object.type.kind === 'struct' ? (this.view(object)?.pointee ?? object) : this.dereference(object));
+    return object.type.kind === 'struct' ? (this.view(object)?.pointee ?? object) : this.dereference(object);
   }
 
   private call({ callee, args }: Of<'call'>, leading: boolean): Datum {
@@ -324,9 +320,22 @@ export class Evaluator {
 
   private unary({ operator, operand }: Of<'unary'>, leading: boolean): Datum {
     const value = this.value(operand, undefined, leading);
-    if (operator === 'sizeof') return this.size(value.type.size);
+    if (operator === 'sizeof')
+      return value.storage.narrow ? refuse('the size of a string literal is not known here') : this.size(value.type.size);
     if (operator === '&') return addressOf(value);
     return operator === '*' ? this.dereference(value).asIndirect : unary(operator, this.held(value));
+  }
+
+  /** The side that is not taken still has a say in the type, if that can be had without running anything. */
+  private choice({ test, yes, no }: Of<'choice'>, expected: CType | undefined): Datum {
+    const isYes = this.holds(test);
+    const chosen = this.evaluate(isYes ? yes : no, expected, false);
+    try {
+      return beside(chosen, new Evaluator(this.target, this.arena, 'none').value(isYes ? no : yes, expected));
+    } catch (problem) {
+      if (problem instanceof Unavailable || (problem instanceof FirstChanceError && problem.code === 'read-only')) return chosen;
+      throw problem;
+    }
   }
 
   private evaluate(expression: Expression, expected: CType | undefined, leading: boolean): Datum {
@@ -335,11 +344,9 @@ export class Evaluator {
     if (inRust) return inRust;
     switch (expression.kind) {
       case 'integer':
-        return Datum.of(target, literalType(expression), expression.value);
       case 'float':
-        return Datum.of(target, 'double', expression.value);
       case 'character':
-        return Datum.of(target, expression.value > 0xff ? 'wchar_t' : 'char', expression.value);
+        return Datum.of(target, expression.type, expression.value);
       case 'string':
         return Datum.text(target, expression.value, expression.bytes);
       case 'name':
@@ -359,10 +366,10 @@ export class Evaluator {
       case 'unary':
         return this.unary(expression, leading);
       case 'choice':
-        return this.evaluate(this.holds(expression.test) ? expression.yes : expression.no, expected, false);
+        return this.choice(expression, expected);
       case 'cast': {
         const type = this.type(expression.type);
-        return (expression.isDynamic ? dynamicCast : convert)(this.value(expression.operand, type, leading), type);
+        return cast(this.value(expression.operand, type, leading), type, expression.keyword);
       }
       case 'sizeof':
         return this.size(this.type(expression.type).size);

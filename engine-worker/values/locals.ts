@@ -86,6 +86,10 @@ function uniqueName(target: Target, variable: Variable, variables: Variable[]): 
   return hiddenBy ? `${variable.name}@${hiddenBy}` : variable.name;
 }
 
+/** In a vector register, each may have a register of its own, while the engine reads them all from the first. `__m128` is a union. */
+const hasSeveralFields = ({ members = [] }: CType): boolean =>
+  members.some((member) => member.address === undefined && (member.offset > 0 || hasSeveralFields(member.type)));
+
 /** Reads the values of one listing. */
 class VariableReader {
   constructor(
@@ -143,6 +147,7 @@ class VariableReader {
     const { target } = this;
     const bound = this.bound(variable);
     const type = bound?.type.size ? bound.type : this.typeByName(variable);
+    if (type && register.name.includes('mm') && hasSeveralFields(type)) return undefined;
     // It is spread over several registers. The data model finds them all, but the engine names only one, so the others may be lost.
     if (type && type.size > register.size) return target.stacks.scope?.registers.areAll ? bound : undefined;
     const bytes = registerValue(target, register.index)?.bytes;
@@ -222,6 +227,7 @@ export function localNamed(target: Target, name: string): Datum | undefined {
   if (!names.inScope.has(name.replace(/@\d+$/, ''))) return undefined;
   const isSimple = names.unambiguous.has(name) && target.stacks.scope?.registers.areAll;
   const bound = isSimple ? bindLocal(target, name) : undefined;
-  if (bound && !bound.storage.problem) return markedIfReference(bound, name);
+  const isInRegisters = bound?.address === undefined && bound?.type.kind === 'struct';
+  if (bound && !bound.storage.problem && !isInRegisters) return markedIfReference(bound, name);
   return localsOf(target, (local) => local.name === name)[0]?.datum;
 }

@@ -54,7 +54,7 @@ describe('every text file that we read', () => {
   }
 
   it('is refused with the cause in UTF-16 with no mark', async () => {
-    await assert.rejects(readToken(saved('token', Buffer.from('abc123', 'utf16le'))), /UTF-16 without a byte order mark/);
+    await assert.rejects(readToken(saved('token', Buffer.from('abc123', 'utf16le'))), /UTF-16 \(utf16le\) without a byte order mark/);
   });
 });
 

@@ -45,6 +45,9 @@ for (const [abi, options] of Object.entries({ "MinGW's": {}, "Microsoft's": { ab
       assertValues(agent, {
         'pet == &dog && &diamond == top && side == &diamond': true,
         'pet == &cat': false,
+        '(true ? &dog : pet)->id': 1,
+        'reinterpret_cast<zoo::Animal*>(&dog) == (void*)&dog': true,
+        'dynamic_cast<Late*>(late_root)->tag': 2,
         '((Root*)&diamond)->root': 77,
         '((Diamond*)top)->own': 6,
         'dynamic_cast<zoo::Tag*>(pet)->tag': 2,
@@ -61,6 +64,7 @@ for (const [abi, options] of Object.entries({ "MinGW's": {}, "Microsoft's": { ab
     it('get the overload, the `this` and the temporaries that C++ gives a call, or a refusal', async () => {
       await assertValues(agent, { 'kind(size)': 1, "kind('a')": 1, 'kind(1.5)': 2, 'kind("a")': 3, 'kind(&dog)': 4, 'half(size)': 150 });
       await assertValues(agent, { 'pet->legs()': 50, 'cat.legs()': 4, 'dog.age(2)': 14, 'zoo::Dog::age(3)': 21 });
+      await assertValues(agent, { 'pet->weight()': 1, 'dog.weight()': 30, 'late_root->depth()': 9 });
       await agent.refused('evaluate', { expression: 'kind(5ull)' }, /fits more than one kind/);
       await agent.refused('evaluate', { expression: 'id_of(diamond)' }, /takes \(zoo::Animal &\), and not \(Diamond\)/);
       await agent.refused('evaluate', { expression: 'zoo::Dog::legs()' }, /needs an object/);
@@ -72,6 +76,28 @@ for (const [abi, options] of Object.entries({ "MinGW's": {}, "Microsoft's": { ab
     });
   });
 }
+
+onlyWithClang('literals and operators', () => {
+  const agent = useAgent();
+
+  it("have C++'s types", async () => {
+    await stopIn(agent, 'inheritance');
+    await assertValues(agent, {
+      '1ll << 40': 2 ** 40,
+      '1ull - 2': '18446744073709551615',
+      '010 + 0n10': 18,
+      '0xffffffff + 1': 0,
+      '-2147467259 == 0x80004005': true,
+      '16777217 == 16777216.f': true,
+      "'ab'": 0x6162,
+      "sizeof(L'a')": 2,
+      '(size ? 1 : 2.0) / 2': 0.5,
+      'size ? 1 : ((zoo::Dog*)0)->id': 1,
+      'flags.five - 18': -1,
+      '(bool)(0.0 / 0)': true,
+    });
+  });
+});
 
 onlyWithClang("MinGW's long double", () => {
   const agent = useAgent();

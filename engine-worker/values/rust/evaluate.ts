@@ -1,10 +1,12 @@
-// The expressions that mean something else in Rust than in C++. Literals, names and arithmetic are left to the evaluator of C++.
+// The expressions that mean something else in Rust than in C++. Names and most arithmetic are left to the evaluator of C++.
 import type { Expression } from '../../../analysis/expression/parse';
 import { rustTypeName } from '../../../analysis/rust/names';
 import type { Target } from '../../target/target';
-import { addressOf, convert, isTrue, refuse, scalar } from '../arithmetic';
+import { addressOf, binary, convert, isTrue, refuse, scalar } from '../arithmetic';
 import { Datum, NotFound } from '../datum';
+import type { Arena } from '../model';
 import { typesOf } from '../types';
+import { ofBools, saturated, shifted } from './arithmetic';
 import { contentsOf, matcher, textOf } from './equality';
 import { callMethod, elementAt, lengthOf, METHOD_NAMES, search } from './methods';
 import { innermost, inside, layersOf } from './shape';
@@ -33,6 +35,7 @@ const isPattern = (expression: Expression): boolean =>
 export class RustEvaluator {
   constructor(
     private readonly target: Target,
+    private readonly arena: Arena,
     /** Evaluates any expression, and follows no reference. */
     private readonly operand: (expression: Expression) => Datum,
   ) {}
@@ -121,6 +124,19 @@ export class RustEvaluator {
     return operand.kind === 'index' && operand.range ? datum : addressOf(datum);
   }
 
+  private bitwise({ operator, left, right }: Of<'binary'>): Datum {
+    const a = scalar(this.value(left));
+    const b = scalar(this.value(right));
+    const isShift = (operator === '<<' || operator === '>>') && a.type.kind === 'int';
+    if (isShift) return shifted(operator, a, b, left.kind === 'integer' && !left.suffix);
+    return ofBools(operator, a, b) ?? binary(operator, a, b, this.arena);
+  }
+
+  /** `-128i8` fits its type only with its sign. */
+  private negative(operand: Expression): Datum | undefined {
+    return operand.kind === 'integer' && operand.suffix ? this.evaluate({ ...operand, value: -operand.value }) : undefined;
+  }
+
   /** Of an integer, it flips each bit. */
   private not(operand: Expression): Datum {
     const value = scalar(this.value(operand));
@@ -137,7 +153,8 @@ export class RustEvaluator {
     if (!type) return undefined;
     const datum = this.operand(operand);
     const wantsAddress = datum.type.kind === 'pointer' && (type.kind === 'pointer' || name === 'usize');
-    return convert(wantsAddress ? datum : innermost(datum), type);
+    const value = wantsAddress ? datum : innermost(datum);
+    return value.type.kind === 'float' && type.kind === 'int' ? saturated(value, type) : convert(value, type);
   }
 
   /** `undefined`, before anything is evaluated, for an expression that means the same in C++. */
@@ -151,13 +168,17 @@ export class RustEvaluator {
         if (isPattern(expression)) refuse('a variant with data can be compared with, but not built; set its fields instead');
         return expression.callee.kind === 'member' ? this.method(expression.callee, expression.args) : undefined;
       case 'binary':
+        if (['<<', '>>', '&', '|', '^'].includes(expression.operator)) return this.bitwise(expression);
         return ['==', '!='].includes(expression.operator) ? this.equality(expression) : undefined;
       case 'unary':
         if (expression.operator === '&') return this.reference(expression.operand);
         if (expression.operator === '!') return this.not(expression.operand);
+        if (expression.operator === '-') return this.negative(expression.operand);
         return expression.operator === '*' ? this.dereference(expression.operand) : undefined;
       case 'cast':
         return this.cast(expression);
+      case 'integer':
+        return expression.suffix ? Datum.of(this.target, primitiveType(this.target, expression.suffix)!, expression.value) : undefined;
       case 'character':
         return Datum.of(this.target, 'char32_t', expression.value);
       default:
