@@ -238,7 +238,7 @@ class Parser {
     const digits = number?.digits!.replaceAll('_', '');
     const isFloat = number?.fraction ?? number?.float;
     if (isFloat) return { kind: 'float', value: Number(digits), type: number!.float === 'f32' ? 'float' : 'double' };
-    if (digits) return integer(BigInt(digits), number!.suffix);
+    if (digits) return integer(BigInt(digits), number!.suffix?.toLowerCase());
     if (this.accept('[')) return { kind: 'braces', items: this.list(']') };
     if (!this.accept('(')) return undefined;
     const items = this.list(')');
