@@ -44,7 +44,7 @@ async function hits(agent) {
     ours(agent, args, [{ expression: 'busy!hot+0', condition: 'total == -1' }]),
   ]);
   row('a false condition, per hit', alone, passCount, "the engine's own pass count", 1.5);
-  row('the same where the instruction is stepped', stepped, passCount, "the engine's own pass count");
+  row('the same where the instruction is stepped', stepped, passCount, "the engine's own pass count", 1.5);
   row('the same with 500 other breakpoints', among, alone, 'with none', 1.5);
 }
 
