@@ -54,7 +54,7 @@ export function isRuntime({ function: name = '', file }: Named): boolean {
   return UNRESERVED_NAMES.includes(name) ? file === undefined : isRuntimeName(name);
 }
 
-/** Those helpers may have any name, or none. What MinGW's printf has called in its own module, with no source, is one of them. */
+/** The static helpers of MinGW's printf may get any name, or none. They are known by lying above it, in its module, with no source. */
 export function withPrintfHelpers(frames: FactFrame[]): FactFrame[] {
   const printf = frames.findIndex((frame) => /^_+(mingw_)?w?pformat$/.test(frame.function ?? ''));
   if (printf < 0) return frames;

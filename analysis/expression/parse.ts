@@ -2,7 +2,7 @@
 // indexed, and so that what can change the target is known before anything is evaluated.
 import { tooLarge } from '../../common/errors/session';
 import { badExpression, unknownName } from '../../common/errors/target';
-import { characterLiteral, integerLiteral, integerType } from './literals';
+import { characterLiteral, integerLiteral, integerType, narrowBytes, unescape } from './literals';
 
 export type Expression =
   /** `type` is C++'s. `suffix` is one of Rust's, such as `u8`. */
@@ -85,8 +85,6 @@ const RUST_NUMBER =
   /(?<digits>0x[\da-f_]+|0[bo][\d_]+|\d[\d_]*(?<fraction>\.\d[\d_]*)?)(?:(?<suffix>[iu](?:8|16|32|64|128|size))|(?<float>f32|f64))?(?![\w`]|\.(?!\.))/iy;
 const RUST_CAST = /as\s+(?<type>(?:\*\s*(?:const|mut)\s+)?[\p{L}_][\p{L}\p{N}_:]*)/uy;
 
-const ESCAPE = /\\(x[\da-fA-F]{1,4}|u[\da-fA-F]{4}|u\{(?:10)?[\da-fA-F]{1,4}\}|u\{[\da-fA-F]{5}\}|[0-7]{1,3}|.)/g;
-const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\r', a: '\x07', b: '\b', f: '\f', v: '\v' };
 /** Visual Studio's specifiers. Those that are empty change nothing here, and are accepted so that its watches work. */
 const FORMATS: Record<string, Format> = {
   x: { radix: 16 },
@@ -115,21 +113,6 @@ const FORMATS: Record<string, Format> = {
   nd: {},
   en: {},
 };
-
-function unescape(text: string): string {
-  return text.replace(ESCAPE, (_, escape: string) => {
-    if (escape.startsWith('u{')) return String.fromCodePoint(parseInt(escape.slice(2), 16));
-    if (/^[xu]./.test(escape)) return String.fromCharCode(parseInt(escape.slice(1), 16));
-    if (/^[0-7]/.test(escape)) return String.fromCharCode(parseInt(escape, 8));
-    return ESCAPES[escape] ?? escape;
-  });
-}
-
-/** Text is UTF-8, but a hex or octal escape stands for one byte. */
-function narrowBytes(text: string): Buffer {
-  const pieces = text.match(new RegExp(`${ESCAPE.source}|[^\\\\]+`, 'g')) ?? [];
-  return Buffer.concat(pieces.map((piece) => Buffer.from(unescape(piece), /^\\[x0-7]/.test(piece) ? 'latin1' : 'utf8')));
-}
 
 const integer = (value: bigint, suffix?: string): Expression => ({ kind: 'integer', value, type: integerType(value), suffix });
 

@@ -117,6 +117,15 @@ export function gccThrown(reader: TargetReader, unwindHeader: bigint | undefined
   return { types: [...parts.keys()], ...(message && { message }) };
 }
 
+/** True also where the dump lacks the count. */
+function hasReferences(reader: TargetReader, header: bigint): boolean {
+  const object = gccThrownObject(reader, header + UNWIND_HEADER) ?? 0n;
+  const start = object - BigInt(CxaException.size + RefcountedException.size);
+  if (start <= 0n) return false;
+  const references = readField(reader, start, RefcountedException.referenceCount) ?? 1;
+  return references > 0 && references < MOST_REFERENCES;
+}
+
 /**
  * The runtime counts an exception as caught before it calls terminate, and `throw;` negates the count.
  * One that is over and done with keeps its last count, and shows only in having no references left.
@@ -125,10 +134,7 @@ function isBeingHandled(reader: TargetReader, header: bigint): boolean {
   const kind = readField(reader, header, CxaException.exception_class);
   if (kind !== PRIMARY_CLASS && kind !== DEPENDENT_CLASS) return false;
   const count = readField(reader, header, CxaException.handlerCount) ?? 0;
-  const object = kind === PRIMARY_CLASS ? header + BigInt(CxaException.size) : readField(reader, header, CxaException.exceptionType);
-  const start = (object ?? 0n) - BigInt(CxaException.size + RefcountedException.size);
-  const references = start > 0n ? (readField(reader, start, RefcountedException.referenceCount) ?? 1) : 0;
-  return count !== 0 && Math.abs(count) < MOST_TYPES && references > 0 && references < MOST_REFERENCES;
+  return count !== 0 && Math.abs(count) < MOST_TYPES && hasReferences(reader, header);
 }
 
 /** An exception notes the terminate handler of the time of its throw. */

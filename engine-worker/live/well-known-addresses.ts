@@ -5,7 +5,7 @@ import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { attempt } from '../com/call';
 import { runsDotnet } from '../target/clr/runtime-module';
 import type { LoadedModule } from '../target/modules';
-import { isOwnCode } from '../target/places';
+import { isImportStub, isOwnCode } from '../target/places';
 import type { Target } from '../target/target';
 import type { EventCallbacks } from './events';
 import { isBreakpoint, STATUS_WAKE_SYSTEM_DEBUGGER } from './exception-codes';
@@ -15,8 +15,6 @@ const C_RUNTIME = /^(ucrtbased?|msvcrt|msvcr\d+d?)\.dll$/i;
 /** The engine drops the first underscore of an export or a public symbol, but not of a function with debug information. */
 const WIDE_ASSERTS = ['wassert', '_wassert'];
 const ASSERTS = [...WIDE_ASSERTS, 'assert', '_assert'];
-/** `jmp [address]`, with which a stub passes a call on to a DLL. */
-const IMPORT_STUB = 'ff25';
 /** The upper halves of .NET's own errors, and of the system's exceptions. */
 const FATAL_EXIT_CODES = [0x8013n, 0xc000n];
 const FOUR_GIGABYTES = 1n << 32n;
@@ -82,13 +80,13 @@ export class WellKnownAddresses {
 
   /** A failed assert may end the process with no exception, or wait in a dialog. The program has its own copy if it is linked statically. */
   private get asserts(): bigint[] {
-    const { modules, memory } = this.target;
+    const { modules } = this.target;
     return this.target.whileLoaded('asserts', () => {
       const runtimes = modules.all.filter(({ name }) => C_RUNTIME.test(name));
       const exported = runtimes.flatMap((module) => ASSERTS.map((name) => this.exportOf(module, name)));
       const linked = WIDE_ASSERTS.map((name) => this.exportOf(modules.main, name));
       const found = [...new Set([...exported, ...linked])].filter((address) => address !== undefined);
-      return found.filter((address) => memory.read(address, IMPORT_STUB.length / 2).toString('hex') !== IMPORT_STUB);
+      return found.filter((address) => !isImportStub(this.target, address));
     });
   }
 

@@ -21,7 +21,7 @@ const NEAR_EXPORT = 0x100n;
 const LONGEST_STUB = 0x20n;
 /** In hex: int3 or nop padding, or x86's `mov edi,edi; push ebp; mov ebp,esp`, at a byte boundary after the first. */
 const FUNCTION_BOUNDARY = /^(..)+?(cccc|909090|8bff558bec)/;
-/** `jmp [address]`. */
+/** `jmp [address]`, with which a stub passes a call on to a DLL. */
 const IMPORT_STUB = { opcode: 'ff25', size: 6n };
 /** How MSVC's mangling names an unnamed namespace: by a hash of the source file's path. */
 const UNNAMED_NAMESPACE = /(?<![\w@?])\??A0x[\da-f]{1,8}(?=::)/gi;
@@ -44,9 +44,12 @@ function isInExport(target: TargetWithSymbols, module: LoadedModule, address: bi
   return displacement < NEAR_EXPORT && !FUNCTION_BOUNDARY.test(target.memory.read(exported, Number(displacement)).toString('hex'));
 }
 
+export const isImportStub = ({ memory }: TargetWithSymbols, address: bigint): boolean =>
+  memory.read(address, IMPORT_STUB.opcode.length / 2).toString('hex') === IMPORT_STUB.opcode;
+
 /** A static function of a library with no debug information is named after the public symbol before it, which may be an import's stub. */
-function isPastImportStub({ memory }: TargetWithSymbols, address: bigint, displacement: bigint): boolean {
-  return displacement >= IMPORT_STUB.size && memory.read(address - displacement, 2).toString('hex') === IMPORT_STUB.opcode;
+function isPastImportStub(target: TargetWithSymbols, address: bigint, displacement: bigint): boolean {
+  return displacement >= IMPORT_STUB.size && isImportStub(target, address - displacement);
 }
 
 function functionOf({ engine: { symbols } }: TargetWithSymbols, offset: bigint, inline?: number): Place | undefined {

@@ -9,7 +9,7 @@ import { Datum } from './datum';
 import { typesOf } from './types';
 
 /** In the entered frame. */
-function variablesNamed(target: Target, name: string): Variable[] {
+export function variablesNamed(target: Target, name: string): Variable[] {
   const site = target.stacks.scope?.frame.site;
   const routine = site === undefined ? undefined : debugInfoAt(target, site)?.routineAt(site);
   return routine?.variables.filter((variable) => variable.name === name) ?? [];

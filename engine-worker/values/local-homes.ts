@@ -2,11 +2,11 @@
 // So once the engine and the PDB have agreed on where it is, it is read from there.
 import { covers, type Home, type Variable } from '../../analysis/debug-info/model';
 import { CONTEXTS, type Context } from '../../analysis/stack/context';
-import { debugInfoAt } from '../target/reader';
 import type { Frame } from '../target/stacks';
 import type { Target } from '../target/target';
 import type { CType } from './ctype';
 import { Datum } from './datum';
+import { variablesNamed } from './declared';
 import { bindByEngine } from './engine-names';
 
 interface KnownLocal {
@@ -38,11 +38,7 @@ function isSame(ours: Datum | undefined, engines: Datum): boolean {
 
 /** The one place that the PDB gives for that name here, if the engine has found it there too. */
 function agreedHome(target: Target, { site, physical }: Frame, name: string, bound: Datum): KnownLocal | undefined {
-  const variables =
-    debugInfoAt(target, site)
-      ?.routineAt(site)
-      ?.variables.filter((variable) => variable.name === name) ?? [];
-  const [only, ...others] = variables.flatMap((variable) =>
+  const [only, ...others] = variablesNamed(target, name).flatMap((variable) =>
     variable.homes.filter(({ ranges }) => covers(ranges, site)).map((home) => ({ variable, home, type: bound.type })),
   );
   if (!only || others.length > 0 || only.home.piece !== undefined) return undefined;

@@ -5,8 +5,6 @@ import { Datum } from '../datum';
 /** Keeps a count that Rust would refuse from making a number of any size. */
 const LONGEST_SHIFT = 128n;
 
-const BITWISE: Record<string, (a: bigint, b: bigint) => bigint> = { '&': (a, b) => a & b, '|': (a, b) => a | b, '^': (a, b) => a ^ b };
-
 /** `isUntyped`: the left side is a literal with no suffix, whose type the context would give. It then loses no bit. */
 export function shifted(operator: string, left: Datum, right: Datum, isUntyped: boolean): Datum {
   const count = right.integer < 0n || right.integer > LONGEST_SHIFT ? LONGEST_SHIFT : right.integer;
@@ -15,11 +13,6 @@ export function shifted(operator: string, left: Datum, right: Datum, isUntyped: 
   if (!isUntyped || result.integer === value) return result;
   return Datum.of(left.target, builtInType(value < 0n ? 'i128' : 'u128'), value);
 }
-
-export const ofBools = (operator: string, left: Datum, right: Datum): Datum | undefined =>
-  left.type.kind === 'bool' && right.type.kind === 'bool' && Object.hasOwn(BITWISE, operator)
-    ? Datum.of(left.target, 'bool', BITWISE[operator]!(left.integer, right.integer))
-    : undefined;
 
 /** A float that does not fit gives the nearest integer that does. */
 export function saturated(float: Datum, type: CType): Datum {

@@ -6,7 +6,7 @@ import { addressOf, binary, convert, isTrue, refuse, scalar } from '../arithmeti
 import { Datum, NotFound } from '../datum';
 import type { Arena } from '../model';
 import { typesOf } from '../types';
-import { ofBools, saturated, shifted } from './arithmetic';
+import { saturated, shifted } from './arithmetic';
 import { contentsOf, matcher, textOf } from './equality';
 import { callMethod, elementAt, lengthOf, METHOD_NAMES, search } from './methods';
 import { innermost, inside, layersOf } from './shape';
@@ -127,9 +127,11 @@ export class RustEvaluator {
   private bitwise({ operator, left, right }: Of<'binary'>): Datum {
     const a = scalar(this.value(left));
     const b = scalar(this.value(right));
-    const isShift = (operator === '<<' || operator === '>>') && a.type.kind === 'int';
-    if (isShift) return shifted(operator, a, b, left.kind === 'integer' && !left.suffix);
-    return ofBools(operator, a, b) ?? binary(operator, a, b, this.arena);
+    const isShift = operator === '<<' || operator === '>>';
+    if (isShift && a.type.kind === 'int') return shifted(operator, a, b, left.kind === 'integer' && !left.suffix);
+    const result = binary(operator, a, b, this.arena);
+    // C++ makes an `int` of two `bool`s.
+    return !isShift && a.type.kind === 'bool' && b.type.kind === 'bool' ? convert(result, a.type) : result;
   }
 
   /** `-128i8` fits its type only with its sign. */
