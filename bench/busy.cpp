@@ -1,4 +1,5 @@
-// Does one thing often, and prints how many milliseconds each time took. Usage: busy hits|throws|threads COUNT, or busy crowd COUNT SECONDS
+// Does one thing often, and prints how many milliseconds each time took.
+// Usage: busy hits|generated|throws|threads COUNT IDLE_THREADS, or busy crowd COUNT 0 SECONDS
 #include <windows.h>
 #include <chrono>
 #include <cstdio>
@@ -12,6 +13,9 @@ volatile int total;
 __declspec(noinline) void hot(int round) {
   total = total + round;
 }
+
+// `nop; ret`, outside any code section.
+alignas(4096) unsigned char generated[4096] = {0x90, 0xc3};
 
 void throw_and_catch() {
   try {
@@ -35,13 +39,17 @@ void start_thread() {
 int main(int, char** argv) {
   const std::string what = argv[1];
   const int count = std::atoi(argv[2]);
+  for (int idle = std::atoi(argv[3]); idle > 0; idle--) start_thread();
+  DWORD protection;
+  if (what == "generated") VirtualProtect(generated, sizeof generated, PAGE_EXECUTE_READWRITE, &protection);
   const auto start = std::chrono::steady_clock::now();
   for (int round = 0; round < count; round++) {
     if (what == "hits") hot(round);
+    else if (what == "generated") reinterpret_cast<void (*)()>(&generated)();
     else if (what == "throws") throw_and_catch();
     else start_thread();
   }
   std::printf("%f %lu\n", std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() / count, GetCurrentProcessId());
   std::fflush(stdout);
-  if (what == "crowd") Sleep(1000 * std::atoi(argv[3]));
+  if (what == "crowd") Sleep(1000 * std::atoi(argv[4]));
 }

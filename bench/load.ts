@@ -7,9 +7,10 @@ import { startStepper } from './stepper';
 
 const ROUNDS = 7;
 const HITS = 1000;
-const THROWS = 1000;
+const THROWS = 10_000;
+const THROWS_BELOW_FLOOD = 199;
+const IDLE_THREADS = 50;
 const STEPS = 60;
-const NEVER = 'round < 0';
 /** Longer than any part takes. */
 const LIMIT_SECONDS = 1200;
 
@@ -33,19 +34,32 @@ const ours =
     return parseFloat(events.findLast(({ category }) => category === 'stdout').text);
   };
 
+const passCount = (args, place) => bare(args, `bp busy!${place} 0n${HITS + 1}`);
+const PASS_COUNT = "the engine's own pass count";
+const never = { expression: 'hot', condition: 'round < 0' };
+
 async function hits(agent) {
-  const args = ['hits', HITS];
-  const never = { expression: 'hot', condition: NEVER };
-  const [passCount, alone, among, stepped] = await inTurns(ROUNDS, [
-    bare(args, `bp busy!hot 0n${HITS + 1}`),
+  const args = ['hits', HITS, 0];
+  const [engine, alone, among] = await inTurns(ROUNDS, [
+    passCount(args, 'hot'),
     ours(agent, args, [never]),
     ours(agent, args, [never, ...others(500).map((expression) => ({ expression }))]),
-    // At its first instruction, which is no move and so has to be stepped.
-    ours(agent, args, [{ expression: 'busy!hot+0', condition: 'total == -1' }]),
   ]);
-  row('a false condition, per hit', alone, passCount, "the engine's own pass count", 1.5);
-  row('the same where the instruction is stepped', stepped, passCount, "the engine's own pass count", 1.5);
+  row('a false condition, per hit', alone, engine, PASS_COUNT, 1.5);
   row('the same with 500 other breakpoints', among, alone, 'with none', 1.5);
+}
+
+async function hitsAmongThreads(agent) {
+  const args = ['hits', HITS / 4, IDLE_THREADS];
+  const [engine, measured] = await inTurns(ROUNDS, [passCount(args, 'hot'), ours(agent, args, [never])]);
+  row(`the same among ${IDLE_THREADS} threads`, measured, engine, PASS_COUNT, 1.5);
+}
+
+async function steppedHits(agent) {
+  const args = ['generated', HITS, 0];
+  const breakpoint = { expression: 'busy!generated+0', condition: 'total == -1' };
+  const [engine, measured] = await inTurns(ROUNDS, [passCount(args, 'generated'), ours(agent, args, [breakpoint])]);
+  row('the same in generated code, which is stepped', measured, engine, PASS_COUNT, 1.5);
 }
 
 async function stepsAmongBreakpoints() {
@@ -61,20 +75,22 @@ async function stepsAmongBreakpoints() {
 }
 
 async function exceptions(agent) {
-  const args = ['throws', THROWS];
-  const [measured, told, untold] = await inTurns(ROUNDS, [ours(agent, args), bare(args, 'listen'), bare(args, 'sxi *')]);
-  const note = `to one that is not told: ${(measured / untold).toFixed(2)}`;
-  row('an exception that nobody stops on', measured, told, 'a bare host that is told of it', 1.5, note);
+  const few = ['throws', THROWS_BELOW_FLOOD, 0];
+  const [listed, told] = await inTurns(ROUNDS, [ours(agent, few), bare(few, 'listen')]);
+  row('an exception that nobody stops on, while each is listed', listed, told, 'a bare host that is told of it', 1.5);
+  const many = ['throws', THROWS, 0];
+  const [measured, untold] = await inTurns(ROUNDS, [ours(agent, many), bare(many, 'sxi *')]);
+  row('the same, over a flood of 10,000', measured, untold, 'the bare engine', 1.5);
 }
 
 async function threads(agent) {
-  const args = ['threads', 400];
+  const args = ['threads', 400, 0];
   row('starting 400 threads, per thread', await ours(agent, args)(), await bare(args, 'bc *')(), 'the bare engine', 1.5);
 }
 
 /** Gives `work` the id of a process with that many idle threads. */
 async function withCrowd(count, work) {
-  const target = await startNative(built('busy'), ['crowd', count, LIMIT_SECONDS]);
+  const target = await startNative(built('busy'), ['crowd', count, 0, LIMIT_SECONDS]);
   const [, pid] = (await until(() => target.lines()[0], 'the threads to start', LIMIT_SECONDS * 1000)).split(' ');
   try {
     return await work(Number(pid));
@@ -113,7 +129,7 @@ async function attaching(agent) {
 }
 
 export async function load(agent, chosen) {
-  const usual = { hits, stepsAmongBreakpoints, exceptions, threads, dumping };
+  const usual = { hits, hitsAmongThreads, steppedHits, stepsAmongBreakpoints, exceptions, threads, dumping };
   // Under Wine, `attaching` alone takes minutes, so it runs only when it is named.
   const named = Object.entries({ ...usual, attaching }).filter(([name]) => chosen.includes(name));
   for (const [, part] of named.length > 0 ? named : Object.entries(usual)) await part(agent);

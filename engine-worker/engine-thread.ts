@@ -28,6 +28,7 @@ function completeMoment(op: Operation): void {
 function replyTo({ id, op, args }: Request): FromWorker {
   try {
     link.checkCancelled();
+    slot.runner?.pump.stepOver.leaveCopies();
     completeMoment(op as Operation);
     return { id, result: (handlers[op as Operation] as Handler<Operation>)(args as never, slot) };
   } catch (error) {

@@ -90,6 +90,9 @@ export function isUnwindingPanic(reader: TargetReader, { code, parameters: [, ob
   return reader.readCode(descriptor + BigInt(2 * pointerSizeOf(reader)), THROWN_NAME.length).toString('latin1') === THROWN_NAME;
 }
 
+/** `data` is a module's writable data, where the runtime keeps that TypeDescriptor. A module without it cannot unwind a panic. */
+export const hasPanicType = (data: Buffer): boolean => data.includes(THROWN_NAME);
+
 function unwindingPanic(reader: TargetReader, object: bigint): Panic {
   const [, payload = 0n, vtable = 0n] = wordsAt(reader, object, 3);
   // The hook's payload has been moved into the thrown object.

@@ -16,4 +16,6 @@ export const DEBUG_SYMBOL_PARAMETERS = layout(32, { Module: u64(0), TypeId: u32(
 
 export const DEBUG_MODULE_PARAMETERS = layout(64, { Base: u64(0), Size: u32(8), TimeDateStamp: u32(12), SymbolType: u32(24) });
 
+export const DEBUG_EXCEPTION_FILTER_PARAMETERS = layout(24, { ExecutionOption: u32(0), ContinueOption: u32(4), ExceptionCode: u32(20) });
+
 export const MEMORY_BASIC_INFORMATION64 = layout(48, { BaseAddress: u64(0), RegionSize: u64(24), Protect: u32(36) });

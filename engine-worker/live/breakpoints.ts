@@ -103,7 +103,7 @@ export class Breakpoints {
     return this.index.allSites;
   }
 
-  /** None is a watch, which an emulated instruction would not set off, or a raw command's, which the engine holds. */
+  /** None is a watch, or a raw command's, which may be one. */
   get areAllPlain(): boolean {
     return this.index.areAllPlain;
   }
@@ -343,13 +343,13 @@ export class Breakpoints {
     return { stops: !log && !ioctl && !entry.spec.snapshot, isHit: true };
   }
 
-  /** The breakpoints at an engine breakpoint that want a stop, and a remark about a condition that failed. Each is judged by itself. */
-  hit(engineId: number): { stopping: Breakpoint[]; snapshots: Breakpoint[]; watched: WatchedChange[]; remark?: string } {
+  /** The breakpoints at these engine breakpoints that want a stop, and a remark about a condition that failed. Each is judged by itself. */
+  hit(engineIds: number[]): { stopping: Breakpoint[]; snapshots: Breakpoint[]; watched: WatchedChange[]; remark?: string } {
     const stopping: Breakpoint[] = [];
     const snapshots: Breakpoint[] = [];
     const watched: WatchedChange[] = [];
     let remark: string | undefined;
-    for (const entry of this.entriesAt(engineId)) {
+    for (const entry of engineIds.flatMap((id) => this.entriesAt(id))) {
       const change = entry.value?.takeChange();
       const outcome = this.pass(entry);
       if (outcome.stops) stopping.push(entry.shown);

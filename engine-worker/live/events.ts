@@ -20,7 +20,8 @@ export interface ExceptionEvent {
 }
 
 export type LastEvent =
-  | { type: 'breakpoint'; id: number }
+  /** `alsoAt`: another one, which the thread has come to in the same move. A watch is reported at the next instruction. */
+  | { type: 'breakpoint'; id: number; alsoAt?: number }
   | ExceptionEvent
   | { type: 'exit' }
   /** The wait has ended for the worker's own ends: a break-in, or a step over a breakpoint. */
@@ -30,8 +31,8 @@ export type LastEvent =
   /** A step has ended, or the engine stopped for a reason of its own. */
   | { type: 'other'; step?: boolean };
 
+/** Besides exceptions. */
 const INTEREST =
-  C.DEBUG_EVENT_EXCEPTION |
   C.DEBUG_EVENT_CREATE_THREAD |
   C.DEBUG_EVENT_EXIT_THREAD |
   C.DEBUG_EVENT_CREATE_PROCESS |
@@ -70,12 +71,14 @@ export class EventCallbacks {
   /** For one wait: is offered each first-chance exception, and says whether it goes to the program without ending the wait. */
   passOn?: (record: ExceptionRecord, pid: number, thread: number) => boolean;
   private firstProcess?: number;
+  private readonly callbacks: bigint;
+  private interest = INTEREST | C.DEBUG_EVENT_EXCEPTION;
 
   constructor(private readonly target: Target) {
-    const callbacks = implement(
+    this.callbacks = implement(
       'IDebugEventCallbacksWide',
       {
-        GetInterestMask: (mask: bigint) => koffi.encode(mask, 'uint32', INTEREST),
+        GetInterestMask: (mask: bigint) => koffi.encode(mask, 'uint32', this.interest),
         Exception: (record: bigint, firstChance: number) => this.onException(record, firstChance !== 0),
         CreateThread: (_handle: never, _data: never, start: Integer64) => this.onCreateThread(BigInt(start)),
         ExitThread: (code: number) => this.onExitThread(code),
@@ -94,7 +97,14 @@ export class EventCallbacks {
       },
       () => undefined,
     );
-    target.engine.client.SetEventCallbacksWide(callbacks);
+    target.engine.client.SetEventCallbacksWide(this.callbacks);
+  }
+
+  /** While we do not hear of exceptions, the engine's filters decide which of them end the wait. */
+  hearExceptions(wanted: boolean): void {
+    this.interest = wanted ? INTEREST | C.DEBUG_EVENT_EXCEPTION : INTEREST;
+    // The engine asks for the mask only here.
+    this.target.engine.client.SetEventCallbacksWide(this.callbacks);
   }
 
   private get thread(): number {

@@ -7,10 +7,11 @@ import * as C from '../com/constants.generated';
 import { link } from '../io/link';
 import type { Target } from '../target/target';
 import { AbandonedCalls } from './abandoned-calls';
-import { StepOverBreakpoint } from './step-over-breakpoint';
+import { StepOverBreakpoint, type Interpreted } from './step-over-breakpoint';
 import { EventCallbacks, type LastEvent } from './events';
 import { isBreakpoint } from './exception-codes';
 import type { Execution } from './execution';
+import { Floods } from './floods';
 import { GuardReporter } from './guard';
 import { WellKnownAddresses } from './well-known-addresses';
 import { EngineBreakpoints, type Placement, type Site } from './engine-breakpoints';
@@ -26,12 +27,15 @@ export interface PumpOwner {
 }
 
 const NO_BREAKPOINTS = { standing: [] };
+/** The thread is two instructions from its next event, unless the program has suspended it. */
+const DISMISS_LIMIT_MS = 1000;
 
 export class Pump {
   readonly guard: GuardReporter;
   readonly engineBreakpoints: EngineBreakpoints;
   readonly stepOver: StepOverBreakpoint;
   readonly events: EventCallbacks;
+  readonly floods: Floods;
   readonly wellKnown: WellKnownAddresses;
   readonly abandoned: AbandonedCalls;
   lastEvent: LastEvent = { type: 'notice' };
@@ -60,6 +64,7 @@ export class Pump {
     this.abandoned = new AbandonedCalls(target);
     this.stepOver = new StepOverBreakpoint(target, this.engineBreakpoints, execution, this.abandoned);
     this.events = new EventCallbacks(target);
+    this.floods = new Floods(target.engine, this.events);
     this.wellKnown = new WellKnownAddresses(target);
   }
 
@@ -73,9 +78,10 @@ export class Pump {
     return this.wellKnown.threadToShow(previous, this.events);
   }
 
-  /** False when no target is left. */
-  wait(): boolean {
+  /** False when no target is left. Exceptions with the codes `muted` go to the program unseen. */
+  wait(muted: number[] = []): boolean {
     const { engine } = this.target;
+    using _muted = this.floods.mute(muted);
     engine.quiet(!this.execution.needsOutput && !this.echo);
     link.setRunning(true, this.echo);
     try {
@@ -121,8 +127,15 @@ export class Pump {
     events.modulesChanged = false;
     events.rebooted = false;
     this.passException = false;
-    this.lastEvent = this.interpret(events.last());
+    const event = this.interpret(events.last());
+    this.lastEvent = event.type === 'dismiss' ? this.dismiss() : event;
     return this.lastEvent;
+  }
+
+  /** Answers the last exception as handled, and takes the event that follows. */
+  private dismiss(): LastEvent {
+    this.go();
+    return this.waitAtMost(DISMISS_LIMIT_MS) ? this.takeLastEvent() : { type: 'exit' };
   }
 
   private eventPosition(): Guard['at'] {
@@ -131,7 +144,7 @@ export class Pump {
   }
 
   /** Deals with the events that are the worker's own business. */
-  private interpret(reported: LastEvent): LastEvent {
+  private interpret(reported: LastEvent): Interpreted {
     const event = this.stepOver.interpret(reported);
     if (event.type === 'exception' && isBreakpoint(event.record)) this.wellKnown.noteBreakpoint(event.record);
     if (event.type === 'exception' && !event.firstChance) this.onFatalStatus?.(event.record.code);

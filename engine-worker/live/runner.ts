@@ -21,7 +21,7 @@ import { Pump } from './pump';
 import type { RunRequest } from './run-request';
 import { ownFrameIndex } from './own-frame';
 import { planStep } from './plan-step';
-import { passOnAtOnce, stopReason, type StopReason } from './stop-reason';
+import { codesToMute, passOnAtOnce, stopReason, type StopReason } from './stop-reason';
 
 /** The statuses that run freely. The others are steps. */
 const GOING = [C.DEBUG_STATUS_GO, C.DEBUG_STATUS_GO_HANDLED, C.DEBUG_STATUS_GO_NOT_HANDLED];
@@ -103,6 +103,8 @@ export class Runner {
     returned: ReturnedValue[] = [],
   ): void {
     const { target, pump } = this;
+    pump.stepOver.leaveCopies();
+    pump.floods.forget();
     this.request = undefined;
     this.stop = { ...reason, thread, returned: summarizeReturned(returned) };
     target.stoppedAt = { thread, hiddenFrames: hidden, exception: record };
@@ -128,6 +130,7 @@ export class Runner {
   snapshot(breakpoints: Breakpoint[]): void {
     const { target, history } = this;
     if (!history || history.off) return;
+    this.pump.stepOver.leaveCopies();
     const thread = this.pump.eventThread;
     const hiddenFrames = levelOf(target, breakpoints[0]!);
     const top = target.stacks.walked(hiddenFrames + 1)[hiddenFrames];
@@ -255,14 +258,19 @@ export class Runner {
     const request = this.request!;
     try {
       this.go(request);
-      if (!this.pump.wait()) return this.exit();
+      const { events } = this.pump;
+      const muted = events.passOn ? codesToMute(this) : [];
+      // Another module or process may change what can be muted.
+      events.wantsModules ||= muted.length > 0;
+      if (!this.pump.wait(muted)) return this.exit();
       const event = this.pump.takeLastEvent();
       const reason = stopReason(this, event, request);
       if (reason) return this.halt(reason);
       const mayEndMove = followKernelThread(this.target, request, event, this.pump.eventThread);
       if (mayEndMove && this.moveIsDone(event, request)) return this.nextMove(request);
       const goesOnFreely = event.type === 'breakpoint' && request.move !== 'single' && !request.raw;
-      if (goesOnFreely && this.breakpoints.areAllPlain) this.pump.stepOver.tryToEmulate();
+      // The copy of a call has two instructions, and a watch could be set off between them.
+      if (goesOnFreely) this.pump.stepOver.tryCopy(this.breakpoints.areAllPlain);
     } catch (error) {
       if (attempt(() => this.target.engine.status) !== C.DEBUG_STATUS_BREAK) return this.exit();
       this.halt({ reason: 'pause', description: this.target.engine.explain(error, 'run the target').message });

@@ -1,33 +1,41 @@
 // To get past a breakpoint, a thread single-steps with the breakpoint lifted. Left to itself, the engine lets the other threads
 // run meanwhile, so they miss it; and it reports a hit twice when another thread's event overtakes the step. So the worker
-// asks for those steps itself, one thread at a time, with the others frozen.
+// asks for those steps itself, one thread at a time, with the others frozen. At a breakpoint that is passed often, a thread runs
+// a copy of the instruction instead.
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { INT_3 } from '../target/code-patches';
 import type { Target } from '../target/target';
 import type { ThreadRef } from '../target/threads';
 import type { AbandonedCalls } from './abandoned-calls';
-import { emulateInstruction } from './emulate';
 import type { EngineBreakpoints } from './engine-breakpoints';
 import type { ExceptionEvent, LastEvent } from './events';
-import { isBreakpoint } from './exception-codes';
+import { isBreakpoint, isStep } from './exception-codes';
 import type { Execution } from './execution';
+import { InstructionCopies } from './instruction-copies';
+import { prepareToRepeat } from './repeat-fault';
 
 /** `syscall`, `sysenter` and `int n`, in hex. */
 const SYSTEM_CALL = /^(0f05|0f34|cd)/;
+
+/** `dismiss`: an exception that is our own doing. The target must go on at once, as if it had been handled. */
+export type Interpreted = LastEvent | { type: 'dismiss' };
 
 export class StepOverBreakpoint {
   /** Each thread that is at a breakpoint whose hit has been dealt with, and that breakpoint's address. */
   private pending = new Map<number, bigint>();
   /** The thread whose single steps the user has asked for. After a raw command it could be any. */
   steppingThread?: number | 'any';
+  readonly copies: InstructionCopies;
 
   constructor(
     private readonly target: Target,
     private readonly engineBreakpoints: EngineBreakpoints,
     private readonly execution: Execution,
     private readonly abandoned: AbandonedCalls,
-  ) {}
+  ) {
+    this.copies = new InstructionCopies(target);
+  }
 
   private get applies(): boolean {
     return this.execution.stepsOverBreakpoints && this.engineBreakpoints.wereUsed;
@@ -48,13 +56,27 @@ export class StepOverBreakpoint {
     if (ip !== undefined) this.pending.set(this.target.threads.current.id, ip);
   }
 
-  /** The current thread goes on from a hit. If its instruction can be carried out here, it needs no step. */
-  tryToEmulate(): void {
-    const { engineBreakpoints, target } = this;
-    const { id, process } = target.threads.current;
+  /** The current thread goes on from a hit. If it can run a copy of its instruction, it needs no step. */
+  tryCopy(mayCall: boolean): void {
+    const { id } = this.target.threads.current;
     const address = this.pending.get(id);
-    if (address === undefined || address !== this.ip || engineBreakpoints.patchIdAt(process.id, address) === undefined) return;
-    if (emulateInstruction(target, (next) => engineBreakpoints.idAt(process.id, next) !== undefined)) this.pending.delete(id);
+    if (!this.execution.isLocalProcess || address === undefined || address !== this.ip) return;
+    if (this.copies.send(mayCall)) this.pending.delete(id);
+  }
+
+  /** Before anyone looks at the threads: none of them is left inside a copy. */
+  leaveCopies(): void {
+    const { threads } = this.target;
+    const { sent } = this.copies;
+    if (sent.size === 0) return;
+    const current = threads.current.id;
+    for (const { id } of threads.all.filter((thread) => sent.has(thread.id))) {
+      threads.select(id);
+      const address = this.copies.bringBack();
+      if (address !== undefined) this.pending.set(id, address);
+    }
+    sent.clear();
+    attempt(() => threads.select(current));
   }
 
   /** A raw command runs the target, so the engine does the stepping. */
@@ -124,19 +146,40 @@ export class StepOverBreakpoint {
     return { type: 'breakpoint', id };
   }
 
+  /**
+   * The program must see a fault at the instruction's own address. So the thread is stepped there, and faults again.
+   * It goes by way of the copy's trap, because a step right now would pass this fault to the program.
+   */
+  private asOriginalFault(event: ExceptionEvent): Interpreted {
+    const { record, firstChance } = event;
+    const { id, process } = this.target.threads.current;
+    const place = this.copies.placeAt(process.id, record.address);
+    if (!place) return event;
+    if (place.hasRun || !firstChance || isStep(record) || !prepareToRepeat(this.target, record))
+      return { ...event, record: { ...record, address: place.original } };
+    if (!isBreakpoint(record)) {
+      this.copies.giveUp(place.copy);
+      return { type: 'dismiss' };
+    }
+    this.pending.set(id, place.original);
+    return { type: 'wake' };
+  }
+
   /** What the current thread's event means to the user. Our own steps, and a hit that is reported again, mean nothing. */
-  interpret(reported: LastEvent): LastEvent {
+  interpret(reported: LastEvent): Interpreted {
     if (!this.applies || reported.type === 'wake' || reported.type === 'exit') return reported;
+    const notRunInCopy = this.copies.bringBack();
     const event = this.asHit(reported);
     const { id, process } = this.target.threads.current;
-    const alreadyHit = this.pending.get(id);
+    const alreadyHit = this.pending.get(id) ?? notRunInCopy;
     this.pending.delete(id);
-    if (event.type === 'exception') return this.undoStaleHit(event) ? { type: 'wake' } : event;
+    if (event.type === 'exception') return this.undoStaleHit(event) ? { type: 'wake' } : this.asOriginalFault(event);
 
     const { ip } = this;
     const breakpoint = ip === undefined ? undefined : this.engineBreakpoints.idAt(process.id, ip);
     if (ip !== undefined && breakpoint !== undefined) this.pending.set(id, ip);
-    if (event.type === 'breakpoint') return event.id === breakpoint && alreadyHit === ip ? { type: 'wake' } : event;
+    if (event.type === 'breakpoint' && event.id === breakpoint) return alreadyHit === ip ? { type: 'wake' } : event;
+    if (event.type === 'breakpoint') return alreadyHit === ip ? event : { ...event, alsoAt: breakpoint };
     if (event.type !== 'other') return event;
     // A step that ends on a breakpoint counts as hitting it.
     if (breakpoint !== undefined) return { type: 'breakpoint', id: breakpoint };

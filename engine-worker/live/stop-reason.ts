@@ -10,9 +10,9 @@ import { link } from '../io/link';
 import type { Target } from '../target/target';
 import { exceptionStop } from '../triage/exception';
 import type { Breakpoints } from './breakpoints';
-import type { LastEvent } from './events';
-import { isStep, isBreakpoint } from './exception-codes';
-import { isOrdinary, isSignal, mayWantStop, noteThreadName, wantsStop } from './exceptions';
+import type { ExceptionEvent, LastEvent } from './events';
+import { isStep, isBreakpoint, isUnwind, mayBeFault } from './exception-codes';
+import { isOrdinary, isSignal, mayWantStop, mayWantStopAtCode, noteThreadName, wantsStop } from './exceptions';
 import type { Execution } from './execution';
 import { levelOf } from './inline-frames';
 import type { Pump } from './pump';
@@ -37,7 +37,7 @@ export interface StopContext {
   snapshot(breakpoints: Breakpoint[]): void;
 }
 
-type ExceptionEvent = Extract<LastEvent, { type: 'exception' }>;
+type BreakpointEvent = Extract<LastEvent, { type: 'breakpoint' }>;
 
 const ENDINGS = {
   failFast: '.NET is ending the program at once',
@@ -46,25 +46,35 @@ const ENDINGS = {
 };
 
 /** Tells of an exception that the target goes on from. */
-function reportPassed({ code, address }: ExceptionRecord, thread: number): void {
+function reportPassed({ floods }: Pump, { code, address }: ExceptionRecord, thread: number): void {
+  floods.count(code);
   emitSoon({ type: 'exception', code: hex(code), name: exceptionName(code), address: hex(address), thread });
 }
+
+/** What is known about the target is that of one process. */
+const takesExceptionsAlone = ({ target, execution, pump }: StopContext, pid: number): boolean =>
+  execution.isLocalProcess && pump.takesExceptions.has(pid) && target.engine.system.GetNumberProcesses() === 1;
 
 /**
  * Inside the engine's callback: true for a first-chance exception that plainly stops nothing. Ending the wait for each would
  * double its cost. Any other gets the whole of `stopReason`.
  */
-export function passOnAtOnce(
-  { target, execution, pump, settings }: StopContext,
-  record: ExceptionRecord,
-  pid: number,
-  thread: number,
-): boolean {
-  // What is known about the target is that of one process.
-  if (!execution.isLocalProcess || !pump.takesExceptions.has(pid) || target.engine.system.GetNumberProcesses() > 1) return false;
+export function passOnAtOnce(context: StopContext, record: ExceptionRecord, pid: number, thread: number): boolean {
+  const { target, pump, settings } = context;
+  if (!takesExceptionsAlone(context, pid) || pump.floods.hasNew || pump.stepOver.copies.placeAt(pid, record.address)) return false;
+  if (isUnwind(record)) return true;
   if (!isOrdinary(record) || mayWantStop(target, settings.exceptions, record)) return false;
-  reportPassed(record, thread);
+  reportPassed(pump, record, thread);
   return true;
+}
+
+/** Of the exceptions that flood, those that we need not even hear of. */
+export function codesToMute(context: StopContext): number[] {
+  const { target, pump, settings } = context;
+  if (pump.floods.codes.size === 0 || !takesExceptionsAlone(context, target.threads.current.process.id)) return [];
+  // A fault inside the copy of an instruction must not reach the program from there.
+  const mayComeFromCopy = (code: number): boolean => mayBeFault(code) && pump.stepOver.copies.sent.size > 0;
+  return [...pump.floods.codes].filter((code) => !mayComeFromCopy(code) && !mayWantStopAtCode(target, settings.exceptions, code));
 }
 
 function atException(context: StopContext, { record, firstChance }: ExceptionEvent, request: RunRequest): StopReason | undefined {
@@ -83,7 +93,7 @@ function atException(context: StopContext, { record, firstChance }: ExceptionEve
     const exception = { ...exceptionStop(target, record, target.threads.context())!, first_chance: firstChance };
     return { reason: 'exception', exception, record };
   }
-  if (!request.raw) reportPassed(record, context.pump.eventThread);
+  if (!request.raw) reportPassed(context.pump, record, context.pump.eventThread);
   return undefined;
 }
 
@@ -99,26 +109,26 @@ function atRecordedException(context: StopContext, { record }: ExceptionEvent, r
     const exception = exceptionStop(target, record, target.threads.context());
     return { reason: 'exception', exception, record, description: 'A trace does not record whether the program handled an exception.' };
   }
-  if (!request.raw) reportPassed(record, context.pump.eventThread);
+  if (!request.raw) reportPassed(context.pump, record, context.pump.eventThread);
   return undefined;
 }
 
-function atBreakpoint(context: StopContext, engineId: number, request: RunRequest): StopReason | undefined {
+function atBreakpoint(context: StopContext, { id, alsoAt }: BreakpointEvent, request: RunRequest): StopReason | undefined {
   const { target, execution, pump, breakpoints } = context;
-  const { stopping, snapshots, watched, remark } = breakpoints.hit(engineId);
+  const { stopping, snapshots, watched, remark } = breakpoints.hit(alsoAt === undefined ? [id] : [id, alsoAt]);
   const [first] = stopping;
   if (first?.entry && stopping.length === 1) return { reason: 'entry' };
   const changes = watched.length > 0 ? describeWatched(target, watched) : undefined;
   if (first)
     return {
       reason: first.watch ? 'data-breakpoint' : 'breakpoint',
-      breakpoints: stopping.filter(({ entry }) => !entry).map(({ id }) => id),
+      breakpoints: stopping.filter(({ entry }) => !entry).map((breakpoint) => breakpoint.id),
       ...changes,
       description: [changes?.description, remark].filter(Boolean).join(' ') || undefined,
       hidden: levelOf(target, first),
     };
   if (snapshots.length > 0) context.snapshot(snapshots);
-  const site = pump.engineBreakpoints.siteOf(engineId);
+  const site = pump.engineBreakpoints.siteOf(alsoAt ?? id);
   // A raw command, such as `g address`, has set this breakpoint for itself.
   if (!site) return request.raw ? { reason: 'step' } : undefined;
   if (request.addresses?.includes(site.address)) return { reason: 'address' };
@@ -141,7 +151,7 @@ export function stopReason(context: StopContext, event: LastEvent, request: RunR
     case 'exception':
       return context.execution.mayBeUnhandled ? atRecordedException(context, event, request) : atException(context, event, request);
     case 'breakpoint':
-      return atBreakpoint(context, event.id, request);
+      return atBreakpoint(context, event, request);
     case 'other':
       // The end of one of our single steps is the plan's business.
       return request.move === 'single' ? undefined : { reason: 'step' };

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { useAgent } from '../support/agent';
-import { fixture } from '../support/fixtures';
+import { fixture, lineOf } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { temporary } from '../support/product';
 
@@ -13,6 +13,12 @@ for (const optimize of [0, 2]) {
     const launch = () => agent.call('launch', { program: fixture('hits', { optimize }) });
     const allEvents = async () => (await agent.call('events', { limit: 10_000 })).events;
 
+    /** An exception is unwound through the second. */
+    async function callsInLoop() {
+      const { instructions } = await agent.call('disassemble', { address: 'hits!main', count: 200 });
+      return [/^call .*mix/, /^call .*throw/i].map((call) => instructions.find(({ text }) => call.test(text)));
+    }
+
     it('count every pass, and change neither what the program computes nor the exceptions that it reports', async () => {
       await launch();
       const { exit_code } = await agent.call('go');
@@ -21,16 +27,18 @@ for (const optimize of [0, 2]) {
       await launch();
       const { instructions } = await agent.call('disassemble', { address: 'hits!mix', count: 60 });
       const body = instructions.slice(0, instructions.findIndex(({ text }) => text.startsWith('ret')) + 1);
-      // Two in a row, then a gap: an instruction is stepped if the next has a breakpoint, and else may be emulated.
-      const chosen = body.filter((_, index) => index % 3 !== 2);
+      // The first passes are stepped, and the rest run a copy of each instruction.
+      const chosen = [...body, ...(await callsInLoop())];
       for (const { address } of chosen) await agent.call('set_breakpoint', { expression: address, pass_count: ROUNDS + 1 });
       await agent.call('set_breakpoint', { expression: 'hits!mix', condition: `round == ${ROUNDS - 1}` });
       await agent.call('go', { timeout_ms: 100_000 });
       await agent.call('step_out');
+      await agent.call('set_breakpoint', { expression: `hits.cpp:${lineOf('hits', 'end')}` });
+      await agent.call('go');
       const { breakpoints } = await agent.call('breakpoints');
       assert.deepEqual(
         breakpoints.map(({ hit_count }) => hit_count),
-        [...chosen.map(() => ROUNDS), 1],
+        [...chosen.map(() => ROUNDS), 1, 1],
       );
       assertHas(await agent.call('go'), { state: 'exited', exit_code });
     });
@@ -84,5 +92,27 @@ describe('the callers that are kept from one stop to the next', () => {
     await agent.call('write_memory', { address: String(BigInt(value.value) - 8n), data: '00'.repeat(8) });
     assert.deepEqual((await addresses()).slice(1, 3), before.slice(1, 3));
     assert.notEqual((await addresses())[3], before[3]);
+  });
+});
+
+describe('a breakpoint on the instruction after a watched write', () => {
+  const agent = useAgent();
+  const afterStore = `often.cpp:${lineOf('often', 'after-store')}`;
+  const launch = () => agent.call('launch', { program: fixture('often'), args: ['stores'] });
+  const watch = (condition) => agent.call('set_breakpoint', { expression: 'stored', watch: 'write', condition });
+
+  it('is hit once, whether or not the watch stops', async () => {
+    await launch();
+    await agent.call('set_breakpoint', { expression: afterStore, log: '{passes}' });
+    await watch('passes == 10');
+    const rounds = (from, count) => Array.from({ length: count }, (_, index) => `${from + index}\n`).join('');
+    assertHas(await agent.call('go'), { reason: 'data-breakpoint', output: rounds(0, 11) });
+    assertHas(await agent.call('go'), { state: 'exited', output: rounds(11, 9) });
+  });
+
+  it('ends a run to its address', async () => {
+    await launch();
+    await watch('false');
+    assertHas(await agent.call('run_to_address', { address: afterStore }), { reason: 'address' });
   });
 });

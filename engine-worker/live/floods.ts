@@ -1,0 +1,99 @@
+// Exceptions that come in floods and stop nothing. The engine halts every thread for each exception that it tells us of, and is
+// four times as fast when it passes one on by its own filters. So once a code floods, it is muted until the next stop.
+import { exceptionName } from '../../analysis/codes/names';
+import { hex } from '../../common/hex';
+import { attempt } from '../com/call';
+import * as C from '../com/constants.generated';
+import { DEBUG_EXCEPTION_FILTER_PARAMETERS as FILTER } from '../com/structures';
+import type { Engine } from '../engine';
+import { link } from '../io/link';
+import type { EventCallbacks } from './events';
+import { companionsOf } from './exception-codes';
+
+/** Judged: more than anyone reads, and enough to slow a program with many threads. */
+const FLOOD = { count: 200, withinMs: 10_000 };
+
+type Filter = ReturnType<typeof FILTER.decode>;
+
+function readFilters({ control }: Engine): Filter[] {
+  const [events, specific, arbitrary] = control.GetNumberEventFilters();
+  const table = Buffer.alloc((specific + arbitrary) * FILTER.size);
+  control.GetExceptionFilterParameters(specific + arbitrary, null, events, table);
+  return FILTER.decodeAll(table);
+}
+
+/** False if the engine has refused, as when its table is full. */
+function writeFilters({ control }: Engine, filters: Filter[]): boolean {
+  const table = Buffer.concat(filters.map((filter) => FILTER.encode(filter)));
+  return attempt(() => control.SetExceptionFilterParameters(filters.length, table)) !== undefined;
+}
+
+const passingFilter = (code: number): Filter => ({
+  ExceptionCode: code,
+  ExecutionOption: C.DEBUG_FILTER_SECOND_CHANCE_BREAK,
+  ContinueOption: C.DEBUG_FILTER_GO_NOT_HANDLED,
+});
+
+function announce(code: number): void {
+  const what = [hex(code), exceptionName(code)].filter(Boolean).join(' ');
+  const text = `Exception ${what} is raised so often that it is no longer listed, until the next stop. An unhandled one still stops the program.`;
+  link.emit({ type: 'output', category: 'notice', text });
+}
+
+export class Floods {
+  private readonly counts = new Map<number, { count: number; since: number }>();
+  private readonly announced = new Set<number>();
+  /** Those that have flooded since the last stop. */
+  readonly codes = new Set<number>();
+  /** A code has begun to flood during this wait, which has to end for it to be muted. */
+  hasNew = false;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly events: EventCallbacks,
+  ) {}
+
+  /** One more has been passed to the program. */
+  count(code: number): void {
+    if (this.codes.has(code)) return;
+    const now = Date.now();
+    const earlier = this.counts.get(code);
+    const tally = earlier && now - earlier.since < FLOOD.withinMs ? earlier : { count: 0, since: now };
+    this.counts.set(code, tally);
+    if (++tally.count < FLOOD.count) return;
+    this.codes.add(code);
+    this.hasNew = true;
+  }
+
+  /** At a stop. */
+  forget(): void {
+    this.counts.clear();
+    this.codes.clear();
+    this.announced.clear();
+  }
+
+  /** Until the result is disposed of, these codes are passed on unseen, and every other exception ends the wait. */
+  mute(codes: number[]): Disposable | undefined {
+    const { engine, events } = this;
+    this.hasNew = false;
+    if (codes.length === 0) return undefined;
+    const muted = codes.flatMap((code) => [code, ...companionsOf(code)]).map(passingFilter);
+    // They may be the user's, from `sx` commands.
+    const before = readFilters(engine);
+    const breaking = before.map((filter) => ({ ...filter, ExecutionOption: C.DEBUG_FILTER_BREAK }));
+    if (writeFilters(engine, [...breaking, ...muted])) {
+      events.hearExceptions(false);
+      for (const code of codes) if (!this.announced.has(code)) announce(code);
+      for (const code of codes) this.announced.add(code);
+    } else {
+      writeFilters(engine, before);
+    }
+    const added = muted.filter(({ ExceptionCode }) => !before.some((filter) => filter.ExceptionCode === ExceptionCode));
+    return {
+      [Symbol.dispose]: () => {
+        events.hearExceptions(true);
+        writeFilters(engine, [...before, ...added.map((filter) => ({ ...filter, ExecutionOption: C.DEBUG_FILTER_REMOVE }))]);
+      },
+    };
+  }
+}

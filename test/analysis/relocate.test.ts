@@ -1,0 +1,53 @@
+import assert from 'node:assert/strict';
+import { relocate } from '../../analysis/code/relocate';
+
+const FROM = 0x1000n;
+const TO = 0x2000n;
+const TRAP = '90cc';
+const copyOf = (code) => relocate(Buffer.from(`${code}9090`, 'hex'), FROM, TO);
+const hexOf = (code) => copyOf(code).bytes.toString('hex');
+
+describe("an instruction's copy", () => {
+  it('goes on after the original', () => {
+    assert.equal(hexOf('55'), TRAP + '55' + 'e9f9efffff');
+    assert.deepEqual([copyOf('55').trap, copyOf('55').entry], [TO, TO + 2n]);
+    assert.deepEqual(copyOf('55').places.slice(2), [
+      { address: TO + 2n, original: FROM, hasRun: false, pushed: 0n },
+      { address: TO + 3n, original: FROM + 1n, hasRun: true, pushed: 0n },
+    ]);
+  });
+
+  it('reaches the same data, also where a constant follows the distance', () => {
+    assert.equal(hexOf('c70500300000' + '07000000'), TRAP + 'c705fe1f0000' + '07000000' + 'e9f9efffff');
+  });
+
+  it('branches to the same place, however short the original is', () => {
+    assert.equal(hexOf('7410'), TRAP + '0f840af0ffff' + 'e9f5efffff');
+  });
+
+  it("calls by pushing the original's return address", () => {
+    const PUSH = TRAP + 'ff35f0ffffff';
+    assert.equal(hexOf('e800010000'), '0510000000000000' + PUSH + 'e9f0f0ffff' + 'e9ebefffff');
+    assert.equal(hexOf('41ff5008'), '0410000000000000' + PUSH + '41ff6008' + 'e9ebefffff');
+    assert.deepEqual(copyOf('ffd0').places.slice(2), [
+      { address: TO + 10n, original: FROM, hasRun: false, pushed: 0n },
+      { address: TO + 16n, original: FROM, hasRun: false, pushed: 8n },
+    ]);
+  });
+
+  const refused = {
+    'a system call': '0f05',
+    'a fast fail': 'cd29',
+    'a breakpoint': 'cc',
+    'an undefined instruction': '0f0b',
+    'a call through the stack': 'ff542408',
+    'a far call': 'ff18',
+    'a loop, which has no long form': 'e2f0',
+    'the start of a transaction': 'c7f800000000',
+  };
+  for (const [what, code] of Object.entries(refused)) it(`is not made of ${what}`, () => assert.equal(copyOf(code), undefined));
+
+  it('is not made where its data would be out of reach', () => {
+    assert.equal(copyOf('8b0500000080'), undefined);
+  });
+});
