@@ -1,5 +1,5 @@
 // Does one thing often, and prints how many milliseconds each time took.
-// Usage: busy hits|generated|throws|threads COUNT IDLE_THREADS, or busy crowd COUNT 0 SECONDS
+// Usage: busy hits|generated|throws|codes|threads COUNT IDLE_THREADS, or busy crowd COUNT 0 SECONDS
 #include <windows.h>
 #include <chrono>
 #include <cstdio>
@@ -42,11 +42,13 @@ int main(int, char** argv) {
   for (int idle = std::atoi(argv[3]); idle > 0; idle--) start_thread();
   DWORD protection;
   if (what == "generated") VirtualProtect(generated, sizeof generated, PAGE_EXECUTE_READWRITE, &protection);
+  if (what == "codes") AddVectoredExceptionHandler(1, [](EXCEPTION_POINTERS*) -> LONG { return EXCEPTION_CONTINUE_EXECUTION; });
   const auto start = std::chrono::steady_clock::now();
   for (int round = 0; round < count; round++) {
     if (what == "hits") hot(round);
     else if (what == "generated") reinterpret_cast<void (*)()>(&generated)();
     else if (what == "throws") throw_and_catch();
+    else if (what == "codes") RaiseException(0xe0000000 + round, 0, 0, nullptr);
     else start_thread();
   }
   std::printf("%f %lu\n", std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() / count, GetCurrentProcessId());

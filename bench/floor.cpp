@@ -127,7 +127,13 @@ void listen_to_exceptions() {
   client->SetEventCallbacks(reinterpret_cast<IDebugEventCallbacks*>(&object));
 }
 
+bool is_at_breakpoint() {
+  ULONG type, process, thread;
+  return SUCCEEDED(control->GetLastEventInformation(&type, &process, &thread, nullptr, 0, nullptr, nullptr, 0, nullptr)) && type == DEBUG_EVENT_BREAKPOINT;
+}
+
 // Runs a program to its end, after one command, or `listen`, at its initial break. The program prints its own time.
+// At a breakpoint it steps and goes on, which is the least that a host can do that judges each hit.
 void run_program(const char* program, const char* arguments, const char* first_command) {
   std::string line = '"' + std::string(program) + "\" " + arguments;
   client->CreateProcess(0, line.data(), DEBUG_ONLY_THIS_PROCESS);
@@ -135,7 +141,8 @@ void run_program(const char* program, const char* arguments, const char* first_c
   mend_dispatcher();
   if (std::strcmp(first_command, "listen")) command(first_command);
   else listen_to_exceptions();
-  run(DEBUG_STATUS_GO);
+  control->SetCodeLevel(DEBUG_LEVEL_ASSEMBLY);
+  for (run(DEBUG_STATUS_GO); is_at_breakpoint(); run(DEBUG_STATUS_GO)) run(DEBUG_STATUS_STEP_INTO);
   client->EndSession(DEBUG_END_ACTIVE_TERMINATE);
 }
 

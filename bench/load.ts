@@ -8,7 +8,7 @@ import { startStepper } from './stepper';
 const ROUNDS = 7;
 const HITS = 1000;
 const THROWS = 10_000;
-const THROWS_BELOW_FLOOD = 199;
+const CODES = 3000;
 const IDLE_THREADS = 50;
 const STEPS = 60;
 /** Longer than any part takes. */
@@ -58,8 +58,13 @@ async function hitsAmongThreads(agent) {
 async function steppedHits(agent) {
   const args = ['generated', HITS, 0];
   const breakpoint = { expression: 'busy!generated+0', condition: 'total == -1' };
-  const [engine, measured] = await inTurns(ROUNDS, [passCount(args, 'generated'), ours(agent, args, [breakpoint])]);
-  row('the same in generated code, which is stepped', measured, engine, PASS_COUNT, 1.5);
+  const [engine, stepping, measured] = await inTurns(ROUNDS, [
+    passCount(args, 'generated'),
+    bare(args, 'bp busy!generated'),
+    ours(agent, args, [breakpoint]),
+  ]);
+  const note = `to the pass count: ${(measured / engine).toFixed(2)}; that host's: ${(stepping / engine).toFixed(2)}`;
+  row('the same in generated code, which is stepped', measured, stepping, 'a bare host that stops and steps', 1.5, note);
 }
 
 async function stepsAmongBreakpoints() {
@@ -75,12 +80,13 @@ async function stepsAmongBreakpoints() {
 }
 
 async function exceptions(agent) {
-  const few = ['throws', THROWS_BELOW_FLOOD, 0];
-  const [listed, told] = await inTurns(ROUNDS, [ours(agent, few), bare(few, 'listen')]);
-  row('an exception that nobody stops on, while each is listed', listed, told, 'a bare host that is told of it', 1.5);
   const many = ['throws', THROWS, 0];
   const [measured, untold] = await inTurns(ROUNDS, [ours(agent, many), bare(many, 'sxi *')]);
-  row('the same, over a flood of 10,000', measured, untold, 'the bare engine', 1.5);
+  row('an exception that nobody stops on, of 10,000', measured, untold, 'the bare engine', 1.5);
+  // No code comes twice, so none floods.
+  const varied = ['codes', CODES, 0];
+  const [listed, told] = await inTurns(ROUNDS, [ours(agent, varied), bare(varied, 'listen')]);
+  row('the same where each is listed', listed, told, 'a bare host that is told of it', 1.5);
 }
 
 async function threads(agent) {

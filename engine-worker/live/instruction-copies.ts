@@ -86,9 +86,10 @@ export class InstructionCopies {
 
   private copyOf(address: bigint): Copy | undefined {
     const key = `${this.target.threads.current.process.id} ${address}`;
+    const known = this.originals.get(key);
+    if (known && known.passes > PASSES_BEFORE_COPY && (!known.copy || known.copy.hasFaulted)) return undefined;
     // It is read at every pass, since the program may rewrite its code.
     const code = this.target.memory.read(address, LONGEST_INSTRUCTION);
-    const known = this.originals.get(key);
     const isCurrent = known?.code.equals(code) && (!known.copy || this.isIntact(known.copy));
     const original = known && isCurrent ? known : { code, passes: 0 };
     this.originals.set(key, original);
@@ -102,7 +103,7 @@ export class InstructionCopies {
     if (arch !== 'x64') return false;
     const context = threads.context();
     const copy = this.copyOf(context.ip);
-    if (!copy || copy.hasFaulted || (copy.isCall && !mayCall) || CONTEXT_X64.EFlags.read(context.bytes) & EFLAGS.TRAP) return false;
+    if (!copy || (copy.isCall && !mayCall) || CONTEXT_X64.EFlags.read(context.bytes) & EFLAGS.TRAP) return false;
     this.moveTo(copy.entry);
     return true;
   }
