@@ -24,6 +24,10 @@ void throw_and_catch() {
   }
 }
 
+LONG WINAPI go_on(EXCEPTION_POINTERS*) {
+  return EXCEPTION_CONTINUE_EXECUTION;
+}
+
 DWORD WINAPI idle(void* started) {
   SetEvent(started);
   Sleep(INFINITE);
@@ -42,7 +46,7 @@ int main(int, char** argv) {
   for (int idle = std::atoi(argv[3]); idle > 0; idle--) start_thread();
   DWORD protection;
   if (what == "generated") VirtualProtect(generated, sizeof generated, PAGE_EXECUTE_READWRITE, &protection);
-  if (what == "codes") AddVectoredExceptionHandler(1, [](EXCEPTION_POINTERS*) -> LONG { return EXCEPTION_CONTINUE_EXECUTION; });
+  if (what == "codes") AddVectoredExceptionHandler(1, go_on);
   const auto start = std::chrono::steady_clock::now();
   for (int round = 0; round < count; round++) {
     if (what == "hits") hot(round);

@@ -1,5 +1,6 @@
-// Makes a copy of one x64 instruction that runs at another address, and then goes on in the original code.
+// Makes a copy of one x86 or x64 instruction that runs at another address, and then goes on in the original code.
 import type * as Iced from 'iced-x86';
+import { CONTEXTS } from '../stack/context';
 import { iced, stepOf, withInstruction } from './decode';
 
 /** An instruction of a copy, and how to give a thread that is there the same state in the original code. */
@@ -9,7 +10,7 @@ export interface PlaceInCopy {
   original: bigint;
   hasRun: boolean;
   /** How many bytes of the stack to give back. */
-  pushed: bigint;
+  pushed: number;
 }
 
 export interface Relocated {
@@ -23,7 +24,9 @@ export interface Relocated {
   isCall: boolean;
 }
 
-const POINTER_SIZE = 8n;
+export type Arch = 'x86' | 'x64';
+
+const PUSH_IMM32 = 0x68;
 const CALL_REL32 = 0xe8;
 const JMP_REL32 = 0xe9;
 /** The opcode of both an indirect call and an indirect jump. The `reg` field of the next byte is 2 for one, and 4 for the other. */
@@ -32,11 +35,12 @@ const FROM_CALL_TO_JMP = (4 - 2) << 3;
 /** `nop; int 3`. The engine would skip a breakpoint instruction that a thread is resumed at. */
 const TRAP = Buffer.from('90cc', 'hex');
 /** `push qword [rip-16]`, which is the eight bytes before the trap. */
-const PUSH_RETURN_ADDRESS = Buffer.from('ff35f0ffffff', 'hex');
+const PUSH_DATA = Buffer.from('ff35f0ffffff', 'hex');
+const NOTHING = Buffer.alloc(0);
 
 /** `undefined` if something that it refers to is out of reach from there. */
-function encodeAt(instruction: Iced.Instruction, address: bigint): Buffer | undefined {
-  const encoder = new (iced().Encoder)(64);
+function encodeAt(instruction: Iced.Instruction, address: bigint, arch: Arch): Buffer | undefined {
+  const encoder = new (iced().Encoder)(8 * CONTEXTS[arch].pointerSize);
   try {
     encoder.encode(instruction, address);
     return Buffer.from(encoder.takeBuffer());
@@ -48,11 +52,11 @@ function encodeAt(instruction: Iced.Instruction, address: bigint): Buffer | unde
 }
 
 /** The bytes for `to` of the instruction at the start of `code`, which is at `from`. */
-function moved(code: Buffer, from: bigint, to: bigint): Buffer | undefined {
-  return withInstruction(code, from, 'x64', (instruction) => {
+function moved(code: Buffer, from: bigint, to: bigint, arch: Arch): Buffer | undefined {
+  return withInstruction(code, from, arch, (instruction) => {
     if (stepOf(instruction).flow === 'next' && !instruction.isIpRelMemoryOperand) return code.subarray(0, instruction.length);
     instruction.asNearBranch();
-    return encodeAt(instruction, to);
+    return encodeAt(instruction, to, arch);
   });
 }
 
@@ -76,32 +80,36 @@ function asJump(call: Buffer): Buffer {
 function canBeCopied(instruction: Iced.Instruction): boolean {
   const { FlowControl, Register } = iced();
   const { flowControl, isCallNear, isCallNearIndirect, memoryBase, op0Register } = instruction;
-  if (isCallNearIndirect) return memoryBase !== Register.RSP && op0Register !== Register.RSP;
+  if (isCallNearIndirect) return ![Register.RSP, Register.ESP].some((sp) => sp === memoryBase || sp === op0Register);
   return isCallNear || flowControl === FlowControl.Next || ['jump', 'branch', 'return'].includes(stepOf(instruction).flow);
 }
 
-/** What a call must leave on the stack is its original return address, by which callers are found and exceptions unwound. */
-function startOfCall(next: bigint): Buffer {
-  const returnAddress = Buffer.alloc(Number(POINTER_SIZE));
-  returnAddress.writeBigUInt64LE(next);
-  return Buffer.concat([returnAddress, TRAP, PUSH_RETURN_ADDRESS]);
+/**
+ * What a call must leave on the stack is its original return address, by which callers are found and exceptions unwound.
+ * x64 cannot push so large a constant, and reads it from `data`.
+ */
+function pushOf(returnAddress: bigint, arch: Arch): { data: Buffer; push: Buffer } {
+  const bytes = Buffer.alloc(8);
+  bytes.writeBigUInt64LE(returnAddress);
+  if (arch === 'x64') return { data: bytes, push: PUSH_DATA };
+  return { data: NOTHING, push: Buffer.from([PUSH_IMM32, ...bytes.subarray(0, 4)]) };
 }
 
 /** For the instruction at the start of `code`, which is at `from`. The copy is to be written at `to`, and always ends with a jump. */
-export function relocate(code: Buffer, from: bigint, to: bigint): Relocated | undefined {
-  const step = withInstruction(code, from, 'x64', (instruction) => canBeCopied(instruction) && stepOf(instruction));
+export function relocate(code: Buffer, from: bigint, to: bigint, arch: Arch): Relocated | undefined {
+  const step = withInstruction(code, from, arch, (instruction) => canBeCopied(instruction) && stepOf(instruction));
   if (!step) return undefined;
   const isCall = step.flow === 'call';
-  const start = isCall ? startOfCall(step.next) : TRAP;
-  const bodyAddress = to + BigInt(start.length);
-  const body = moved(isCall ? asJump(code) : code, from, bodyAddress);
-  if (!body) return undefined;
-  const end = bodyAddress + BigInt(body.length);
-
-  const trap = isCall ? to + POINTER_SIZE : to;
+  const { data, push } = isCall ? pushOf(step.next, arch) : { data: NOTHING, push: NOTHING };
+  const trap = to + BigInt(data.length);
   const entry = trap + BigInt(TRAP.length);
-  const notRun = (address: bigint, pushed = 0n): PlaceInCopy => ({ address, original: from, hasRun: false, pushed });
-  const last = isCall ? notRun(bodyAddress, POINTER_SIZE) : { address: end, original: step.next, hasRun: true, pushed: 0n };
+  const start = entry + BigInt(push.length);
+  const body = moved(isCall ? asJump(code) : code, from, start, arch);
+  if (!body) return undefined;
+  const end = start + BigInt(body.length);
+
+  const notRun = (address: bigint, pushed = 0): PlaceInCopy => ({ address, original: from, hasRun: false, pushed });
+  const last = isCall ? notRun(start, CONTEXTS[arch].pointerSize) : { address: end, original: step.next, hasRun: true, pushed: 0 };
   const places = [notRun(trap), notRun(trap + 1n), notRun(entry), last];
-  return { bytes: Buffer.concat([start, body, jumpAt(end, step.next)]), entry, trap, places, isCall };
+  return { bytes: Buffer.concat([data, TRAP, push, body, jumpAt(end, step.next)]), entry, trap, places, isCall };
 }

@@ -3,8 +3,8 @@
 //
 // Copies lie in the padding after their module's code: nothing is allocated in the target, and the module's data is in reach.
 // One is never overwritten or erased, since a thread may be inside it. So it also comes to no harm if the worker dies.
-import { relocate, type PlaceInCopy, type Relocated } from '../../analysis/code/relocate';
-import { CONTEXT_X64, EFLAGS } from '../../analysis/formats/context';
+import { relocate, type Arch, type PlaceInCopy, type Relocated } from '../../analysis/code/relocate';
+import { CONTEXT_X64, CONTEXT_X86, EFLAGS } from '../../analysis/formats/context';
 import { sectionAt } from '../../analysis/formats/pe';
 import { attempt } from '../com/call';
 import { INT_3 } from '../target/code-patches';
@@ -71,11 +71,11 @@ export class InstructionCopies {
     return target.whileLoaded(`copy ${address} ${bytes.toString('hex')}`, () => target.memory.read(address, bytes.length).equals(bytes));
   }
 
-  private write(code: Buffer, from: bigint): Copy | undefined {
+  private write(code: Buffer, from: bigint, arch: Arch): Copy | undefined {
     const { target } = this;
     const process = target.threads.current.process.id;
     const padding = freePadding(target, from);
-    const relocated = padding && relocate(code, from, padding.start);
+    const relocated = padding && relocate(code, from, padding.start, arch);
     if (!padding || !relocated || relocated.bytes.length > padding.size) return undefined;
     if (relocated.isCall && mayHaveShadowStack(target)) return undefined;
     if (attempt(() => target.memory.write(padding.start, relocated.bytes)) !== relocated.bytes.length) return undefined;
@@ -84,7 +84,7 @@ export class InstructionCopies {
     return copy;
   }
 
-  private copyOf(address: bigint): Copy | undefined {
+  private copyOf(address: bigint, arch: Arch): Copy | undefined {
     const key = `${this.target.threads.current.process.id} ${address}`;
     const known = this.originals.get(key);
     if (known && known.passes > PASSES_BEFORE_COPY && (!known.copy || known.copy.hasFaulted)) return undefined;
@@ -93,17 +93,18 @@ export class InstructionCopies {
     const isCurrent = known?.code.equals(code) && (!known.copy || this.isIntact(known.copy));
     const original = known && isCurrent ? known : { code, passes: 0 };
     this.originals.set(key, original);
-    if (original.passes++ === PASSES_BEFORE_COPY) original.copy = this.write(code, address);
+    if (original.passes++ === PASSES_BEFORE_COPY) original.copy = this.write(code, address, arch);
     return original.copy;
   }
 
   /** Moves the current thread to the copy of its next instruction. False if it has to be stepped. */
   send(mayCall: boolean): boolean {
     const { arch, threads } = this.target;
-    if (arch !== 'x64') return false;
+    if (arch !== 'x64' && arch !== 'x86') return false;
+    const { EFlags } = arch === 'x64' ? CONTEXT_X64 : CONTEXT_X86;
     const context = threads.context();
-    const copy = this.copyOf(context.ip);
-    if (!copy || (copy.isCall && !mayCall) || CONTEXT_X64.EFlags.read(context.bytes) & EFLAGS.TRAP) return false;
+    const copy = this.copyOf(context.ip, arch);
+    if (!copy || (copy.isCall && !mayCall) || EFlags.read(context.bytes) & EFLAGS.TRAP) return false;
     this.moveTo(copy.entry);
     return true;
   }
@@ -137,7 +138,7 @@ export class InstructionCopies {
     const context = attempt(() => threads.context());
     const place = context && this.placeAt(process.id, context.ip);
     if (!context || !place) return undefined;
-    threads.setContext(context.with({ ip: place.original, sp: context.sp + place.pushed }));
+    threads.setContext(context.with({ ip: place.original, sp: context.sp + BigInt(place.pushed) }));
     return place.hasRun ? undefined : place.original;
   }
 }

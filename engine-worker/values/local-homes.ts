@@ -16,7 +16,8 @@ interface KnownLocal {
 }
 
 function readLocal(target: Target, context: Context, { variable, home, type }: KnownLocal): Datum | undefined {
-  const field = CONTEXTS[context.arch].registers[home.register];
+  // Homes have the registers' 64-bit names.
+  const field = CONTEXTS[context.arch].registers[context.arch === 'x86' ? home.register.replace(/^r/, 'e') : home.register];
   if (!field) return undefined;
   const value = field.read(context.bytes);
   const slot = home.offset === undefined ? undefined : value + BigInt(home.offset);

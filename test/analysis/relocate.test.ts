@@ -4,7 +4,7 @@ import { relocate } from '../../analysis/code/relocate';
 const FROM = 0x1000n;
 const TO = 0x2000n;
 const TRAP = '90cc';
-const copyOf = (code) => relocate(Buffer.from(`${code}9090`, 'hex'), FROM, TO);
+const copyOf = (code, arch = 'x64') => relocate(Buffer.from(`${code}9090`, 'hex'), FROM, TO, arch);
 const hexOf = (code) => copyOf(code).bytes.toString('hex');
 
 describe("an instruction's copy", () => {
@@ -12,8 +12,8 @@ describe("an instruction's copy", () => {
     assert.equal(hexOf('55'), TRAP + '55' + 'e9f9efffff');
     assert.deepEqual([copyOf('55').trap, copyOf('55').entry], [TO, TO + 2n]);
     assert.deepEqual(copyOf('55').places.slice(2), [
-      { address: TO + 2n, original: FROM, hasRun: false, pushed: 0n },
-      { address: TO + 3n, original: FROM + 1n, hasRun: true, pushed: 0n },
+      { address: TO + 2n, original: FROM, hasRun: false, pushed: 0 },
+      { address: TO + 3n, original: FROM + 1n, hasRun: true, pushed: 0 },
     ]);
   });
 
@@ -30,9 +30,16 @@ describe("an instruction's copy", () => {
     assert.equal(hexOf('e800010000'), '0510000000000000' + PUSH + 'e9f0f0ffff' + 'e9ebefffff');
     assert.equal(hexOf('41ff5008'), '0410000000000000' + PUSH + '41ff6008' + 'e9ebefffff');
     assert.deepEqual(copyOf('ffd0').places.slice(2), [
-      { address: TO + 10n, original: FROM, hasRun: false, pushed: 0n },
-      { address: TO + 16n, original: FROM, hasRun: false, pushed: 8n },
+      { address: TO + 10n, original: FROM, hasRun: false, pushed: 0 },
+      { address: TO + 16n, original: FROM, hasRun: false, pushed: 8 },
     ]);
+  });
+
+  it('is 32-bit code for a 32-bit program', () => {
+    assert.equal(copyOf('a100300000', 'x86').bytes.toString('hex'), TRAP + 'a100300000' + 'e9f9efffff');
+    assert.equal(copyOf('ffd0', 'x86').bytes.toString('hex'), TRAP + '6802100000' + 'ffe0' + 'e9f4efffff');
+    assert.equal(copyOf('ffd0', 'x86').places.at(-1).pushed, 4);
+    assert.equal(copyOf('ff542408', 'x86'), undefined);
   });
 
   const refused = {

@@ -2,14 +2,14 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { parseImage } from '../../analysis/formats/pe';
 import { useAgent } from '../support/agent';
-import { fixture, lineOf } from '../support/fixtures';
+import { fixture, lineOf, runs32Bit } from '../support/fixtures';
 import { assertHas } from '../support/match';
 
 const NEVER = 1_000_000;
 
-describe('a thread that runs a copy of the instruction under a hot breakpoint', () => {
+function suite(arch) {
   const agent = useAgent();
-  const launch = (what) => agent.call('launch', { program: fixture('often'), args: [what] });
+  const launch = (what) => agent.call('launch', { program: fixture('often', { arch }), args: [what] });
   const go = () => agent.call('go', { timeout_ms: 100_000 });
   const hitCounts = async () => (await agent.call('breakpoints')).breakpoints.map(({ hit_count }) => hit_count);
 
@@ -20,14 +20,14 @@ describe('a thread that runs a copy of the instruction under a hot breakpoint', 
 
   /** Sets a breakpoint that never stops on the instruction that reads through `load`'s pointer, and returns its address. */
   async function passOverLoad() {
-    const { address } = (await instructionsOf('load')).find(({ text }) => /dword ptr \[rax\]/.test(text));
+    const { address } = (await instructionsOf('load')).find(({ text }) => /dword ptr \[[er]ax\]/.test(text));
     await agent.call('set_breakpoint', { expression: address, pass_count: NEVER });
     return address;
   }
 
   it("finds it after the module's code, and crashes at the original", async () => {
     await launch('crash');
-    const image = readFileSync(fixture('often'));
+    const image = readFileSync(fixture('often', { arch }));
     const [text] = parseImage((offset, size) => image.subarray(offset, offset + size), 'file').sections;
     const padding = async () =>
       (await agent.call('read_memory', { address: `often+0x${(text.rva + text.size).toString(16)}`, size: 7 })).hex;
@@ -81,7 +81,7 @@ describe('a thread that runs a copy of the instruction under a hot breakpoint', 
       if ((await agent.call('interrupt')).reason === 'breakpoint') break;
       for (const { id } of (await agent.call('threads')).threads) {
         const { frames } = await agent.call('backtrace', { thread: id });
-        if (frames[0].module !== 'often.exe') continue;
+        if (frames[0]?.module !== 'often.exe') continue;
         assert.ok(frames[0].function, JSON.stringify(frames));
         racing++;
       }
@@ -90,4 +90,7 @@ describe('a thread that runs a copy of the instruction under a hot breakpoint', 
     assert.equal((await hitCounts())[0], 600);
     assertHas(await go(), { state: 'exited', exit_code: 600 });
   });
-});
+}
+
+describe('a thread that runs a copy of the instruction under a hot breakpoint', () => suite('x64'));
+(runs32Bit ? describe : describe.skip)('the same in a 32-bit program', () => suite('x86'));

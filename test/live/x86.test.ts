@@ -1,17 +1,12 @@
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
-import { homeFolder } from '../../host/home';
 import { useAgent } from '../support/agent';
-import { fixture, lineOf } from '../support/fixtures';
+import { fixture, lineOf, runs32Bit } from '../support/fixtures';
 import { assertHas } from '../support/match';
 import { startService } from '../support/service';
 import { plain } from '../support/values';
 import { stackOf } from './stacks';
 
-// Wine fills this folder only if its 32-bit half was there when the prefix was made.
-const canRun = existsSync(homeFolder('wine', 'drive_c', 'windows', 'syswow64', 'kernel32.dll'));
-
-(canRun ? describe : describe.skip)('a 32-bit program', () => {
+(runs32Bit ? describe : describe.skip)('a 32-bit program', () => {
   const agent = useAgent(['--allow-calls']);
   const launch = (...args) => agent.call('launch', { program: fixture('app', { arch: 'x86' }), args });
   const value = async (expression) => plain((await agent.call('evaluate', { expression })).value);
@@ -31,6 +26,12 @@ const canRun = existsSync(homeFolder('wine', 'drive_c', 'windows', 'syswow64', '
     await agent.call('set_breakpoint', { expression: 'first_order.id', watch: true });
     assertHas(await agent.call('go'), { reason: 'data-breakpoint' });
     assertHas(await agent.call('go'), { state: 'exited', exit_code: 3 });
+  });
+
+  it('reads the variables of a condition anew at every hit', async () => {
+    await agent.call('launch', { program: fixture('hits', { arch: 'x86' }) });
+    await agent.call('set_breakpoint', { expression: 'mix', condition: 'round > 17', log: '{round} {item.medium}' });
+    assertHas(await agent.call('go'), { state: 'exited', output: '18 -17982\n19 -18981\n' });
   });
 
   it('is attached to, interrupted, and left running', async () => {

@@ -1,11 +1,15 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { homeFolder } from '../../host/home';
 import { compile, compiler } from './compiler';
 import { root } from './product';
 
 const EXTENSIONS = { exe: 'exe', dll: 'dll', driver: 'sys' };
 /** Test files that run at the same time must not overwrite each other's programs and dumps. */
 export const JOB = process.env.MOCHA_WORKER_ID ? `-job${process.env.MOCHA_WORKER_ID}` : '';
+
+/** Wine fills this folder only if its 32-bit half was there when the prefix was made. */
+export const runs32Bit = compiler === 'msvc' || existsSync(homeFolder('wine', 'drive_c', 'windows', 'syswow64', 'kernel32.dll'));
 
 export const sourceOf = (name) => join(root, 'test', 'fixtures', name.includes('.') ? name : `${name}.cpp`);
 
