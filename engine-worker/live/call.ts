@@ -2,6 +2,7 @@
 import { exceptionName } from '../../analysis/codes/names';
 import { callEndedStop, callFailed, cannotCall, notLive } from '../../common/errors/target';
 import { hex } from '../../common/hex';
+import type { Target } from '../target/target';
 import { addressOf, convert, refuse, scalar } from '../values/arithmetic';
 import type { Datum } from '../values/datum';
 import type { CType } from '../values/ctype';
@@ -39,6 +40,16 @@ function threadFor({ target, pump }: Runner, name: string): number {
   return modules.at(threads.context().ip)?.system ? pump.eventThread : threads.current.id;
 }
 
+/** The program may be about to call GetLastError, and nearly any function can change its answer. */
+function saveLastError({ memory, threads }: Target, thread: number): () => void {
+  const current = threads.current.id;
+  threads.select(thread);
+  const address = threads.lastErrorAddress();
+  threads.select(current);
+  const saved = address === undefined ? undefined : memory.exact(address, 4);
+  return () => saved && memory.write(address!, saved);
+}
+
 function failure(runner: Runner, name: string, outcome: Exclude<Outcome, { type: 'returned' }>): Error {
   switch (outcome.type) {
     case 'raised':
@@ -69,10 +80,13 @@ export function callInTarget(runner: Runner | undefined, name: string, self: Dat
   if (returns.kind === 'struct' || returns.size > 8 || (returns.kind === 'float' && target.arch === 'x86'))
     refuse(`${name} returns ${returns.name} by value, which is not supported`);
 
-  const outcome = new Detour(target, runner.pump, threadFor(runner, name)).call((frame) => {
+  const thread = threadFor(runner, name);
+  const restoreLastError = saveLastError(target, thread);
+  const outcome = new Detour(target, runner.pump, thread).call((frame) => {
     const slots = args.map((argument, index) => encodeArgument(frame, argument, callable.parameters[index]!));
     return frame.enter(callable.address, slots, callable.self);
   });
+  if (outcome.type !== 'exited' && outcome.type !== 'thread-exited') restoreLastError();
   if (outcome.type !== 'returned') throw failure(runner, name, outcome);
   return scalarResult(target, returns, outcome.context);
 }

@@ -1,7 +1,7 @@
 import { CONTEXT_XSTATE_BIT } from '../../analysis/formats/context';
 import { Context, CONTEXTS } from '../../analysis/stack/context';
 import { noSuchThread } from '../../common/errors/target';
-import { layout, pointer32, u64, type Field } from '../../common/layout';
+import { layout, pointer32, u32, u64, type Field } from '../../common/layout';
 import { attempt, textIn } from '../com/call';
 import * as C from '../com/constants.generated';
 import type { Memory } from './memory';
@@ -24,6 +24,8 @@ interface ThreadsNeeds extends TargetState {
 /** The start of a TEB. In the 64-bit one of a WOW64 thread, ExceptionList points at the 32-bit one. */
 const NT_TIB32 = layout(0x1c, { StackBase: pointer32(4), Self: pointer32(0x18) });
 const NT_TIB64 = layout(0x38, { ExceptionList: u64(0), StackBase: u64(8) });
+const TEB32 = layout(0x38, { LastErrorValue: u32(0x34) });
+const TEB64 = layout(0x6c, { LastErrorValue: u32(0x68) });
 /** As on x64. A small kernel dump does not say where the stack ends, and it cannot be further than this. */
 const KERNEL_STACK_SIZE = 0x6000n;
 /** Stacks are 1 MB by default. An end that is 256 MB away belongs to something else, as on a fiber or in a damaged TEB. */
@@ -147,6 +149,13 @@ export class Threads {
     if (!teb || memory.pointerSize === 8 || narrow) return teb;
     const is32Bit = this.field(teb, NT_TIB32.Self) === teb;
     return is32Bit ? teb : (this.field(teb, NT_TIB64.ExceptionList) ?? teb);
+  }
+
+  /** Of what GetLastError would return on the current thread. */
+  lastErrorAddress(): bigint | undefined {
+    const teb = this.teb();
+    const { LastErrorValue } = this.target.memory.pointerSize === 8 ? TEB64 : TEB32;
+    return teb ? teb + BigInt(LastErrorValue.offset) : undefined;
   }
 
   /** Where the current thread's stack ends, if that is known. */

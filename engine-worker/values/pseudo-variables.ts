@@ -4,7 +4,6 @@ import { recordedCrash } from '../../analysis/facts/crash';
 import { thrownBy, thrownObject } from '../../analysis/facts/thrown';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { hex } from '../../common/hex';
-import { layout, u32 } from '../../common/layout';
 import { readerOf } from '../target/reader';
 import type { Target } from '../target/target';
 import { refuse } from './arithmetic';
@@ -13,14 +12,10 @@ import { builtInType } from './ctype';
 import { Datum } from './datum';
 import { typesOf } from './types';
 
-const TEB32 = layout(0x38, { LastErrorValue: u32(0x34) });
-const TEB64 = layout(0x6c, { LastErrorValue: u32(0x68) });
-
 /** What GetLastError would return on the current thread. */
 function lastError(target: Target): Datum {
-  const teb = target.threads.teb() || refuse('this thread has no environment block to hold its last error');
-  const { LastErrorValue } = target.memory.pointerSize === 8 ? TEB64 : TEB32;
-  return new Datum(target, builtInType('unsigned long'), { address: teb + BigInt(LastErrorValue.offset) });
+  const address = target.threads.lastErrorAddress() ?? refuse('this thread has no environment block to hold its last error');
+  return new Datum(target, builtInType('unsigned long'), { address });
 }
 
 function currentException(target: Target): ExceptionRecord | undefined {

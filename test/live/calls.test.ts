@@ -34,6 +34,12 @@ describe('a call in the target', () => {
     await runsToItsEnd();
   });
 
+  it("leaves the thread's last error as it was", async () => {
+    await stopAtBreakpoint();
+    await agent.call('set_value', { expression: '$err', value: 1234 });
+    assert.deepEqual([await value('fails()'), await value('$err')], [1, 1234]);
+  });
+
   it('takes floating-point numbers, strings and arguments on the stack, and puts the vector registers back', async () => {
     await stopAtBreakpoint();
     const vectors = async (command) => (await agent.call('execute', { command })).output.match(/xmm\d=.*/g);
