@@ -2,7 +2,7 @@
 import type { Warning } from '../../reports/schema';
 import { cString, wideString, type ReadBytes } from './bytes';
 import { kMinidumpStreamTypeCrashpadInfo, parseCrashpadInfo, type Annotation } from './crashpad';
-import { DUMP_COMMENTS } from './minidump';
+import { DUMP_COMMENTS, givingUpIn } from './minidump';
 import { CommentStreamA, CommentStreamW, readDirectory } from './minidump-layouts';
 import { parseUnrealStream, UNREAL_FILE, UNREAL_STREAM, type UnrealContext } from './unreal';
 
@@ -46,7 +46,7 @@ class NotesReader {
     const comments = new Set([narrow && cString(narrow).trim(), wide && wideString(wide).trim()]);
     // Our own are marks for the diagnosis, which says the same.
     for (const mark of Object.values(DUMP_COMMENTS)) comments.delete(mark);
-    const comment = [...comments].filter(Boolean).join('\n');
+    const comment = [...comments].filter((text) => text && !givingUpIn(text)).join('\n');
     if (comment) this.notes.annotations.push(['comment', comment]);
   }
 

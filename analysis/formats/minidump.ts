@@ -26,6 +26,8 @@ const LARGEST_CONTEXT = 64 << 10;
 const LARGEST_CODEVIEW = 4096;
 const LONGEST_THREAD_NAME = 256;
 const PADDED_COUNT = 8;
+/** A writer may align what follows to a page. */
+const LARGEST_GAP = 4096;
 
 /**
  * The comments of the dumps that we write. The format has no field for an exception's chance, and at a stop that is no exception
@@ -35,6 +37,13 @@ export const DUMP_COMMENTS = {
   firstChance: 'Written at a first-chance exception.',
   noException: "Written at a debugger's stop, with no exception.",
 };
+
+const GIVING_UP = /^Written at a debugger's stop, as the program called (\w{1,64})\.$/;
+
+/** For a stop at the start of `abort` or the like. Whoever opens the dump may lack the DLL, and could not name that function. */
+export const givingUpComment = (name: string): string => `Written at a debugger's stop, as the program called ${name}.`;
+
+export const givingUpIn = (comment = ''): string | undefined => GIVING_UP.exec(comment)?.[1];
 
 export interface Assertion {
   expression: string;
@@ -53,7 +62,7 @@ export interface Minidump {
   expectedSize: number;
   /** What the engine cannot do without. */
   missing: string[];
-  /** The names of the streams that are too short for what they say that they hold. */
+  /** The names of the streams that are too short for what they say that they hold, or that point outside a whole file. */
   damaged: string[];
   time: number;
   /** A 64-bit dump of a 32-bit process may list its program twice. */
@@ -76,11 +85,30 @@ export interface Minidump {
 /** The file, with a note of the furthest byte that anything in it refers to. */
 class DumpFile {
   expectedSize = L.MINIDUMP_HEADER.size;
+  /** The name of what is being read. */
+  part = 'stream directory';
+  /** The parts that refer to something past the end. */
+  readonly pointingOutside = new Set<string>();
+  private hasLastBytes = false;
+  private lacksNextBytes = false;
 
-  constructor(readonly read: ReadBytes) {}
+  constructor(
+    readonly read: ReadBytes,
+    private readonly size: number,
+  ) {}
+
+  /** A file that was cut seldom ends just where something in it does, and then the next thing starts there. */
+  get isOfFullLength(): boolean {
+    return this.hasLastBytes && !this.lacksNextBytes;
+  }
 
   expect({ Rva, DataSize }: L.Location): void {
-    if (DataSize) this.expectedSize = Math.max(this.expectedSize, Rva + DataSize);
+    if (!DataSize) return;
+    const end = Rva + DataSize;
+    this.expectedSize = Math.max(this.expectedSize, end);
+    this.hasLastBytes ||= end === this.size;
+    this.lacksNextBytes ||= Rva >= this.size && Rva <= this.size + LARGEST_GAP;
+    if (end > this.size) this.pointingOutside.add(this.part);
   }
 
   contents(location: L.Location, limit: number): Buffer {
@@ -220,9 +248,9 @@ const STREAM_PARSERS: StreamParser[] = [
   },
 ];
 
-export function parseMinidump(read: ReadBytes): Minidump | undefined {
+export function parseMinidump(read: ReadBytes, fileSize = Infinity): Minidump | undefined {
   if (!L.isMinidump(read)) return undefined;
-  const file = new DumpFile(read);
+  const file = new DumpFile(read, fileSize);
   const dump: Minidump = {
     expectedSize: file.expectedSize,
     missing: [],
@@ -242,10 +270,12 @@ export function parseMinidump(read: ReadBytes): Minidump | undefined {
   dump.hasRegions = index.streams.some(({ StreamType }) => StreamType === L.MemoryInfoListStream);
   for (const parser of STREAM_PARSERS) {
     const stream = index.streams.find(({ StreamType }) => StreamType === parser.type);
-    const bytes = stream && file.contents(stream.Location, LARGEST_STREAM);
+    const bytes = stream && file.read(stream.Location.Rva, Math.min(LARGEST_STREAM, stream.Location.DataSize));
+    file.part = parser.name ?? `stream ${parser.type}`;
     const isWhole = !bytes || parses(() => parser.parse(bytes, dump, file));
     if (parser.isVital && !bytes?.length) dump.missing.push(parser.name!);
     else if (parser.name && !isWhole) dump.damaged.push(parser.name);
   }
-  return { ...dump, expectedSize: file.expectedSize };
+  if (!file.isOfFullLength) return { ...dump, expectedSize: file.expectedSize };
+  return { ...dump, expectedSize: fileSize, damaged: [...new Set([...dump.damaged, ...file.pointingOutside])] };
 }

@@ -33,7 +33,7 @@ function examine(target: Target, path: string, beside: UnrealContext | undefined
     throw fileError(FILE, error);
   }
   using _open = file;
-  const minidump = parseMinidump(file.read);
+  const minidump = parseMinidump(file.read, file.size);
   target.minidump = minidump;
   if (minidump?.foreignSystem) throw foreignDump(FILE, minidump.foreignSystem);
   const expected = minidump?.expectedSize ?? kernelDumpSize(file.read) ?? userDumpSize(file.read) ?? 0;
@@ -52,7 +52,7 @@ function examine(target: Target, path: string, beside: UnrealContext | undefined
   if (minidump?.missing.length) damage.push(`it lacks its ${minidump.missing.join(' and ')}`);
   for (const stream of minidump?.damaged ?? []) {
     damage.push(`its ${stream} is damaged`);
-    target.warnings.push(damagedStream(stream, 'its size does not fit what it holds'));
+    target.warnings.push(damagedStream(stream, 'its size does not fit what it holds, or it points outside the file'));
   }
   return damage.length ? damage.join('; ') : undefined;
 }

@@ -1,4 +1,4 @@
-import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
+import { DUMP_COMMENTS, givingUpComment, givingUpIn } from '../../analysis/formats/minidump';
 import type { Args, Result, Stop } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
@@ -23,8 +23,9 @@ const FULL_DUMP =
 /** So that a dump is diagnosed as its stop was. */
 export function commentOn(stop: Stop | undefined): string | null {
   if (!stop) return null;
-  if (!stop.exception) return DUMP_COMMENTS.noException;
-  return stop.exception.first_chance ? DUMP_COMMENTS.firstChance : null;
+  if (stop.exception) return stop.exception.first_chance ? DUMP_COMMENTS.firstChance : null;
+  const givingUp = givingUpComment(stop.frame?.function ?? '');
+  return stop.reason === 'exception' && givingUpIn(givingUp) ? givingUp : DUMP_COMMENTS.noException;
 }
 
 export function writeDump(

@@ -7,7 +7,7 @@ import { withPrintfHelpers } from '../../analysis/diagnosis/ownership';
 import { callRanks } from '../../analysis/facts/call-ranks';
 import { exceptionFacts } from '../../analysis/facts/exception';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
-import { DUMP_COMMENTS } from '../../analysis/formats/minidump';
+import { DUMP_COMMENTS, givingUpIn } from '../../analysis/formats/minidump';
 import type { Context } from '../../analysis/stack/context';
 import { foldRecursion } from '../../analysis/stack/fold';
 import { isLock } from '../../reports/waits';
@@ -65,6 +65,11 @@ function describeFrames(target: Target, frames: Frame[], skipped = 0): FactFrame
   return withPrintfHelpers(described);
 }
 
+/** `name` is that of the innermost function, as it was known when the dump was written. */
+function withStoppedFunction(frames: FactFrame[], name: string | undefined): FactFrame[] {
+  return frames.map((frame, index) => (index === 0 && name && !frame.function ? { ...frame, function: name } : frame));
+}
+
 /** The stacks that a failed or blocked call is on. A fault is told from another by its bad value instead. */
 function stacksInCalls(facts: Facts, record: ExceptionRecord | undefined): FactFrame[][] {
   if (facts.kind === 'kernel' || (record && isProcessorFault(record))) return [];
@@ -113,7 +118,8 @@ function subjectOf(target: Target, firstChance: boolean | undefined): Subject {
   const { crash, stoppedAt, minidump } = target;
   const stack = stackOf(target);
   if (crash?.outer) return { record: crash.record, outer: crash.outer, stack, skipped: 0 };
-  if (minidump?.comment === DUMP_COMMENTS.noException) return { stoppedByDebugger: true, stack, skipped: 0 };
+  if (minidump?.comment === DUMP_COMMENTS.noException || givingUpIn(minidump?.comment))
+    return { stoppedByDebugger: true, stack, skipped: 0 };
   if (crash || minidump) return { record: crash?.record, firstChance: minidump?.comment === DUMP_COMMENTS.firstChance, stack, skipped: 0 };
 
   const record = stoppedAt?.exception;
@@ -146,7 +152,7 @@ export function gatherFacts(target: Target, options: { allThreads?: boolean; fir
     thread: { id: thread.id, name: threads.name(thread) },
     threadCount: threads.all.length,
     moduleCount: modules.all.length,
-    frames: describeFrames(target, stack, skipped),
+    frames: withStoppedFunction(describeFrames(target, stack, skipped), givingUpIn(minidump?.comment)),
     depth: skipped + stack.length,
     exception: record && { ...exceptionFacts(readerOf(target), record, stack[0]?.physical.context), firstChance, ...ofInstruction },
     cause,

@@ -16,6 +16,16 @@ function patchesFor(path: string): ReturnType<typeof truncationPatches> {
   return truncationPatches(file.read, file.size);
 }
 
+async function whyMemoryIsLacking(path: string): Promise<Warning> {
+  // Few dumps come here, and a cold start pays for every module.
+  const { parseMinidump } = await import('../../analysis/formats/minidump');
+  using file = openFile(path);
+  const effect = 'some of the memory that it lists is not in the file, so stacks may stop short.';
+  if (parseMinidump(file.read, file.size)!.expectedSize > file.size)
+    return { code: 'truncated', message: `The dump is truncated: ${effect}` };
+  return { code: 'damaged-stream', message: `The dump's memory list is damaged: ${effect}` };
+}
+
 async function copyWithPatches(path: string, copyPath: string, patches: ReturnType<typeof truncationPatches>): Promise<void> {
   await copyFile(path, copyPath);
   // The copy has the original's mode, which may be read-only.
@@ -42,10 +52,7 @@ export async function fileTarget(path: string, task: TaskOptions, prepared?: Inp
   const folder = scratchFolder();
   const file = join(folder, basename(input.file));
   await copyWithPatches(input.file, file, patches);
-  warnings.push({
-    code: 'truncated',
-    message: 'The dump is truncated: some of the memory that it lists is not in the file, so stacks may stop short.',
-  });
+  warnings.push(await whyMemoryIsLacking(input.file));
   return {
     ...input,
     file,

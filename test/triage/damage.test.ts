@@ -66,6 +66,17 @@ describe('damage is named', () => {
     }
   });
 
+  it('in a whole dump that points outside itself, which is not called truncated', async () => {
+    const { location, streams } = L.readDirectory(reading(dump));
+    const entry = location.Rva + streams.findIndex(({ StreamType }) => StreamType === L.MiscInfoStream) * L.MINIDUMP_DIRECTORY.size;
+    const firstRange = streamIn(dump, L.MemoryListStream).Rva + L.LIST_COUNT.size + L.MINIDUMP_MEMORY_DESCRIPTOR.Memory.offset;
+    const wildAt = (offset) => triage(folderWith({ 'a.dmp': changed(dump, (bytes) => bytes.writeUInt32LE(0x7000_0000, offset)) }));
+    await assert.rejects(wildAt(entry + 8), /is damaged: its stream directory is damaged\./);
+    const { warnings } = await wildAt(firstRange + 4);
+    assertHas(warnings, [{ code: 'damaged-stream', message: /memory list is damaged/ }]);
+    assert.ok(!warnings.some(({ code }) => code === 'truncated'));
+  });
+
   it('in a USERDU64 dump that is cut short', async () => {
     const whole = userDump();
     assert.equal(userDumpSize(reading(whole)), whole.length);

@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { LIST_COUNT, MINIDUMP_MODULE, ModuleListStream } from '../../analysis/formats/minidump-layouts';
 import { useAgent } from '../support/agent';
 import { fixture, onlyWithClang } from '../support/fixtures';
 import { assertHas } from '../support/match';
+import { streamIn } from '../support/minidump';
 import { temporary } from '../support/product';
 import { useTriager } from '../support/triager';
 
@@ -44,6 +47,21 @@ onlyWithClang('triage of a live stop, and of its dump', () => {
       await bothSay({ crashed: true, category, blame: { function: blamed } });
     });
   }
+
+  it("knows an abort where the system's DLLs are of another build", async () => {
+    await launch('abort');
+    await agent.call('go');
+    const path = join(temporary(), 'abort.dmp');
+    await agent.call('write_dump', { path });
+    const bytes = readFileSync(path);
+    const list = bytes.subarray(streamIn(bytes, ModuleListStream).Rva);
+    for (let index = 1; index < LIST_COUNT.read(list); index++)
+      MINIDUMP_MODULE.TimeDateStamp.write(list, 1, LIST_COUNT.size + index * MINIDUMP_MODULE.size);
+    writeFileSync(path, bytes);
+    const report = await triageDump(path);
+    assertHas(report, { crashed: true, category: 'abort', blame: { function: 'give_up' } });
+    assert.equal(report.annotations, undefined);
+  });
 
   it('finds the fault beneath a handler that aborts, and numbers its frame as other tools do', async () => {
     await launch('handled');
