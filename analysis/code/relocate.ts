@@ -32,10 +32,13 @@ const JMP_REL32 = 0xe9;
 /** The opcode of both an indirect call and an indirect jump. The `reg` field of the next byte is 2 for one, and 4 for the other. */
 const INDIRECT = 0xff;
 const FROM_CALL_TO_JMP = (4 - 2) << 3;
-/** `nop; int 3`. The engine would skip a breakpoint instruction that a thread is resumed at. */
-const TRAP = Buffer.from('90cc', 'hex');
-/** `push qword [rip-16]`, which is the eight bytes before the trap. */
-const PUSH_DATA = Buffer.from('ff35f0ffffff', 'hex');
+/**
+ * `nop; int 3; nop`. The engine would skip a breakpoint instruction that a thread is resumed at. The last is not among the places:
+ * a thread there must not be moved, since its event is on the way, at which the engine takes one off its address.
+ */
+const TRAP = Buffer.from('90cc90', 'hex');
+/** `push qword [rip-17]`, which is the eight bytes before the trap. */
+const PUSH_DATA = Buffer.from('ff35efffffff', 'hex');
 const NOTHING = Buffer.alloc(0);
 
 /** `undefined` if something that it refers to is out of reach from there. */

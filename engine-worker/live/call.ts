@@ -31,13 +31,17 @@ function encodeArgument(frame: CallFrame, argument: Datum, type: CType): Buffer 
   return frame.integer(value.integer, type.size);
 }
 
-/** The current thread, unless it is in the system's code: it may be waiting there, and would not run the call. */
+/**
+ * The current thread, unless it is in the system's code: it may be waiting there, and would not run the call. Nor can one that is
+ * a byte past a breakpoint, whose hit may still be reported, and would undo the call's registers.
+ */
 function threadFor({ target, pump }: Runner, name: string): number {
   const { threads, modules } = target;
   const isWaiting = pump.abandoned.has(threads.current.id);
   const obstacle = isWaiting ? 'the thread is still waiting in a call that was abandoned' : obstacleToDetour(target, pump);
   if (obstacle) throw cannotCall(name, obstacle);
-  return modules.at(threads.context().ip)?.system ? pump.eventThread : threads.current.id;
+  const { ip } = threads.context();
+  return modules.at(ip)?.system || pump.engineBreakpoints.hasBeenAt(ip - 1n) ? pump.eventThread : threads.current.id;
 }
 
 /** The program may be about to call GetLastError, and nearly any function can change its answer. */

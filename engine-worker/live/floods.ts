@@ -47,6 +47,8 @@ export class Floods {
   readonly codes = new Set<number>();
   /** A code has begun to flood during this wait, which has to end for it to be muted. */
   hasNew = false;
+  /** For one wait. */
+  toMute: number[] = [];
 
   constructor(
     private readonly engine: Engine,
@@ -72,9 +74,10 @@ export class Floods {
     this.announced.clear();
   }
 
-  /** Until the result is disposed of, these codes are passed on unseen, and every other exception ends the wait. */
-  mute(codes: number[]): Disposable | undefined {
-    const { engine, events } = this;
+  /** Until the result is disposed of, the codes `toMute` are passed on unseen, and every other exception ends the wait. */
+  mute(): Disposable | undefined {
+    const { engine, events, toMute: codes } = this;
+    this.toMute = [];
     this.hasNew = false;
     if (codes.length === 0) return undefined;
     const muted = codes.flatMap((code) => [code, ...companionsOf(code)]).map(passingFilter);

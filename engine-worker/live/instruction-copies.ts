@@ -134,8 +134,8 @@ export class InstructionCopies {
   bringBack(): bigint | undefined {
     const { threads } = this.target;
     const { id, process } = threads.current;
-    if (!this.sent.delete(id)) return undefined;
-    const context = attempt(() => threads.context());
+    this.sent.delete(id);
+    const context = this.copies.length > 0 ? attempt(() => threads.context()) : undefined;
     const place = context && this.placeAt(process.id, context.ip);
     if (!context || !place) return undefined;
     threads.setContext(context.with({ ip: place.original, sp: context.sp + BigInt(place.pushed) }));

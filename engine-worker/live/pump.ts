@@ -78,10 +78,10 @@ export class Pump {
     return this.wellKnown.threadToShow(previous, this.events);
   }
 
-  /** False when no target is left. Exceptions with the codes `muted` go to the program unseen. */
-  wait(muted: number[] = []): boolean {
+  /** False when no target is left. */
+  wait(): boolean {
     const { engine } = this.target;
-    using _muted = this.floods.mute(muted);
+    using _muted = this.floods.mute();
     engine.quiet(!this.execution.needsOutput && !this.echo);
     link.setRunning(true, this.echo);
     try {

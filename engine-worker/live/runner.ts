@@ -210,7 +210,7 @@ export class Runner {
   private go(request: RunRequest): void {
     const { move, thread, status, raw } = request;
     const { engine, threads } = this.target;
-    const { stepOver, passException, eventThread, events } = this.pump;
+    const { stepOver, passException, eventThread, events, floods } = this.pump;
     // The thread may have exited, or in a kernel be off its processor.
     const single = move === 'single' && threads.all.some(({ id }) => id === thread);
     events.wantsModules = this.breakpoints.dependOnModules || this.settings.modules.length > 0;
@@ -227,6 +227,9 @@ export class Runner {
     // Not while a thread is to be stepped: an exception ends that step.
     const runsFreely = !raw && !single && stepOver.addresses.length === 0;
     events.passOn = runsFreely ? (record, pid, raiser) => passOnAtOnce(this, record, pid, raiser) : undefined;
+    if (runsFreely) floods.toMute = codesToMute(this);
+    // Another module or process may change what can be muted.
+    events.wantsModules ||= floods.toMute.length > 0;
     if (alreadyGoing || steppingOver) return this.target.resumed();
     // The engine passes over a breakpoint under the current thread.
     attempt(() => threads.select(single ? thread : eventThread));
@@ -258,11 +261,7 @@ export class Runner {
     const request = this.request!;
     try {
       this.go(request);
-      const { events } = this.pump;
-      const muted = events.passOn ? codesToMute(this) : [];
-      // Another module or process may change what can be muted.
-      events.wantsModules ||= muted.length > 0;
-      if (!this.pump.wait(muted)) return this.exit();
+      if (!this.pump.wait()) return this.exit();
       const event = this.pump.takeLastEvent();
       const reason = stopReason(this, event, request);
       if (reason) return this.halt(reason);

@@ -8,6 +8,7 @@ import type { Args, HistoryOperations } from '../../protocol';
 import { Recorder, type Moment } from '../history/recorder';
 import type { Slot } from '../open/kinds';
 import type { Handlers } from './handler';
+import type { Target } from '../target/target';
 import { commentOn } from './write-dump';
 
 /** Offsets in a minidump have 32 bits. With the largest budget on top of this, a file that is reused stays within them. */
@@ -44,12 +45,23 @@ function writeMoment({ copy, stop }: Moment, { path, reuse, small }: Args<'write
   if (reuse) reused = dump;
 }
 
+/** Copying makes each thread the current one in turn, and the expression has to go on in its own thread and frame. */
+function copyInMidExpression({ threads, stacks }: Target, history: Recorder): void {
+  const { hasWork } = history;
+  const thread = threads.current.id;
+  const frame = stacks.scope?.index;
+  history.beforeWrite();
+  if (!hasWork) return;
+  threads.select(thread);
+  stacks.enterIfAny(frame);
+}
+
 export const historyHandlers: Handlers<HistoryOperations> = {
   keep_history(budget, { runner }) {
     if (!runner) return {};
     const history = new Recorder(runner.target, budget);
     runner.history = history;
-    runner.target.beforeWrite = () => history.beforeWrite();
+    runner.target.beforeWrite = () => copyInMidExpression(runner.target, history);
     if (runner.target.isKernel) history.turnOff('a kernel has too much memory to copy');
     else if (!runner.execution.isLocalProcess) history.turnOff('the process is on another computer');
     // A process that was attached to has run already, so the stop that it is at is worth keeping.

@@ -65,7 +65,7 @@ export class Stacks {
   /** The engine's scope may be another than the current thread's innermost frame. */
   scopeMoved = true;
   /** The frame that was last entered, and its registers. */
-  scope?: { frame: Frame; registers: KnownRegisters };
+  scope?: { index: number; frame: Frame; registers: KnownRegisters };
   private readonly knownRegisters = new WeakMap<PhysicalFrame, KnownRegisters>();
 
   constructor(private readonly target: StacksNeeds) {}
@@ -325,7 +325,7 @@ export class Stacks {
     const path = this.pathTo(index);
     const listed = path.at(-1)!;
     const frame = listed.isCaller ? listed : { ...listed, site: siteForVariables(this.target, listed.site) };
-    this.scope = { frame, registers: this.registersAt(path) };
+    this.scope = { index, frame, registers: this.registersAt(path) };
     if (index === 0 && isLive && frame.site === listed.site && this.levelsAt(frame.site, frame.physical.context).length === 1) {
       // This is the engine's own scope after an event or a change of thread. It works that out only if needed, which spares a walk.
       if (this.scopeMoved) engine.symbols.ResetScope();

@@ -139,6 +139,14 @@ describe('a call in the target', () => {
     await runsToItsEnd();
   });
 
+  it("runs on the stop's thread, and assigns its registers, while history is still copying the others", async () => {
+    const { thread } = await stopAtBreakpoint('spin');
+    assert.equal(await value('thread_id()'), thread);
+    await agent.call('step_over');
+    await agent.call('set_value', { expression: '@r11', value: 4321 });
+    assert.equal(await value('@r11'), 4321);
+  });
+
   it('lets the other threads run when it waits for one of them', async () => {
     await stopAtBreakpoint('hold');
     await agent.call('write_memory', { address: 'calls!done', data: '01' });

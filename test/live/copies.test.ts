@@ -8,7 +8,7 @@ import { assertHas } from '../support/match';
 const NEVER = 1_000_000;
 
 function suite(arch) {
-  const agent = useAgent();
+  const agent = useAgent(['--allow-calls']);
   const launch = (what) => agent.call('launch', { program: fixture('often', { arch }), args: [what] });
   const go = () => agent.call('go', { timeout_ms: 100_000 });
   const hitCounts = async () => (await agent.call('breakpoints')).breakpoints.map(({ hit_count }) => hit_count);
@@ -30,11 +30,11 @@ function suite(arch) {
     const image = readFileSync(fixture('often', { arch }));
     const [text] = parseImage((offset, size) => image.subarray(offset, offset + size), 'file').sections;
     const padding = async () =>
-      (await agent.call('read_memory', { address: `often+0x${(text.rva + text.size).toString(16)}`, size: 7 })).hex;
+      (await agent.call('read_memory', { address: `often+0x${(text.rva + text.size).toString(16)}`, size: 8 })).hex;
     const address = await passOverLoad();
     assert.match(await padding(), /^(00|cc)+$/);
     assertHas(await go(), { exception: { code: '0xc0000005', address }, frame: { address, line: lineOf('often', 'load') } });
-    assert.match(await padding(), /^90cc8b00e9/);
+    assert.match(await padding(), /^90cc908b00e9/);
     assert.deepEqual(await hitCounts(), [11]);
     assertHas(await agent.call('triage'), { category: 'null-dereference', blame: { function: 'load' } });
   });
@@ -69,6 +69,21 @@ function suite(arch) {
     await agent.call('set_breakpoint', { expression: 'stored', watch: 'write', condition: 'stored == 1' });
     assertHas(await go(), { reason: 'data-breakpoint', frame: { function: 'store' } });
     assertHas(await agent.call('evaluate', { expression: 'passes' }), { value: { value: 10 } });
+  });
+
+  it('comes to no harm from a call on it, while its hit is still to be reported', async () => {
+    await launch('ticks');
+    // Without its first byte, the instruction that fetches the pointer gets only half of it.
+    const { address } = (await instructionsOf('load')).find(({ text }) => /^mov +[er]ax,/.test(text));
+    await agent.call('set_breakpoint', { expression: address, pass_count: NEVER });
+    await agent.call('set_breakpoint', { expression: 'tick' });
+    let stop;
+    while ((stop = await go()).reason === 'breakpoint') {
+      const others = (await agent.call('threads')).threads.filter(({ id }) => id !== stop.thread);
+      for (const { id } of others.reverse())
+        assertHas(await agent.call('evaluate', { expression: 'often!load(&often!faults)', thread: id }), { value: { value: 0 } });
+    }
+    assertHas(stop, { state: 'exited', exit_code: 0 });
   });
 
   it('is never seen there, and is counted once, however often the program is paused', async () => {

@@ -47,6 +47,12 @@ describe('a flood of exceptions', () => {
     assert.equal(await filters(), before);
   });
 
+  it('goes on into a child process', async () => {
+    await agent.call('launch', { program: fixture('often'), args: ['parent'], children: true });
+    assertHas(await agent.call('go'), { state: 'exited', exit_code: 21 });
+    assert.deepEqual(await notices(), [ROUTINE]);
+  });
+
   it('can be paused, and stops once its kind is asked for', async () => {
     await launch('throws');
     await agent.call('go', { timeout_ms: 0 });
