@@ -66,6 +66,8 @@ export class EventCallbacks {
   readonly breakIns = new Set<number>();
   /** Counts the stops that the engine has reached inside raw commands. */
   waits = 0;
+  /** Set during a raw command: gets the numbers of the engine's filters that it changes. */
+  changedFilters?: number[];
   /** Set while an attach is under way. It takes an event for each thread, and can be cancelled at any of them. */
   attaching?: { onFirstEvent(): void };
   /** For one wait: is offered each first-chance exception, and says whether it goes to the program without ending the wait. */
@@ -90,6 +92,7 @@ export class EventCallbacks {
         UnloadModule: (name: string | null, base: Integer64) => this.onModule('unloaded', BigInt(base), name),
         ChangeEngineState: (flags: number, argument: Integer64) => {
           if (flags === C.DEBUG_CES_EXECUTION_STATUS && BigInt(argument) === BigInt(C.DEBUG_STATUS_BREAK)) this.waits++;
+          if (flags === C.DEBUG_CES_EVENT_FILTERS) this.changedFilters?.push(Number(BigInt.asUintN(32, BigInt(argument))));
         },
         SessionStatus: (status: number) => {
           if (status === C.DEBUG_SESSION_REBOOT) this.rebooted = true;

@@ -2,31 +2,14 @@
 // four times as fast when it passes one on by its own filters. So once a code floods, it is muted until the next stop.
 import { exceptionName } from '../../analysis/codes/names';
 import { hex } from '../../common/hex';
-import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
-import { DEBUG_EXCEPTION_FILTER_PARAMETERS as FILTER } from '../com/structures';
-import type { Engine } from '../engine';
 import { link } from '../io/link';
+import type { EngineFilters, Filter } from './engine-filters';
 import type { EventCallbacks } from './events';
 import { companionsOf } from './exception-codes';
 
 /** Judged: more than anyone reads, and enough to slow a program with many threads. */
 const FLOOD = { count: 200, withinMs: 10_000 };
-
-type Filter = ReturnType<typeof FILTER.decode>;
-
-function readFilters({ control }: Engine): Filter[] {
-  const [events, specific, arbitrary] = control.GetNumberEventFilters();
-  const table = Buffer.alloc((specific + arbitrary) * FILTER.size);
-  control.GetExceptionFilterParameters(specific + arbitrary, null, events, table);
-  return FILTER.decodeAll(table);
-}
-
-/** False if the engine has refused, as when its table is full. */
-function writeFilters({ control }: Engine, filters: Filter[]): boolean {
-  const table = Buffer.concat(filters.map((filter) => FILTER.encode(filter)));
-  return attempt(() => control.SetExceptionFilterParameters(filters.length, table)) !== undefined;
-}
 
 const passingFilter = (code: number): Filter => ({
   ExceptionCode: code,
@@ -51,7 +34,7 @@ export class Floods {
   toMute: number[] = [];
 
   constructor(
-    private readonly engine: Engine,
+    private readonly filters: EngineFilters,
     private readonly events: EventCallbacks,
   ) {}
 
@@ -76,26 +59,26 @@ export class Floods {
 
   /** Until the result is disposed of, the codes `toMute` are passed on unseen, and every other exception ends the wait. */
   mute(): Disposable | undefined {
-    const { engine, events, toMute: codes } = this;
+    const { filters, events, toMute: codes } = this;
     this.toMute = [];
     this.hasNew = false;
     if (codes.length === 0) return undefined;
     const muted = codes.flatMap((code) => [code, ...companionsOf(code)]).map(passingFilter);
     // They may be the user's, from `sx` commands.
-    const before = readFilters(engine);
+    const before = filters.read();
     const breaking = before.map((filter) => ({ ...filter, ExecutionOption: C.DEBUG_FILTER_BREAK }));
-    if (writeFilters(engine, [...breaking, ...muted])) {
+    if (filters.write([...breaking, ...muted])) {
       events.hearExceptions(false);
       for (const code of codes) if (!this.announced.has(code)) announce(code);
       for (const code of codes) this.announced.add(code);
     } else {
-      writeFilters(engine, before);
+      filters.write(before);
     }
     const added = muted.filter(({ ExceptionCode }) => !before.some((filter) => filter.ExceptionCode === ExceptionCode));
     return {
       [Symbol.dispose]: () => {
         events.hearExceptions(true);
-        writeFilters(engine, [...before, ...added.map((filter) => ({ ...filter, ExecutionOption: C.DEBUG_FILTER_REMOVE }))]);
+        filters.write([...before, ...added.map((filter) => ({ ...filter, ExecutionOption: C.DEBUG_FILTER_REMOVE }))]);
       },
     };
   }

@@ -11,6 +11,7 @@ import { StepOverBreakpoint, type Interpreted } from './step-over-breakpoint';
 import { EventCallbacks, type LastEvent } from './events';
 import { isBreakpoint } from './exception-codes';
 import type { Execution } from './execution';
+import { EngineFilters } from './engine-filters';
 import { Floods } from './floods';
 import { GuardReporter } from './guard';
 import { WellKnownAddresses } from './well-known-addresses';
@@ -35,6 +36,7 @@ export class Pump {
   readonly engineBreakpoints: EngineBreakpoints;
   readonly stepOver: StepOverBreakpoint;
   readonly events: EventCallbacks;
+  readonly engineFilters: EngineFilters;
   readonly floods: Floods;
   readonly wellKnown: WellKnownAddresses;
   readonly abandoned: AbandonedCalls;
@@ -64,7 +66,8 @@ export class Pump {
     this.abandoned = new AbandonedCalls(target);
     this.stepOver = new StepOverBreakpoint(target, this.engineBreakpoints, execution, this.abandoned);
     this.events = new EventCallbacks(target);
-    this.floods = new Floods(target.engine, this.events);
+    this.engineFilters = new EngineFilters(target.engine);
+    this.floods = new Floods(this.engineFilters, this.events);
     this.wellKnown = new WellKnownAddresses(target);
   }
 

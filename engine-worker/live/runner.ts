@@ -277,14 +277,22 @@ export class Runner {
   }
 
   /** Call `finish` once the command has returned. */
-  beginRawCommand(by: string): { finish(): RawOutcome } {
+  beginRawCommand(command: string, by: string): { finish(): RawOutcome } {
     const { pump } = this;
     pump.events.passive = true;
     pump.engineBreakpoints.place({ standing: this.breakpoints.sites });
     pump.guard.running(this.breakpoints.allSites);
     const waitsBefore = pump.events.waits;
     const restoreOthers = this.breakpoints.protectFrom(by);
-    return { finish: () => this.finishRawCommand(by, pump.events.waits !== waitsBefore, restoreOthers) };
+    const noteFilters = attempt(() => pump.engineFilters.follow(command));
+    pump.events.changedFilters = [];
+    return {
+      finish: () => {
+        attempt(() => noteFilters?.(pump.events.changedFilters!));
+        pump.events.changedFilters = undefined;
+        return this.finishRawCommand(by, pump.events.waits !== waitsBefore, restoreOthers);
+      },
+    };
   }
 
   private finishRawCommand(by: string, moved: boolean, restoreOthers: (moved: boolean) => void): RawOutcome {

@@ -63,7 +63,7 @@ export function passOnAtOnce(context: StopContext, record: ExceptionRecord, pid:
   const { target, pump, settings } = context;
   if (!takesExceptionsAlone(context, pid) || pump.floods.hasNew || pump.stepOver.copies.placeAt(pid, record.address)) return false;
   if (isUnwind(record)) return true;
-  if (!isOrdinary(record) || mayWantStop(target, settings.exceptions, record)) return false;
+  if (!isOrdinary(record) || pump.engineFilters.stopsAt(record.code) || mayWantStop(target, settings.exceptions, record)) return false;
   reportPassed(pump, record, thread);
   return true;
 }
@@ -74,7 +74,8 @@ export function codesToMute(context: StopContext): number[] {
   if (pump.floods.codes.size === 0 || !takesExceptionsAlone(context, target.threads.current.process.id)) return [];
   // A fault inside the copy of an instruction must not reach the program from there.
   const mayComeFromCopy = (code: number): boolean => mayBeFault(code) && pump.stepOver.copies.sent.size > 0;
-  return [...pump.floods.codes].filter((code) => !mayComeFromCopy(code) && !mayWantStopAtCode(target, settings.exceptions, code));
+  const mayStop = (code: number): boolean => pump.engineFilters.stopsAt(code) || mayWantStopAtCode(target, settings.exceptions, code);
+  return [...pump.floods.codes].filter((code) => !mayComeFromCopy(code) && !mayStop(code));
 }
 
 function atException(context: StopContext, { record, firstChance }: ExceptionEvent, request: RunRequest): StopReason | undefined {
@@ -89,7 +90,8 @@ function atException(context: StopContext, { record, firstChance }: ExceptionEve
   if (firstChance && isSignal(record)) return undefined;
   // With no stack left for its handlers, an overflow may end the process with no second chance.
   const isOverflow = stopsEarly && record.code === STACK_OVERFLOW;
-  if (isDebugBreak || isOverflow || wantsStop(target, settings.exceptions, record, firstChance)) {
+  const isAskedFor = firstChance && pump.engineFilters.stopsAt(record.code);
+  if (isDebugBreak || isOverflow || isAskedFor || wantsStop(target, settings.exceptions, record, firstChance)) {
     const exception = { ...exceptionStop(target, record, target.threads.context())!, first_chance: firstChance };
     return { reason: 'exception', exception, record };
   }
@@ -105,7 +107,7 @@ function atRecordedException(context: StopContext, { record }: ExceptionEvent, r
   noteThreadName(target, record);
   if (isSignal(record) || (isStep(record) && request.move)) return undefined;
   const wanted = (firstChance: boolean): boolean => wantsStop(target, settings.exceptions, record, firstChance);
-  if (wanted(true) || (wanted(false) && execution.mayBeUnhandled!(record))) {
+  if (wanted(true) || context.pump.engineFilters.stopsAt(record.code) || (wanted(false) && execution.mayBeUnhandled!(record))) {
     const exception = exceptionStop(target, record, target.threads.context());
     return { reason: 'exception', exception, record, description: 'A trace does not record whether the program handled an exception.' };
   }

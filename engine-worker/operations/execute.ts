@@ -105,7 +105,7 @@ export function execute(target: Target, args: Args<'execute'>, runner: Runner | 
   if (target.present && /\bdx\b/.test(command)) loadEmbeddedVisualizers(target);
   const before = target.present ? identity(target) : undefined;
 
-  const raw = runner?.beginRawCommand(args.console);
+  const raw = runner?.beginRawCommand(command, args.console);
   const { failed, warnings } = runStreamed(target, command);
   target.symbolsChanged();
   const { running, moved } = raw?.finish() ?? { running: false, moved: false };

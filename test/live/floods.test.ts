@@ -67,6 +67,39 @@ describe('a flood of exceptions', () => {
   });
 });
 
+describe('sxe', () => {
+  const { agent } = useFloods();
+  const launch = (what) => agent.call('launch', { program: fixture('often'), args: [what] });
+  const execute = (command) => agent.call('execute', { command });
+  const stopsAt = (code) => ({ reason: 'exception', exception: { code, first_chance: true } });
+
+  it('stops at a first chance after a raw `g` and after a plain one, until sxd', async () => {
+    await launch('flood');
+    await execute(`sxe ${ROUTINE}; sxe ${RARE}`);
+    await execute('g');
+    assertHas(await agent.call('wait_for_stop'), stopsAt(ROUTINE));
+    assertHas(await agent.call('go'), stopsAt(ROUTINE));
+    await execute(`sxd ${ROUTINE}`);
+    assertHas(await agent.call('go'), stopsAt(RARE));
+  });
+
+  for (const command of ['sxe av', 'sxe c0000005']) {
+    it(`counts where the engine starts with the same setting (${command}), until sxr`, async () => {
+      await launch('faults');
+      await execute(command);
+      assertHas(await agent.call('go'), stopsAt('0xc0000005'));
+      await execute('sxr');
+      assertHas(await agent.call('go'), { state: 'exited', exit_code: 10 });
+    });
+  }
+
+  it('takes * for the codes that have no filter of their own', async () => {
+    await launch('flood');
+    await execute(`sxe *; sxn ${ROUTINE}`);
+    assertHas(await agent.call('go'), stopsAt(RARE));
+  });
+});
+
 onlyWithRust('a flood of C++ exceptions in a Rust program', () => {
   const { agent, notices } = useFloods();
   const launch = () => agent.call('launch', { program: rustFixture('panics'), args: ['flood'] });
