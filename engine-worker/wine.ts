@@ -59,3 +59,6 @@ export function wake({ pid, start }: Wake): boolean {
   for (const handle of [thread, process]) if (handle) closeHandle(handle);
   return Boolean(thread);
 }
+
+/** A 32-bit program then ends as it starts, with the exit code 0. Wine fills this folder only if it had both halves when the prefix was made. */
+export const lacks32BitHalf = (): boolean => underWine() && !existsSync(join(process.env.SystemRoot!, 'SysWOW64', 'kernel32.dll'));

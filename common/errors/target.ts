@@ -112,6 +112,13 @@ export const noInput = (reason: string): FirstChanceError =>
 export const dependencyMissing = (program: string, why: string): FirstChanceError =>
   error('launch-failed', `${program} could not be started: ${why}.`, "Put the right DLL in the program's folder, or its folder on PATH.");
 
+export const needs32BitWine = (program: string): FirstChanceError =>
+  error(
+    'launch-failed',
+    `${program} could not be started: it is a 32-bit program, and Wine runs only 64-bit ones here.`,
+    "Install 32-bit Wine, remove `wine` from FirstChance's data folder, and run set-up again.",
+  );
+
 export const attachFailed = (
   what: string,
   reason: string,

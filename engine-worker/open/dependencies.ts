@@ -104,6 +104,11 @@ class DependencyWalk {
   }
 }
 
+export function is32Bit(program: string): boolean {
+  const image = readImage(program);
+  return typeof image === 'object' && image.machine === IMAGE_FILE_MACHINE_I386;
+}
+
 /** For an exit code or an exception's code. `undefined` if it is not one of the loader's. */
 export function explainLoaderFailure(status: number, program: string | undefined, spec: LaunchSpec): string | undefined {
   if (!LOADER_FAILURES.has(status) && status !== EXCEPTION_WINE_STUB) return undefined;

@@ -1,13 +1,13 @@
 // Starts the debugging of a user-mode process.
-import { attachFailed, dependencyMissing, launchFailed } from '../../common/errors/target';
+import { attachFailed, dependencyMissing, launchFailed, needs32BitWine } from '../../common/errors/target';
 import type { TargetSpec } from '../../protocol';
 import { attempt } from '../com/call';
 import * as C from '../com/constants.generated';
 import { Engine } from '../engine';
 import { link } from '../io/link';
 import type { Runner } from '../live/runner';
-import { canAdoptChildren } from '../wine';
-import { explainLoaderFailure } from './dependencies';
+import { canAdoptChildren, lacks32BitHalf } from '../wine';
+import { explainLoaderFailure, is32Bit } from './dependencies';
 import { explained, keep } from './engine-call';
 import { Launched } from './launch';
 import { processId, runningProcesses } from './processes';
@@ -89,7 +89,9 @@ export function launch(runner: Runner, spec: Spec<'launch'>): void {
   const { pump } = runner;
   // The loader ends a program that it cannot complete, or raises its status as an exception.
   const status = runner.exitCode ?? (pump.lastEvent.type === 'exception' ? pump.lastEvent.record.code : 0);
-  const why = explainLoaderFailure(status, launched?.imagePath ?? /^"([^"]*)"/.exec(spec.commandLine)?.[1], spec);
+  const program = launched?.imagePath ?? /^"([^"]*)"/.exec(spec.commandLine)?.[1];
+  if (runner.exited && program && lacks32BitHalf() && is32Bit(program)) throw needs32BitWine('<file>');
+  const why = explainLoaderFailure(status, program, spec);
   if (why) throw dependencyMissing('<file>', why);
   pump.onFatalStatus = (code) => launched?.reportLoaderFailure(code);
   if (spec.children) followChildren(runner);

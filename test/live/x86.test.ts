@@ -56,3 +56,9 @@ import { stackOf } from './stacks';
     assertHas(await agent.call('triage'), { arch: 'x86', category: 'null-dereference' });
   });
 });
+
+(runs32Bit ? describe.skip : describe)('a 32-bit program, without 32-bit Wine', () => {
+  const agent = useAgent();
+
+  it('is refused with the cause', () => agent.refused('launch', { program: fixture('app', { arch: 'x86' }) }, /Install 32-bit Wine/));
+});
