@@ -4,14 +4,22 @@ import { join } from 'node:path';
 import koffi from 'koffi';
 import { layout, u64 } from '../common/layout';
 import type { Wake } from './io/shared';
-import { closeHandle, imported, INVALID_HANDLE, kernel32, moduleHandle, openProcess, procedure, type Handle } from './win32/library';
+import { closeHandle, imported, INVALID_HANDLE, moduleHandle, openProcess, procedure } from './win32/library';
 import { engineFolder } from './win32/load-engine';
 
-const createRemoteThread = kernel32<Handle>('void *CreateRemoteThread(void *, void *, size_t, uint64, void *, uint32, void *)');
+/**
+ * Not CreateRemoteThread. Wine 8 hands the caller's activation context to the new thread by writing to its TEB's address, in the
+ * caller's own process. That overwrites the TEB of one of our threads, or faults.
+ */
+const createThread = imported(
+  'ntdll.dll',
+  'int32 NtCreateThreadEx(void *, uint32, void *, void *, uint64, void *, uint32, size_t, size_t, size_t, void *)',
+);
 const queryThread = imported('ntdll.dll', 'int32 NtQueryInformationThread(void *, int, void *, uint32, void *)');
 
 const CURRENT_THREAD = INVALID_HANDLE - 1n;
-/** What CreateRemoteThread asks for: PROCESS_CREATE_THREAD, _QUERY_INFORMATION, _VM_OPERATION, _VM_READ and _VM_WRITE. */
+const THREAD_ALL_ACCESS = 0x1fffff;
+/** What creating a thread needs: PROCESS_CREATE_THREAD, _QUERY_INFORMATION, _VM_OPERATION, _VM_READ and _VM_WRITE. */
 const THREAD_CREATION_RIGHTS = 0x43a;
 const ThreadBasicInformation = 0;
 const THREAD_BASIC_INFORMATION = layout(48, { TebBaseAddress: u64(8) });
@@ -55,9 +63,12 @@ export function withShortExtensionPath(command: (text: string) => string, read: 
 /** On the I/O thread. False if the process has gone. */
 export function wake({ pid, start }: Wake): boolean {
   const process = openProcess(THREAD_CREATION_RIGHTS, 0, pid);
-  const thread = process && createRemoteThread(process, null, 0, start, null, 0, null);
-  for (const handle of [thread, process]) if (handle) closeHandle(handle);
-  return Boolean(thread);
+  if (!process) return false;
+  const thread = Buffer.alloc(8);
+  const isCreated = createThread(thread, THREAD_ALL_ACCESS, null, process, start, null, 0, 0, 0, 0, null) >= 0;
+  if (isCreated) closeHandle(thread.readBigUInt64LE());
+  closeHandle(process);
+  return isCreated;
 }
 
 /** A 32-bit program then ends as it starts, with the exit code 0. Wine fills this folder only if it had both halves when the prefix was made. */

@@ -130,9 +130,10 @@ function atBreakpoint(context: StopContext, { id, alsoAt }: BreakpointEvent, req
       hidden: levelOf(target, first),
     };
   if (snapshots.length > 0) context.snapshot(snapshots);
-  const site = pump.engineBreakpoints.siteOf(alsoAt ?? id);
   // A raw command, such as `g address`, has set this breakpoint for itself.
-  if (!site) return request.raw ? { reason: 'step' } : undefined;
+  if (request.raw && !pump.engineBreakpoints.siteOf(id)) return { reason: 'step' };
+  const site = pump.engineBreakpoints.siteOf(alsoAt ?? id);
+  if (!site) return undefined;
   if (request.addresses?.includes(site.address)) return { reason: 'address' };
   const ending = pump.wellKnown.reached(site.address);
   return ending && execution.stopsAtAbort ? { reason: 'exception', description: ENDINGS[ending] } : undefined;
