@@ -63,8 +63,8 @@ export async function triageFiles(workers: WorkerSource, files: FoundFile[], opt
     await triager.close();
   }
 
-  // One more than the cores, since each spends a part of its time waiting for files and for us.
-  const workerCount = Math.min(MOST_WORKERS, availableParallelism() + 1, Math.ceil(files.length / DUMPS_WORTH_A_WORKER));
+  // More than the cores, since each spends nearly half of its time waiting for files and for us.
+  const workerCount = Math.min(MOST_WORKERS, availableParallelism() + 2, Math.ceil(files.length / DUMPS_WORTH_A_WORKER));
   await Promise.all(Array.from({ length: workerCount }, work));
   cache?.trim();
   if (fatal && !signal?.aborted) throw fatal;

@@ -89,10 +89,10 @@ export interface ModuleIdentity {
 
 export interface FilesFound {
   arrived: boolean;
-  /** Where the PDB really lies. */
+  /** Where the PDB and the image really lie. */
   pdb?: string;
-  /** Where the image and the DAC lie, for managed code. */
   image?: string;
+  /** For managed code. */
   dac?: string;
   /** Where a Breakpad symbol file lies, if there is no PDB. */
   sym?: string;

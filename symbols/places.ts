@@ -243,6 +243,7 @@ export class SymbolPlaces implements Disposable {
     });
     return {
       arrived: Boolean(image?.path ?? pdb?.path ?? sym?.path),
+      image: image?.path && toEngine(image.path),
       pdb: pdb?.path && toEngine(pdb.path),
       sym: sym?.path && toEngine(sym.path),
       folders,

@@ -197,8 +197,10 @@ export class SymbolFiles implements Disposable {
   gather(modules?: LoadedModule[]): LoadedModule[] {
     if (!this.setup.crowded?.folders.length && !this.setup.hasStores) return [];
     const found = this.lookUp(modules ?? this.target.modules.all, LONGEST_FETCH);
-    // Even a module whose symbols are deferred: the engine remembers that a read of its memory found no image.
-    return [...found.keys()].filter((module) => found.get(module)!.arrived && (this.isDeferred(module) || this.lacksFiles(module)));
+    // Where symbols are deferred, the engine has yet to look for the PDB. But it remembers that a read of memory found no image.
+    const isBehind = (module: LoadedModule, { arrived, image }: FilesFound): boolean =>
+      arrived && (this.isDeferred(module) ? image !== undefined : this.lacksFiles(module));
+    return [...found].filter(([module, files]) => isBehind(module, files)).map(([module]) => module);
   }
 
   /** What symsrv brings stays in the cache. The engine drops it when the network is shut again, and loads it from there. */

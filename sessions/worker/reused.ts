@@ -3,7 +3,7 @@ import type { Launcher } from '../../host/launcher';
 import type { Worker, WorkerSource } from './worker';
 
 /** The engine keeps about a megabyte of every dump, so a worker is replaced before that adds up to much. */
-const FILES_PER_WORKER = 80;
+const FILES_PER_WORKER = 120;
 /** Closing a file takes milliseconds. A worker that needs this long is hung. */
 const CLOSE_LIMIT = 5000;
 
