@@ -1,9 +1,8 @@
 // A local process's memory, read without the engine, whose cache would only slow a copy of all of it.
 import type { Region } from '../../analysis/history/moment';
 import { layout, u32, u64 } from '../../common/layout';
-import { kernel32, readProcessMemory } from '../win32/library';
+import { kernel32, readProcessMemory, virtualQuery } from '../win32/library';
 
-const virtualQuery = kernel32<number | bigint>('size_t VirtualQueryEx(uint64, uint64, void *, size_t)');
 const moduleFileName = kernel32('uint32 K32GetModuleFileNameExW(uint64, uint64, void *, uint32)');
 const mappedFileName = kernel32('uint32 K32GetMappedFileNameW(uint64, uint64, void *, uint32)');
 

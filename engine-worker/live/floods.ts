@@ -69,8 +69,10 @@ export class Floods {
     const breaking = before.map((filter) => ({ ...filter, ExecutionOption: C.DEBUG_FILTER_BREAK }));
     if (filters.write([...breaking, ...muted])) {
       events.hearExceptions(false);
-      for (const code of codes) if (!this.announced.has(code)) announce(code);
-      for (const code of codes) this.announced.add(code);
+      for (const code of codes.filter((candidate) => !this.announced.has(candidate))) {
+        this.announced.add(code);
+        announce(code);
+      }
     } else {
       filters.write(before);
     }

@@ -2,9 +2,8 @@ import { STACK_OVERFLOW } from '../../analysis/diagnosis/exceptions';
 import type { ExceptionRecord } from '../../analysis/formats/exception-record';
 import { MEMORY_BASIC_INFORMATION64 } from '../com/structures';
 import type { Target } from '../target/target';
-import { kernel32 } from '../win32/library';
+import { kernel32, virtualQuery } from '../win32/library';
 
-const query = kernel32('size_t VirtualQueryEx(uint64, uint64, void *, size_t)');
 const protect = kernel32('int VirtualProtectEx(uint64, uint64, size_t, uint32, void *)');
 
 const STATUS_GUARD_PAGE_VIOLATION = 0x80000001;
@@ -18,6 +17,6 @@ export function prepareToRepeat({ engine }: Target, { code, parameters: [, touch
   if (code !== STATUS_GUARD_PAGE_VIOLATION) return code !== STACK_OVERFLOW;
   const process = engine.system.GetCurrentProcessHandle();
   const region = MEMORY_BASIC_INFORMATION64.encode();
-  if (!query(process, touched, region, region.length)) return false;
+  if (!virtualQuery(process, touched, region, region.length)) return false;
   return protect(process, touched, 1, MEMORY_BASIC_INFORMATION64.Protect.read(region) | PAGE_GUARD, Buffer.alloc(4)) !== 0;
 }

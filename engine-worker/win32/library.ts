@@ -38,6 +38,7 @@ export const moduleHandle = kernel32<Handle>('void *GetModuleHandleW(str16)');
 export const procedure = kernel32<Handle>('void *GetProcAddress(void *, str)');
 export const openProcess = kernel32<Handle>('void *OpenProcess(uint32, int, uint32)');
 export const readProcessMemory = kernel32('int ReadProcessMemory(uint64, uint64, void *, size_t, void *)');
+export const virtualQuery = kernel32<number | bigint>('size_t VirtualQueryEx(uint64, uint64, void *, size_t)');
 export const terminateProcess = kernel32('int TerminateProcess(void *, uint32)');
 
 /** Ends this process at once, whatever its other threads are inside of. */
